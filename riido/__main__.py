@@ -1,0 +1,3 @@
+from riido.cli.main import main
+
+main()

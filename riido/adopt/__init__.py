@@ -1,0 +1,1 @@
+"""Which items of a plan are already delivered."""

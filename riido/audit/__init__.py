@@ -1,0 +1,1 @@
+"""Finite property audits of Go functions."""

@@ -1,0 +1,1 @@
+"""Making, mining, importing and checking tasks."""

@@ -1,0 +1,170 @@
+"""Bounded reads, and writes that land whole or not at all.
+
+Modes are set outright, whatever the umask: under root, the sandbox reads as another user.
+"""
+
+import os
+import stat
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from riido.core import limits
+from riido.core.errors import Refusal
+from riido.core.limits import Limit
+
+
+def read_bytes(path: Path, limit: Limit) -> bytes:
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            limit.check(size, path)
+            # A pipe has no size.
+            data = file.read() if size else file.read(limit.most + 1)
+    except OSError as error:
+        raise Refusal("unreadable", f"cannot read {path}: {error.strerror}", "Check the path.") from error
+    limit.check(len(data), path)
+    return data
+
+
+def read_text(path: Path, limit: Limit = limits.DOCUMENT) -> str:
+    """Read text that a person saved: UTF-8, with or without a byte-order mark or CRLF."""
+    try:
+        return read_bytes(path, limit).decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Refusal("not_utf8", f"{path}, line {line}, is not UTF-8", "Save it as UTF-8.") from error
+
+
+def walk(root: Path, skip: Callable[[str], bool] | None = None) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Yield all but folders and `.git` by relative name. Links are not followed; `skip` prunes folders."""
+    count, pending = 0, [""]
+    while pending:
+        folder = pending.pop()
+        limits.TREE_DEPTH.check(folder.count("/"), root)
+        with os.scandir(f"{root}/{folder}") as entries:
+            for entry in entries:
+                name = folder + entry.name
+                count += 1
+                limits.TREE_FILES.check(count, root)
+                if entry.name == ".git":
+                    continue
+                if not entry.is_dir(follow_symlinks=False):
+                    yield name, entry
+                elif not (skip and skip(name)):
+                    pending.append(name + "/")
+
+
+def read_tree(root: Path) -> dict[str, bytes]:
+    """Read a folder of regular files into memory."""
+    tree, total = {}, 0
+    for name, entry in walk(root):
+        if not entry.is_file(follow_symlinks=False):
+            raise Refusal("not_a_file", f"{entry.path} is a link or a special file", "Put a copy there.")
+        total += entry.stat().st_size
+        limits.TREE_BYTES.check(total, root)
+        tree[name] = Path(entry.path).read_bytes()
+    return dict(sorted(tree.items()))
+
+
+def is_inside(name: str) -> bool:
+    """Whether a relative name stays below its root, and out of Git's own folder."""
+    return "\0" not in name and all(part not in ("", ".", "..", ".git") for part in name.split("/"))
+
+
+def make_folder(path: Path) -> Path:
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(exist_ok=True)
+        path.chmod(0o755)
+    return path
+
+
+def write_new(path: str | Path, data: bytes, mode: int = 0o644) -> None:
+    """Create a file in a folder that nobody reads yet."""
+    with open(path, "xb") as file:
+        os.fchmod(file.fileno(), mode)
+        file.write(data)
+
+
+def write_tree(root: Path, files: Mapping[str, bytes]) -> None:
+    make_folder(root)
+    for name, data in files.items():
+        if not is_inside(name):
+            raise Refusal("unsafe_path", f"the name {name!r} leads out of its folder")
+        make_folder((root / name).parent)
+        write_new(root / name, data)
+
+
+def _draft_name(path: Path) -> Path:
+    return path.with_name(f".{path.name[:50]}.{os.urandom(6).hex()}.partial")
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _exists(path: Path) -> Refusal:
+    return Refusal("output_exists", f"{path} already exists", "Name a new path: records are never rewritten.")
+
+
+def write_atomic(path: Path, data: bytes, *, replace: bool = False, mode: int = 0o644) -> None:
+    """Write a file durably. Without `replace`, an existing file is refused, also in a race."""
+    draft = _draft_name(make_folder(path.parent) / path.name)
+    try:
+        write_new(draft, data, mode)
+        sync(draft)
+        (os.replace if replace else os.link)(draft, path)
+    except FileExistsError as error:
+        raise _exists(path) from error
+    finally:
+        draft.unlink(missing_ok=True)
+    sync(path.parent)
+
+
+def require_new(path: Path) -> None:
+    if os.path.lexists(path):
+        raise _exists(path)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a hidden draft that becomes `path` if the block succeeds."""
+    require_new(path)
+    draft = make_folder(_draft_name(path))
+    try:
+        yield draft
+        require_new(path)
+        draft.rename(path)
+    finally:
+        remove_tree(draft)
+
+
+def remove_tree(path: str | Path) -> None:
+    """Delete a folder that untrusted code may have made read-only or very deep."""
+    root = os.fspath(path)
+    if not os.path.lexists(root):
+        return
+    pending = [root]
+    while pending:
+        folder = pending[-1]
+        if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+            os.chmod(folder, stat.S_IRWXU)
+        with os.scandir(folder) as listing:
+            entries = list(listing)
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                os.unlink(entry.path)
+            elif len(entry.path) < 1000:
+                pending.append(entry.path)
+            else:
+                # Lift it, so that no path outgrows the kernel's limit.
+                os.chmod(entry.path, stat.S_IRWXU)
+                pending.append(f"{root}/{os.urandom(8).hex()}")
+                os.rename(entry.path, pending[-1])
+        if pending[-1] == folder:
+            os.rmdir(pending.pop())

@@ -1,0 +1,1 @@
+"""Budgeted comparisons of coding agents."""

@@ -1,0 +1,1 @@
+"""Toolchains, modules, compiling, running tests, and facts about Go source."""

@@ -1,0 +1,80 @@
+"""Fetch Go modules once, so that all later work is offline.
+
+This is the only place where the go command runs outside the sandbox. It downloads, and builds
+nothing. The caller's proxy settings apply, but `go.sum` or the task's own sum decides what is taken.
+"""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from riido.core import cache, files, process
+from riido.core.digests import tree_digest
+from riido.core.errors import Refusal, Unavailable
+from riido.core.text import excerpt
+from riido.golang.toolchains import Toolchain
+
+_OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none", "GOPRIVATE": "none"}
+
+
+class _Download(msgspec.Struct, rename="pascal"):
+    dir: str
+    sum: str
+
+
+def _download(toolchain: Toolchain, cwd: Path, into: Path, *args: str, **settings: str) -> bytes:
+    env = {**os.environ, "GOROOT": str(toolchain.root), "GOMODCACHE": str(into), "GOPATH": f"{cwd}/.gopath"}
+    env |= {"GOCACHE": f"{cwd}/.gocache", "GOFLAGS": "-mod=mod -modcacherw", "GO111MODULE": "on"}
+    env |= {"GOTOOLCHAIN": "local", "GOWORK": "off", "GOSUMDB": "off", "GOEXPERIMENT": "none", **settings}
+    argv = [toolchain.root / "bin/go", "mod", "download", *args]
+    done = process.run(argv, env=env, cwd=cwd, check=False, umask=0o022)
+    if not done.returncode:
+        return done.stdout
+    said = excerpt(done.stderr or done.stdout)
+    if "checksum mismatch" in said:
+        raise Refusal("module_changed", f"a module differs from go.sum: {said}")
+    if "requires go >=" in said:
+        raise Refusal("needs_newer_go", f"the module needs a newer Go than {toolchain.release}: {said}")
+    if "errors parsing go.mod" in said:
+        raise Refusal("invalid_module", said, "Correct go.mod.")
+    raise Unavailable("module_unavailable", f"cannot fetch a module: {said}", "Connect to the network once.")
+
+
+def module_tree(toolchain: Toolchain, module: str, version: str, checksum: str) -> dict[str, bytes]:
+    """Return a published module's files, if they have the given `h1:` sum."""
+    shared = cache.entry("modules", "downloads")
+    args = ("-json", "--", f"{module}@{version}")
+    with cache.scratch() as folder:
+        files.write_new(folder / "go.mod", b"module scratch\n")
+        try:
+            answer = _download(toolchain, folder, shared.path, *args, **_OFFLINE)
+        except Unavailable:
+            answer = _download(toolchain, folder, shared.path, *args)
+    download = msgspec.json.decode(answer, type=_Download)
+    if download.sum != checksum:
+        message = f"{module}@{version} has the sum {download.sum}, not {checksum}"
+        raise Refusal("module_changed", message, "Check the version and the sum.")
+    return files.read_tree(Path(download.dir))
+
+
+def dependencies(toolchain: Toolchain, tree: Mapping[str, bytes]) -> cache.Entry:
+    """Return a module cache that holds what this module requires, and nothing else."""
+    pins = {name: tree[name] for name in tree if name == "go.sum" or name.rpartition("/")[2] == "go.mod"}
+    if "vendor/modules.txt" in tree or b"require" not in pins.get("go.mod", b""):
+        return cache.entry("modules", "none")
+
+    def fill(entry: Path) -> None:
+        shared = cache.entry("modules", "downloads")
+        local = {**_OFFLINE, "GOPROXY": (shared.path / "cache/download").as_uri()}
+        with cache.scratch() as folder:
+            files.write_tree(folder, pins)
+            with suppress(Unavailable):
+                _download(toolchain, folder, entry, **local)
+                return
+            _download(toolchain, folder, shared.path)
+            _download(toolchain, folder, entry, **local)
+
+    return cache.entry("modules", tree_digest(pins).removeprefix("blake3:"), fill)

@@ -1,0 +1,1 @@
+"""Running evidence again."""

@@ -1,0 +1,88 @@
+"""A job as bubblewrap's options."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from riido.core.errors import Unavailable
+from riido.core.process import find_program
+from riido.sandbox import seccomp
+from riido.sandbox.job import Job
+
+NOBODY = 65534
+# Debian reaches many programs through /etc/alternatives, and the loader reads its cache.
+_HOST_PROGRAMS = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
+    *("/etc/alternatives", "/etc/ld.so.cache"),
+)
+_NETWORK_SETTINGS = ("/etc/resolv.conf", "/etc/hosts", "/etc/ssl/certs", "/etc/pki/tls/certs")
+_ETC = {
+    "/etc/hosts": b"127.0.0.1 localhost sandbox\n::1 localhost\n",
+    "/etc/passwd": b"nobody:x:65534:65534:nobody:/tmp:/bin/sh\n",
+    "/etc/group": b"nogroup:x:65534:\n",
+}
+
+
+@cache
+def program() -> str:
+    if path := find_program("bwrap"):
+        return path
+    remedy = "Install bubblewrap 0.8 or later, for example with `apt-get install bubblewrap`."
+    raise Unavailable("no_sandbox", "bubblewrap (bwrap) is not on PATH", remedy)
+
+
+def failure(said: str) -> Unavailable:
+    """Explain why bubblewrap could not start a job."""
+    apparmor = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+    if "execvp" in said:
+        return Unavailable("program_missing", f"the sandbox could not start the program: {said}")
+    if "Unknown option" in said:
+        remedy = "Install bubblewrap 0.8 or later."
+    elif apparmor.exists() and apparmor.read_text().strip() == "1":
+        remedy = (
+            "AppArmor forbids user namespaces. Give bwrap a profile with `userns,`, or run "
+            "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`."
+        )
+    else:
+        remedy = (
+            "Allow user namespaces (`sysctl user.max_user_namespaces` must not be 0). In Docker, pass "
+            "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
+            "--security-opt systempaths=unconfined`."
+        )
+    return Unavailable("no_sandbox", f"the sandbox could not start: {said}", remedy)
+
+
+def options(job: Job, hand_over: Callable[[bytes], int]) -> list[str]:
+    """`hand_over` turns bytes into a descriptor that bubblewrap inherits."""
+    words = [
+        "--unshare-pid",
+        "--unshare-ipc",
+        "--unshare-uts",
+        "--unshare-cgroup-try",
+        "--hostname",
+        "sandbox",
+    ]
+    words += ["--uid", str(NOBODY), "--gid", str(NOBODY), "--cap-drop", "ALL", "--new-session"]
+    words += ["--die-with-parent", "--seccomp", str(hand_over(seccomp.program(job.nested)))]
+    words += ["--proc", "/proc", "--dev", "/dev", "--chdir", job.cwd]
+    words += [] if job.network else ["--unshare-net"]
+    for name, value in job.env.items():
+        words += ["--setenv", name, value]
+
+    layers: list[tuple[str, list[str]]] = []
+    for path in _HOST_PROGRAMS * job.host_programs + _NETWORK_SETTINGS * job.network:
+        is_merged = path.count("/") == 1 and os.path.islink(path)
+        layers.append((path, ["--symlink", os.readlink(path)] if is_merged else ["--ro-bind-try", path]))
+    for target in ("/tmp", "/dev/shm", *job.scratch):
+        layers.append((target, ["--size", str(job.limits.scratch_bytes), "--tmpfs"]))
+    for source, target, mode in job.mounts:
+        layers.append((target, ["--ro-bind" if mode == "ro" else "--bind", os.path.abspath(source)]))
+    taken = {target for target, _ in layers} | {*job.files}
+    defaults = {target: data for target, data in _ETC.items() if not taken & {target, "/etc"}}
+    for target, data in {**defaults, **job.files}.items():
+        layers.append((target, ["--perms", "0600", "--file", str(hand_over(data))]))
+    # Parents first, or they would hide what is mounted below them.
+    for target, option in sorted(layers, key=lambda layer: layer[0].count("/")):
+        words += [*option, target]
+    return [*words, "--remount-ro", "/dev", "--remount-ro", "/"]

@@ -1,0 +1,87 @@
+"""Who the sandbox runs as.
+
+bubblewrap maps the sandbox's user to its caller. Root would then still own the host's device
+files, and be exempt from the limit on processes. So root's sandboxes really run as nobody, in a
+user namespace that also maps root, which lets bubblewrap reach root's folders while it mounts them.
+"""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from riido.sandbox import bubblewrap
+from riido.sandbox.bubblewrap import NOBODY
+from riido.sandbox.job import Job
+
+# Processes are counted by namespace, so each serves one sandbox at a time.
+_idle_namespaces: list[int] = []
+os.register_at_fork(after_in_child=_idle_namespaces.clear)
+
+
+@cache
+def _can_become_nobody() -> bool:
+    """False in a rootless container that maps no other user, where root is an ordinary user already."""
+    numbers = [int(word) for word in Path("/proc/self/uid_map").read_text().split()]
+    return any(
+        first <= NOBODY < first + size for first, size in zip(numbers[::3], numbers[2::3], strict=True)
+    )
+
+
+def _new_namespace() -> int:
+    # Python 3.11 has no os.unshare. bubblewrap makes the namespace, and waits on standard input.
+    argv = [bubblewrap.program(), "--unshare-user", "--userns-block-fd", "0", "--info-fd", "1", "/none"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True) as maker:
+        assert maker.stdout and maker.stderr
+        try:
+            info = maker.stdout.readline() + maker.stdout.readline()
+            if not info:
+                raise bubblewrap.failure(maker.stderr.read().decode(errors="replace").strip())
+            pid = msgspec.json.decode(info.rstrip(b",\n}") + b"}")["child-pid"]
+            # No user is 0 inside, so that bubblewrap keeps its capabilities when it becomes nobody.
+            for name in "uid_map", "gid_map":
+                Path(f"/proc/{pid}/{name}").write_text(f"1 0 1\n{NOBODY} {NOBODY} 1\n")
+            return os.open(f"/proc/{pid}/ns/user", os.O_RDONLY)
+        except PermissionError as error:
+            raise bubblewrap.failure(f"root may not map a second user: {error}") from error
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(maker.pid, signal.SIGKILL)
+
+
+def _give(folder: Path, user: int) -> None:
+    os.chown(folder, user, user)
+    with suppress(RecursionError):
+        for _, folders, names, descriptor in os.fwalk(folder):
+            for name in folders + names:
+                os.chown(name, user, user, dir_fd=descriptor, follow_symlinks=False)
+
+
+@contextmanager
+def assume(job: Job) -> Iterator[int | None]:
+    """Yield the user namespace to join, or None if bubblewrap should make its own."""
+    if os.geteuid() != 0 or not _can_become_nobody():
+        yield None
+        return
+    try:
+        namespace = _idle_namespaces.pop()
+    except IndexError:
+        namespace = _new_namespace()
+    lent = [mount.source for mount in job.mounts if mount.mode == "rw"]
+    try:
+        for mount in job.mounts:
+            if mount.mode == "shared":
+                os.chown(mount.source, NOBODY, NOBODY)
+        for folder in lent:
+            _give(folder, NOBODY)
+        yield namespace
+    finally:
+        _idle_namespaces.append(namespace)
+        for folder in lent:
+            _give(folder, 0)

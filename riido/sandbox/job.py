@@ -1,0 +1,77 @@
+"""What to run in the sandbox, and how it ended."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from riido.core.limits import GIB, MIB
+
+Ending = Literal["exited", "cpu_limit", "wall_limit", "memory_limit", "scratch_limit", "killed"]
+
+
+class Mount(NamedTuple):
+    """A host path, seen at `target`.
+
+    `rw` is for untrusted writers: its growth counts as scratch space. `shared` is for Go's own
+    tools, which may write to it from several sandboxes at once. Under root the sandbox runs as
+    nobody, so an `ro` source must be readable by all (its parents need not be).
+    """
+
+    source: Path
+    target: str
+    mode: Literal["ro", "rw", "shared"] = "ro"
+
+
+class Limits(NamedTuple):
+    """Each limit covers all of the job's processes together. Threads count as processes."""
+
+    cpu_seconds: float = 600
+    wall_seconds: float = 1800
+    memory_bytes: int = 2 * GIB
+    processes: int = 1024
+    scratch_bytes: int = GIB
+    output_bytes: int = MIB
+
+
+class Job(NamedTuple):
+    argv: Sequence[str]
+    mounts: Sequence[Mount] = ()
+    env: Mapping[str, str] = {}
+    cwd: str = "/"
+    limits: Limits = Limits()
+    stdin: bytes = b""
+    # Empty folders in memory, besides /tmp, each as large as the scratch limit.
+    scratch: Sequence[str] = ()
+    # Files that exist only inside the sandbox, and never on a disk.
+    files: Mapping[str, bytes] = {}
+    # Open descriptors that the program inherits under the same numbers.
+    pass_fds: Sequence[int] = ()
+    # Show the system's programs and libraries (/usr, /nix/store and the like), read-only.
+    host_programs: bool = False
+    # Share the caller's network, in place of a private loopback.
+    network: bool = False
+    # Let the program make sandboxes of its own.
+    nested: bool = False
+    # Under root, let the program read mounted files that only root can read.
+    reads_as_caller: bool = False
+    # Called when the sandbox exists, just before the program may start.
+    on_start: Callable[[], object] | None = None
+
+
+class Outcome(NamedTuple):
+    """`killed` means that the sandbox itself was killed from outside.
+
+    `exit_code` is None unless the program `exited`; a signal N shows as 128 + N. Output past the
+    limit loses its middle. By the time that there is an outcome, every process has ended.
+    """
+
+    ending: Ending
+    exit_code: int | None
+    stdout: bytes
+    stderr: bytes
+    truncated: bool
+    seconds: float
+
+    @property
+    def succeeded(self) -> bool:
+        return self.exit_code == 0

@@ -1,0 +1,73 @@
+"""Hold a running sandbox to its limits. The kernel's own limits bind each process, not their sum."""
+
+import math
+import os
+import resource
+import time
+from contextlib import suppress
+
+from riido.sandbox.job import Ending, Job, Limits
+
+_TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
+_PAGE = resource.getpagesize()
+
+
+def set_backstops(pid: int, limits: Limits) -> None:
+    """Set the kernel's limits, which hold between two looks by the meter."""
+    for kind, most in (
+        (resource.RLIMIT_NPROC, limits.processes),
+        (resource.RLIMIT_FSIZE, limits.scratch_bytes),
+        (resource.RLIMIT_CPU, math.ceil(2 * limits.cpu_seconds) + (os.cpu_count() or 1)),
+        (resource.RLIMIT_CORE, 0),
+    ):
+        inherited = resource.getrlimit(kind)[1]
+        allowed = most if inherited == resource.RLIM_INFINITY else min(most, inherited)
+        resource.prlimit(pid, kind, (allowed, allowed))
+
+
+class Meter:
+    def __init__(self, job: Job) -> None:
+        self._limits = job.limits
+        self._folders = [mount.source for mount in job.mounts if mount.mode == "rw"]
+        self._disk_at_start = self._disk_bytes()
+        self.started = time.monotonic()
+        self._next_disk_look = self.started + 0.25
+        self._ticks = 0
+
+    def _disk_bytes(self) -> int:
+        total = 0
+        with suppress(RecursionError):
+            for folder, _, names in (step for root in self._folders for step in os.walk(root)):
+                for name in (".", *names):
+                    with suppress(OSError):
+                        total += max(os.lstat(f"{folder}/{name}").st_blocks * 512, _PAGE)
+        return total
+
+    def _resident_bytes(self, pid: int) -> int:
+        """Sum memory, and note processor time, over the sandbox's own /proc."""
+        proc, ticks, pages = f"/proc/{pid}/root/proc", 0, 0
+        with suppress(OSError):
+            # Until the mounts are done, that path still leads to the host's /proc.
+            if os.stat(proc).st_dev == os.stat("/proc").st_dev:
+                return 0
+            for name in filter(str.isdigit, os.listdir(proc)):
+                with suppress(OSError, IndexError), open(f"{proc}/{name}/stat", "rb", buffering=0) as file:
+                    fields = file.read(4096).rpartition(b")")[2].split()
+                    # proc_pid_stat(5): utime, stime, cutime and cstime, then rss.
+                    ticks += sum(map(int, fields[11:15]))
+                    pages += int(fields[21])
+        self._ticks = max(self._ticks, ticks)
+        return pages * _PAGE
+
+    def passed_limit(self, pid: int) -> Ending | None:
+        if self._resident_bytes(pid) > self._limits.memory_bytes:
+            return "memory_limit"
+        if self._ticks > self._limits.cpu_seconds * _TICKS_A_SECOND:
+            return "cpu_limit"
+        now = time.monotonic()
+        if self._folders and now > self._next_disk_look:
+            if self._disk_bytes() - self._disk_at_start > self._limits.scratch_bytes:
+                return "scratch_limit"
+            # A large folder is measured less often, so that measuring stays a small share of the time.
+            self._next_disk_look = now + max(0.25, 20 * (time.monotonic() - now))
+        return "wall_limit" if now - self.started > self._limits.wall_seconds else None

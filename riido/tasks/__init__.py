@@ -1,0 +1,1 @@
+"""Tasks, their locks, and the verifier."""
