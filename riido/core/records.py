@@ -1,7 +1,7 @@
 """Typed records: canonical JSON for what riido writes, TOML for what people write."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, dataclass_transform
 
 import msgspec
 
@@ -12,6 +12,7 @@ from riido.core.errors import Refusal
 T = TypeVar("T")
 
 
+@dataclass_transform(frozen_default=True, field_specifiers=(msgspec.field,))
 class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The base of every stored or hashed value. An unknown key is an error, never dropped."""
 

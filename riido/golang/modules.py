@@ -29,7 +29,7 @@ def _download(toolchain: Toolchain, cwd: Path, into: Path, *args: str, **setting
     env = {**os.environ, "GOROOT": str(toolchain.root), "GOMODCACHE": str(into), "GOPATH": f"{cwd}/.gopath"}
     env |= {"GOCACHE": f"{cwd}/.gocache", "GOFLAGS": "-mod=mod -modcacherw", "GO111MODULE": "on"}
     env |= {"GOTOOLCHAIN": "local", "GOWORK": "off", "GOSUMDB": "off", "GOEXPERIMENT": "none", **settings}
-    argv = [toolchain.root / "bin/go", "mod", "download", *args]
+    argv = [f"{toolchain.root}/bin/go", "mod", "download", *args]
     done = process.run(argv, env=env, cwd=cwd, check=False, umask=0o022)
     if not done.returncode:
         return done.stdout
