@@ -64,7 +64,7 @@ def options(job: Job, hand_over: Callable[[bytes], int]) -> list[str]:
         "sandbox",
     ]
     words += ["--uid", str(NOBODY), "--gid", str(NOBODY), "--cap-drop", "ALL", "--new-session"]
-    words += ["--die-with-parent", "--seccomp", str(hand_over(seccomp.program(job.nested)))]
+    words += ["--seccomp", str(hand_over(seccomp.program(job.nested)))]
     words += ["--proc", "/proc", "--dev", "/dev", "--chdir", job.cwd]
     words += [] if job.network else ["--unshare-net"]
     for name, value in job.env.items():

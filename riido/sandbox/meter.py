@@ -32,7 +32,7 @@ class Meter:
         self._disk_at_start = self._disk_bytes()
         self.started = time.monotonic()
         self._next_disk_look = self.started + 0.25
-        self._ticks = 0
+        self._ticks = self._ticks_at_start = 0
 
     def _disk_bytes(self) -> int:
         total = 0
@@ -59,10 +59,14 @@ class Meter:
         self._ticks = max(self._ticks, ticks)
         return pages * _PAGE
 
+    def restart(self, pid: int) -> None:
+        self._resident_bytes(pid)
+        self.started, self._ticks_at_start = time.monotonic(), self._ticks
+
     def passed_limit(self, pid: int) -> Ending | None:
         if self._resident_bytes(pid) > self._limits.memory_bytes:
             return "memory_limit"
-        if self._ticks > self._limits.cpu_seconds * _TICKS_A_SECOND:
+        if self._ticks - self._ticks_at_start > self._limits.cpu_seconds * _TICKS_A_SECOND:
             return "cpu_limit"
         now = time.monotonic()
         if self._folders and now > self._next_disk_look:

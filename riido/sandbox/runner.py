@@ -50,7 +50,7 @@ def _memory_file(stack: ExitStack, data: bytes) -> int:
 def _kill_on_close(lifeline: FileIO, target: int) -> None:
     """Have the kernel kill `target` when riido's end of the pipe closes, however riido ends.
 
-    bubblewrap's --die-with-parent alone misses a parent that dies while the sandbox is being set up.
+    bubblewrap's --die-with-parent would miss a parent that dies while the sandbox is being set up.
     """
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, target)
     fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
@@ -66,40 +66,16 @@ def _end_all(first_process: int) -> None:
     waiting.poll()
 
 
-def _watch(streams: dict[int, _Capture], status: int, meter: Meter, pid: int, first: int | None) -> Ending:
-    """Collect output until every writer is gone. `status` closes when bubblewrap ends with the program."""
-    ending: Ending | None = None
-    waiting, open_streams = select.poll(), {*streams}
-    for descriptor in streams:
-        waiting.register(descriptor, select.POLLIN)
-    next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
-    while open_streams:
-        for descriptor, _ in waiting.poll(_SECONDS_BETWEEN_LOOKS * 1000):
-            if data := os.read(descriptor, 1 << 16):
-                streams[descriptor].add(data)
-            else:
-                waiting.unregister(descriptor)
-                open_streams.remove(descriptor)
-        if first is not None and status in open_streams and time.monotonic() >= next_look:
-            next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
-            ending = meter.passed_limit(pid)
-        if first is not None and (ending or status not in open_streams):
-            _end_all(first)
-            first = None
-    return ending or "exited"
+class Sandbox:
+    """A started job. Closing `stack` ends whatever is left of it."""
 
-
-def run(job: Job) -> Outcome:
-    """Run a job to its end. Raises `Unavailable` if its program never started."""
-    with ExitStack() as stack:
+    def __init__(self, stack: ExitStack, job: Job, stdin: int) -> None:
         namespace = stack.enter_context(identity.assume(job))
         pipes = [_pipe(stack) for _ in range(6)]
         (their_options, options), (their_gate, gate), (lifeline, _) = pipes[:3]
         (status, their_status), (stdout, their_stdout), (stderr, their_stderr) = pipes[3:]
-        inherited = [
-            *job.pass_fds,
-            *(end.fileno() for end in (their_options, their_gate, their_status, lifeline)),
-        ]
+        ends = (their_options, their_gate, their_status, lifeline)
+        inherited = [*job.pass_fds, *(end.fileno() for end in ends)]
 
         def hand_over(data: bytes) -> int:
             inherited.append(_memory_file(stack, data))
@@ -114,11 +90,16 @@ def run(job: Job) -> Outcome:
             inherited.append(namespace)
             words += ["--userns", str(namespace), *["--cap-add", "CAP_DAC_READ_SEARCH"] * job.reads_as_caller]
 
-        meter = Meter(job)
+        self.meter = Meter(job)
+        self.stdout, self._stderr = _Capture(job.limits.output_bytes), _Capture(job.limits.output_bytes)
+        self._report, self._status = _Capture(1 << 16), status.fileno()
+        self._open = {stdout.fileno(): self.stdout, stderr.fileno(): self._stderr, self._status: self._report}
+        self._first_process: int | None = None
+        self.pid = 0
         # Options go by pipe: it keeps variables out of `ps`, and holds bubblewrap until the lifeline is set.
-        process = subprocess.Popen(
+        self.process = subprocess.Popen(
             [bubblewrap.program(), "--args", str(their_options.fileno()), "--", *job.argv],
-            stdin=_memory_file(stack, job.stdin),
+            stdin=stdin,
             stdout=their_stdout,
             stderr=their_stderr,
             pass_fds=inherited,
@@ -127,41 +108,99 @@ def run(job: Job) -> Outcome:
             umask=0o022,
             start_new_session=True,
         )
-        stack.callback(process.wait)
-        stack.callback(process.kill)
-        _kill_on_close(lifeline, -process.pid)
+        stack.callback(self.process.wait)
+        stack.callback(self.process.kill)
+        _kill_on_close(lifeline, -self.process.pid)
         for end in their_options, their_gate, their_status, their_stdout, their_stderr:
             end.close()
 
-        pid, first_process, report = 0, None, _Capture(1 << 16)
-        # A sandbox that fails this early is explained below, by what bubblewrap said.
+        # A sandbox that fails this early is explained later, by what bubblewrap said.
         with suppress(BrokenPipeError, ProcessLookupError, msgspec.DecodeError):
             with open(options.fileno(), "wb", closefd=False) as buffered:
                 buffered.write(b"".join(os.fsencode(word) + b"\0" for word in words))
             options.close()
-            while b"\n" not in report.kept and (data := status.read(4096)):
-                report.add(data)
-            pid = msgspec.json.decode(report.kept.partition(b"\n")[0])["child-pid"]
-            first_process = os.pidfd_open(pid)
-            stack.callback(os.close, first_process)
-            stack.callback(_end_all, first_process)
-            _kill_on_close(lifeline, pid)
-            set_backstops(pid, job.limits)
+            while b"\n" not in self._report.kept and (data := status.read(4096)):
+                self._report.add(data)
+            self.pid = msgspec.json.decode(self._report.kept.partition(b"\n")[0])["child-pid"]
+            self._first_process = os.pidfd_open(self.pid)
+            stack.callback(os.close, self._first_process)
+            stack.callback(_end_all, self._first_process)
+            _kill_on_close(lifeline, self.pid)
+            set_backstops(self.pid, job.limits)
             if job.on_start:
                 job.on_start()
             gate.write(b"\n")
 
-        out, err = _Capture(job.limits.output_bytes), _Capture(job.limits.output_bytes)
-        streams = {stdout.fileno(): out, stderr.fileno(): err, status.fileno(): report}
-        ending = _watch(streams, status.fileno(), meter, pid, first_process)
-        code = process.wait()
-    if ending == "exited" and code < 0:
-        ending = "killed"
-    # bubblewrap reports an exit code only for a program that it started, on a pipe that the program lacks.
-    if ending == "exited" and b'"exit-code"' not in report.kept:
-        raise bubblewrap.failure(excerpt(bytes(err.kept)))
-    seconds = time.monotonic() - meter.started
-    exit_code = code if ending == "exited" else None
-    return Outcome(
-        ending, exit_code, bytes(out.kept), bytes(err.kept), out.truncated or err.truncated, seconds
-    )
+    def watch(self, *, until_line: bool = False) -> Ending | None:
+        """Collect output until every writer is gone, or else until a whole line has come (None)."""
+        ending: Ending | None = None
+        waiting, first = select.poll(), self._first_process
+        for descriptor in self._open:
+            waiting.register(descriptor, select.POLLIN)
+        next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        while self._open:
+            for descriptor, _ in waiting.poll(_SECONDS_BETWEEN_LOOKS * 1000):
+                if data := os.read(descriptor, 1 << 16):
+                    self._open[descriptor].add(data)
+                else:
+                    waiting.unregister(descriptor)
+                    del self._open[descriptor]
+            if first is None:
+                continue
+            if until_line and self.stdout.kept.endswith(b"\n"):
+                return None
+            # The status pipe closes when bubblewrap ends, which it does when the program does.
+            if self._status in self._open and time.monotonic() >= next_look:
+                next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+                ending = self.meter.passed_limit(self.pid)
+            if ending or self._status not in self._open:
+                _end_all(first)
+                first = None
+        return ending or "exited"
+
+    def outcome(self, ending: Ending) -> Outcome:
+        code, out, err = self.process.wait(), self.stdout, self._stderr
+        if ending == "exited" and code < 0:
+            ending = "killed"
+        # bubblewrap reports an exit code only for a program that it started, on a pipe that the program lacks.
+        if ending == "exited" and b'"exit-code"' not in self._report.kept:
+            raise bubblewrap.failure(excerpt(bytes(err.kept)))
+        exit_code, seconds = code if ending == "exited" else None, time.monotonic() - self.meter.started
+        return Outcome(
+            ending, exit_code, bytes(out.kept), bytes(err.kept), out.truncated or err.truncated, seconds
+        )
+
+
+def run(job: Job) -> Outcome:
+    """Run a job to its end. Raises `Unavailable` if its program never started."""
+    with ExitStack() as stack:
+        sandbox = Sandbox(stack, job, _memory_file(stack, job.stdin))
+        return sandbox.outcome(sandbox.watch() or "exited")
+
+
+class Session:
+    """A trusted program that stays in its sandbox and answers one line with one line.
+
+    The limits on time start again with each request.
+    """
+
+    def __init__(self, job: Job) -> None:
+        with ExitStack() as stack:
+            theirs, self._requests = _pipe(stack)
+            self._sandbox = Sandbox(stack, job, theirs.fileno())
+            theirs.close()
+            self.close = stack.pop_all().close
+
+    def is_alive(self) -> bool:
+        return self._sandbox.process.poll() is None
+
+    def ask(self, line: bytes) -> bytes | Outcome:
+        """Return the answer, or how the program ended without giving one."""
+        self._sandbox.meter.restart(self._sandbox.pid)
+        with suppress(BrokenPipeError), open(self._requests.fileno(), "wb", closefd=False) as buffered:
+            buffered.write(line + b"\n")
+        if ending := self._sandbox.watch(until_line=True):
+            return self._sandbox.outcome(ending)
+        answer = bytes(self._sandbox.stdout.kept)
+        self._sandbox.stdout.kept.clear()
+        return answer

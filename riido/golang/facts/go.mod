@@ -1,0 +1,3 @@
+module riido/facts
+
+go 1.24

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"fmt"
+	"go/ast"
+	"go/importer"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io"
+	"os"
+	"runtime"
+)
+
+type packageRequest struct {
+	Path, Language string
+	// Files are all of the package's; Examine, those to report on.
+	Files, Examine []string
+	// Archives holds the compiled form of each import.
+	Archives map[string]string
+	// Signature, if given, declares a function whose body is to be described.
+	Signature string
+}
+
+type packageFacts struct {
+	Errors []mention `json:"errors,omitempty"`
+	// Uses holds the first use, in each file, of each name from another package.
+	Uses     []mention      `json:"uses,omitempty"`
+	Writes   []write        `json:"writes,omitempty"`
+	Function *functionFacts `json:"function,omitempty"`
+}
+
+type checked struct {
+	fset *token.FileSet
+	pkg  *types.Package
+	*types.Info
+}
+
+func (c checked) mention(name string, node ast.Node) mention {
+	at := place(c.fset, node.Pos())
+	return mention{name, at.Filename, at.Line}
+}
+
+// Reading imports costs as much as checking a small package, so the last ones read are kept.
+var last struct {
+	archives string
+	fset     *token.FileSet
+	importer types.Importer
+}
+
+func importerFor(archives map[string]string) (*token.FileSet, types.Importer) {
+	if key := fmt.Sprint(archives); key != last.archives {
+		last.archives, last.fset = key, token.NewFileSet()
+		last.importer = importer.ForCompiler(last.fset, "gc", func(path string) (io.ReadCloser, error) {
+			return os.Open(archives[path])
+		})
+	}
+	return last.fset, last.importer
+}
+
+// qualified names an object as "path.Name" or "path.Type.Method", and a builtin by its name alone.
+func qualified(object types.Object) string {
+	name := object.Name()
+	if function, ok := object.(*types.Func); ok && function.Signature().Recv() != nil {
+		receiver := types.Unalias(function.Signature().Recv().Type())
+		if pointer, ok := receiver.(*types.Pointer); ok {
+			receiver = types.Unalias(pointer.Elem())
+		}
+		owner := "interface"
+		if named, ok := receiver.(*types.Named); ok {
+			owner = named.Obj().Name()
+		}
+		name = owner + "." + name
+	}
+	if object.Pkg() == nil {
+		return name
+	}
+	return object.Pkg().Path() + "." + name
+}
+
+func isPackageLevel(object types.Object) bool {
+	return object != nil && object.Pkg() != nil && object.Parent() == object.Pkg().Scope()
+}
+
+func (c checked) uses(file *ast.File) (found []mention) {
+	seen := map[string]bool{}
+	add := func(name string, node ast.Node) {
+		if !seen[name] {
+			seen[name] = true
+			found = append(found, c.mention(name, node))
+		}
+	}
+	ast.Inspect(file, func(node ast.Node) bool {
+		// Such a pointer can be had, and converted, without importing unsafe.
+		if value, ok := node.(ast.Expr); ok {
+			if kind := c.TypeOf(value); kind != nil && kind.Underlying() == types.Typ[types.UnsafePointer] {
+				add("unsafe.Pointer", node)
+			}
+		}
+		if name, ok := node.(*ast.Ident); ok {
+			object := c.Uses[name]
+			_, isFunction := object.(*types.Func)
+			if (isFunction || isPackageLevel(object)) && object.Pkg() != c.pkg {
+				add(qualified(object), node)
+			}
+		}
+		return true
+	})
+	return found
+}
+
+func describePackage(asked *packageRequest) *packageFacts {
+	fset, imports := importerFor(asked.Archives)
+	facts, byPath := &packageFacts{}, map[string]*ast.File{}
+	var files, examined []*ast.File
+	for _, path := range asked.Files {
+		source := read(path)
+		file, err := parser.ParseFile(fset, path, source, parser.SkipObjectResolution)
+		if err != nil {
+			return &packageFacts{Errors: syntaxErrors(err, source)}
+		}
+		defer fset.RemoveFile(fset.File(file.Package))
+		files, byPath[path] = append(files, file), file
+	}
+	config := types.Config{GoVersion: asked.Language, Importer: imports, Sizes: types.SizesFor("gc", runtime.GOARCH)}
+	c := checked{fset: fset, Info: &types.Info{
+		Types:      map[ast.Expr]types.TypeAndValue{},
+		Defs:       map[*ast.Ident]types.Object{},
+		Uses:       map[*ast.Ident]types.Object{},
+		Implicits:  map[ast.Node]types.Object{},
+		Selections: map[*ast.SelectorExpr]*types.Selection{},
+	}}
+	var err error
+	if c.pkg, err = config.Check(asked.Path, fset, files, c.Info); err != nil {
+		problem, _ := err.(types.Error)
+		at := place(fset, problem.Pos)
+		return &packageFacts{Errors: []mention{{problem.Msg, at.Filename, at.Line}}}
+	}
+	for _, path := range asked.Examine {
+		examined = append(examined, byPath[path])
+		facts.Uses = append(facts.Uses, c.uses(byPath[path])...)
+	}
+	facts.Writes = c.writes(examined)
+	if asked.Signature != "" {
+		facts.Function = c.function(examined, asked.Signature)
+	}
+	return facts
+}

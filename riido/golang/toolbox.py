@@ -1,0 +1,140 @@
+"""A sandbox that stays open for Go's tools and riido's helper. Nothing that they build runs in it.
+
+Starting a sandbox for each compiler call would cost a tenth of a verdict's time.
+"""
+
+import atexit
+import os
+from collections.abc import Mapping, Sequence
+from functools import cache as remembered
+from pathlib import Path
+
+import msgspec
+
+from riido.core import cache, files
+from riido.core.digests import key, tree_digest
+from riido.core.errors import Unavailable
+from riido.core.limits import GIB, MIB
+from riido.core.text import excerpt
+from riido.golang import command
+from riido.golang.toolchains import Toolchain
+from riido.sandbox import Job, Limits, Mount, Outcome, Session
+from riido.sandbox.job import Ending
+
+# For each request.
+LIMITS = Limits(300, 900, memory_bytes=4 * GIB, processes=8192, scratch_bytes=4 * GIB, output_bytes=GIB)
+# The kernel's limit on processor time does not start again, so a session is retired before it nears it.
+_REQUESTS_A_SESSION = 2000
+_GO_PANIC = 2
+_idle: dict[tuple[str, Path, bool], list[tuple[Session, int]]] = {}
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+class Overrun(Exception):
+    """The source made a tool pass a limit, or crash the helper (`exited`)."""
+
+    def __init__(self, ending: Ending) -> None:
+        self.ending = ending
+
+
+class _ToolResult(msgspec.Struct):
+    code: int
+    output: str
+
+
+class _ToolAnswer(msgspec.Struct):
+    tool: _ToolResult
+
+
+@atexit.register
+def _close_idle() -> None:
+    for sessions in _idle.values():
+        while sessions:
+            sessions.pop()[0].close()
+
+
+@remembered
+def _helper(toolchain: Toolchain, cache_root: Path) -> cache.Entry:
+    source = files.read_tree(Path(__file__).with_name("facts"))
+
+    def build(entry: Path) -> None:
+        gocache = command.build_cache(toolchain)
+        with cache.scratch() as folder:
+            files.write_tree(folder, source)
+            args, out = ["build", "-trimpath", "-o", "/out/facts", "."], [Mount(entry, "/out", "rw")]
+            job = command.go_job(toolchain, args, source=folder, gocache=gocache.path, mounts=out)
+            command.must_run(job, "build riido's Go helper")
+
+    return cache.entry("programs", key(toolchain.identity, tree_digest(source)), build)
+
+
+class Toolbox:
+    """Thread-safe: each request takes an idle session, or starts one."""
+
+    def __init__(self, toolchain: Toolchain, *, host_programs: bool = False) -> None:
+        self.toolchain = toolchain
+        self._root = cache.root()
+        self._host_programs = host_programs
+        self._helper = _helper(toolchain, self._root)
+
+    def inside(self, path: Path) -> str:
+        """Where the tools see a path of the cache."""
+        return "/cache" + str(path).removeprefix(str(self._root))
+
+    def outside(self, path: str) -> Path:
+        return self._root / path.removeprefix("/cache/")
+
+    def _take(self, idle: list[tuple[Session, int]]) -> tuple[Session, int]:
+        while True:
+            try:
+                session, served = idle.pop()
+            except IndexError:
+                break
+            if session.is_alive() and served < _REQUESTS_A_SESSION:
+                return session, served
+            session.close()
+        mounts = [Mount(self.toolchain.root, command.GOROOT), Mount(self._helper.path, "/riido")]
+        for kind in "tasks", "modules":
+            mounts.append(Mount(files.make_folder(self._root / kind), f"/cache/{kind}"))
+        mounts.append(Mount(files.make_folder(self._root / cache.SCRATCH), "/cache/scratch", "shared"))
+        env = {"GOGC": "400", "GOMEMLIMIT": "2GiB", "GOMAXPROCS": "1"}
+        return Session(
+            Job(["/riido/facts"], mounts, env, limits=LIMITS, host_programs=self._host_programs)
+        ), 0
+
+    def ask(self, request: Mapping[str, object]) -> bytes:
+        idle = _idle.setdefault((self.toolchain.identity, self._root, self._host_programs), [])
+        session, served = self._take(idle)
+        try:
+            answer = session.ask(msgspec.json.encode(request))
+        except BaseException:
+            session.close()
+            raise
+        if not isinstance(answer, Outcome):
+            idle.append((session, served + 1))
+            return answer
+        session.close()
+        if answer.ending == "killed" or answer.exit_code not in (None, _GO_PANIC):
+            said = excerpt(answer.stderr) or "it was killed from outside"
+            raise Unavailable("tool_killed", f"riido's Go helper ended early: {said}", "Try again.")
+        raise Overrun(answer.ending)
+
+    def run(self, argv: Sequence[str], folder: str, threads: int) -> str | None:
+        """Run one of Go's tools, and return its complaint if it fails."""
+        # The tools are short-lived, so collecting garbage pays only when memory runs short.
+        env = ["GOGC=off", "GOMEMLIMIT=1GiB", f"GOMAXPROCS={threads}", f"GOROOT={command.GOROOT}"]
+        env += ["PATH=/usr/bin:/bin"] * self._host_programs
+        answer = self.ask({"tool": {"argv": argv, "env": env, "dir": folder}})
+        result = msgspec.json.decode(answer, type=_ToolAnswer).tool
+        if result.code < 0:
+            raise Unavailable("tool_killed", f"{argv[0]} was killed from outside", "Try again.")
+        if result.code == 0:
+            return None
+        self.require_space()
+        return result.output or f"{argv[0]} failed"
+
+    def require_space(self) -> None:
+        """Ask the disk, not a tool's message: source code can put any words in that."""
+        disk = os.statvfs(self._root)
+        if disk.f_bavail * disk.f_frsize < 64 * MIB:
+            raise Unavailable("disk_full", f"the disk of {self._root} is full", "Run `riido cache trim`.")
