@@ -1,0 +1,30 @@
+"""A build's folder of evidence: the record, its provenance, and their seal."""
+
+from pathlib import Path
+
+from riido.builds import provenance
+from riido.builds.record import BUILD_FILE, PROVENANCE_FILE, Build
+from riido.core import files, limits, records, seals
+from riido.core.digests import sha256
+from riido.core.errors import Refusal
+
+
+def _with_provenance(build: Build, stored: bytes) -> dict[str, bytes]:
+    statement = provenance.statement(build, sha256(stored))
+    return {BUILD_FILE: stored, PROVENANCE_FILE: records.canonical(statement)}
+
+
+def write(folder: Path, build: Build) -> None:
+    seals.write_sealed(folder, _with_provenance(build, records.canonical(build)))
+
+
+def read(folder: Path) -> Build:
+    """Read a record whose three files agree."""
+    names = (BUILD_FILE, PROVENANCE_FILE, seals.SEAL)
+    contents = {name: files.read_bytes(folder / name, limits.RECORD) for name in names}
+    seals.require_sealed(contents, folder)
+    build = records.decode(contents[BUILD_FILE], Build, folder / BUILD_FILE)
+    if _with_provenance(build, contents[BUILD_FILE])[PROVENANCE_FILE] != contents[PROVENANCE_FILE]:
+        message = f"{folder / PROVENANCE_FILE} is not the provenance of the {BUILD_FILE} beside it"
+        raise Refusal("evidence_changed", message, "Restore both: records are never rewritten.")
+    return build

@@ -1,0 +1,161 @@
+"""Gather all that a build reads: a recipe and a source tree from Git's blobs, and a toolchain."""
+
+import os
+import posixpath
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from riido import sandbox
+from riido.builds import recipe as recipes
+from riido.builds.recipe import Recipe
+from riido.builds.record import BUILD_FILE, EVIDENCE, PROVENANCE_FILE, Go, RecipeFile, Source
+from riido.core import cache, files, freezing, git, records, seals
+from riido.core.circumstance import host_platform
+from riido.core.digests import key, tree_digest
+from riido.core.errors import Refusal
+from riido.core.text import excerpt
+from riido.golang import command, toolchains
+from riido.golang.toolchains import Toolchain
+
+_COMPILED = (".go", ".s", ".h", ".syso", "go.mod", "go.sum", ".pgo")
+_LINK = "120000"
+# Or committing a record would change the source of a module at the repository's root.
+_OWN_RECORDS = re.compile(rf"{EVIDENCE}/[^/]+/({BUILD_FILE}|{PROVENANCE_FILE}|{seals.SEAL})")
+
+
+class Inputs(NamedTuple):
+    repository: Path
+    recipe: Recipe
+    recipe_file: RecipeFile
+    source: Source
+    # By name from the repository's root.
+    tree: dict[str, bytes]
+    toolchain: Toolchain
+
+    @property
+    def go(self) -> Go:
+        return Go(self.toolchain.release, host_platform(), self.toolchain.identity)
+
+    @property
+    def key(self) -> str:
+        """Equal for builds that must give equal executables, whichever commits hold their inputs."""
+        return key(records.compact(self.recipe), self.source.tree, self.toolchain.identity)
+
+
+class _Module(msgspec.Struct, rename="pascal"):
+    path: str
+    version: str = ""
+
+
+class _Replacement(msgspec.Struct, rename="pascal"):
+    new: _Module
+
+
+class _GoMod(msgspec.Struct, rename="pascal"):
+    replace: list[_Replacement] | None = None
+
+
+def _local_replacements(toolchain: Toolchain, folder: str, go_mod: bytes) -> set[str]:
+    if b"=>" not in go_mod:
+        return set()
+    gocache = command.build_cache(toolchain)
+    with cache.scratch() as scratch:
+        files.write_new(scratch / "go.mod", go_mod)
+        job = command.go_job(toolchain, ["mod", "edit", "-json"], source=scratch, gocache=gocache.path)
+        outcome = sandbox.run(job)
+    if not outcome.succeeded:
+        raise Refusal("invalid_module", excerpt(outcome.stderr), "Correct go.mod.")
+    found = set()
+    for replacement in msgspec.json.decode(outcome.stdout, type=_GoMod).replace or ():
+        if not replacement.new.version:
+            place = posixpath.normpath(posixpath.join(folder, replacement.new.path))
+            if place != "." and not files.is_inside(place):
+                message = f"go.mod replaces a module with {replacement.new.path}, outside the repository"
+                raise Refusal("source_not_committed", message, "Bring it into the repository, or vendor it.")
+            found.add("" if place == "." else place)
+    return found
+
+
+def _read_folder(repository: Path, commit: str, folder: str) -> dict[str, bytes]:
+    for name, entry in git.list_tree(repository, commit, folder).items():
+        # Go would follow the link, so a build without it could succeed and be another program.
+        is_built = name.endswith(_COMPILED) and not name.endswith("_test.go")
+        if entry.mode == _LINK and is_built and "testdata" not in name.split("/"):
+            message = f"{freezing.name_in(folder, name)} is a symbolic link in commit {commit[:12]}"
+            raise Refusal("not_a_file", message, "Commit a copy in its place.")
+    tree = git.read_tree(repository, commit, folder)
+    named = ((freezing.name_in(folder, name), data) for name, data in tree.items())
+    return {name: data for name, data in named if not _OWN_RECORDS.fullmatch(name)}
+
+
+def _no_module(repository: Path, commit: str, recipe: Recipe) -> Refusal:
+    names = git.list_tree(repository, commit)
+    found = [posixpath.dirname(name) or "." for name in names if posixpath.basename(name) == "go.mod"]
+    remedy = f"Set `module` to one of: {', '.join(found[:10])}." if found else "Commit the module first."
+    return Refusal("no_module", f"commit {commit[:12]} has no go.mod in {recipe.module!r}", remedy)
+
+
+def _frozen_recipe(repository: Path, place: RecipeFile) -> Recipe | None:
+    (blob,) = git.read_blobs(repository, [f"{place.commit}:{place.path}"])
+    return None if blob is None else recipes.parse(blob, f"{place.path} in commit {place.commit[:12]}")
+
+
+def gather(repository: Path, recipe_file: RecipeFile, revision: str, go: str | None) -> Inputs:
+    """Read a build's inputs from commits alone. The recipe's must descend from the source's."""
+    commit = git.resolve_commit(repository, revision)
+    freezing.require_ancestor(repository, commit, git.resolve_commit(repository, recipe_file.commit))
+    if (recipe := _frozen_recipe(repository, recipe_file)) is None:
+        message = f"{recipe_file.path} is not in commit {recipe_file.commit[:12]}"
+        raise Refusal("input_not_frozen", message, "Commit the recipe, for example with `riido freeze`.")
+    toolchain = toolchains.find(go or recipe.toolchain)
+    names = (freezing.name_in(recipe.folder, name) for name in ("go.mod", "vendor/modules.txt"))
+    go_mod, vendored = git.read_blobs(repository, (f"{commit}:{name}" for name in names))
+    if go_mod is None:
+        raise _no_module(repository, commit, recipe)
+    replaced = _local_replacements(toolchain, recipe.folder, go_mod) if vendored is None else set()
+    folders, tree = sorted({recipe.folder, *replaced}), {}
+    for folder in folders:
+        tree |= _read_folder(repository, commit, folder)
+    source = Source(commit, [folder or "." for folder in folders], tree_digest(tree))
+    return Inputs(repository, recipe, recipe_file, source, tree, toolchain)
+
+
+def _recipe_path(name: str) -> Path:
+    """A file, or the id of one in the repository around the working directory."""
+    if os.path.lexists(name) or "/" in name or name.lower().endswith(".toml"):
+        return Path(name)
+    folder = git.repository_root(Path.cwd()) / "recipes/builds"
+    known = {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    if name not in known:
+        remedy = f"Name a recipe file{', or one of: ' if known else ''}{', '.join(known)}."
+        raise Refusal("unknown_recipe", f"{name} is neither a file nor a recipe in {folder}", remedy)
+    return known[name]
+
+
+def _require_committed(inputs: Inputs) -> None:
+    """Someone who has edited the source and names no commit expects the edits to be built."""
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules")
+    rows = git.git(inputs.repository, "status", *options, "--", *inputs.source.folders).stdout
+    for row in map(os.fsdecode, rows.split(b"\0")[:-1]):
+        state, name = row[:2], row[3:]
+        if (state != "??" or name.endswith(_COMPILED)) and not _OWN_RECORDS.fullmatch(name):
+            remedy = "Commit it, or pass `--commit HEAD` to build without it."
+            raise Refusal("source_not_committed", f"{name} has changes that are not committed", remedy)
+
+
+def from_working_tree(name: str, revision: str | None, go: str | None) -> Inputs:
+    """The inputs of a recipe that a person names. It must be committed as it stands."""
+    path = _recipe_path(name)
+    recipe = records.read_toml(path, Recipe)
+    repository, place = freezing.locate(path)
+    head = freezing.head(repository)
+    if head is None or _frozen_recipe(repository, RecipeFile(head, place)) != recipe:
+        remedy = "Commit the recipe, for example with `riido freeze`."
+        raise Refusal("input_not_frozen", f"{path} is not committed as it stands", remedy)
+    inputs = gather(repository, RecipeFile(head, place), revision or head, go)
+    if revision is None:
+        _require_committed(inputs)
+    return inputs

@@ -1,0 +1,68 @@
+"""`build.json`: what was built from what. All but `circumstance` is deterministic."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from riido.builds.recipe import Recipe
+from riido.core.circumstance import Circumstance
+from riido.core.records import Record
+
+BUILD_FILE, PROVENANCE_FILE = "build.json", "provenance.json"
+SCHEMA = "riido.build-record/1"
+EVIDENCE = "evidence/builds"
+Commit = Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
+
+
+class RecipeFile(Record):
+    commit: Commit
+    path: str
+
+
+class Source(Record):
+    commit: Commit
+    # The module's folder and those of its local replacements, from the repository's root.
+    folders: list[str]
+    tree: str
+
+
+class Go(Record):
+    """The toolchain that ran. Its release is not the recipe's if `--go` tried another."""
+
+    release: str
+    platform: str
+    identity: str
+
+
+class Executable(Record, kw_only=True):
+    target: str
+    name: str
+    sha256: str
+    size: int
+    # The lines of `go version -m`, with spaces for tabs.
+    build_info: list[str]
+
+    @property
+    def path(self) -> str:
+        return f"{self.target}/{self.name}"
+
+    @property
+    def modules(self) -> list[str]:
+        """The lines that name the package and its modules, which no toolchain changes."""
+        return [line for line in self.build_info if line.startswith(("path ", "mod ", "dep ", "=> "))]
+
+
+class Build(Record, kw_only=True):
+    schema: Literal["riido.build-record/1"] = "riido.build-record/1"
+    recipe: Recipe
+    recipe_file: RecipeFile
+    source: Source
+    toolchain: Go
+    # With GOOS and GOARCH from the target, these repeat the build by hand in the module's folder.
+    command: list[str]
+    environment: dict[str, str]
+    executables: list[Executable]
+    circumstance: Circumstance
+
+    def observation(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in self.__struct_fields__ if name != "circumstance"}

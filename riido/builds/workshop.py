@@ -1,0 +1,148 @@
+"""Run the go command on a build's inputs: in the sandbox, and offline."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from riido import sandbox
+from riido.builds import conditions
+from riido.builds.conditions import OUTPUT
+from riido.builds.inputs import Inputs
+from riido.builds.record import Build, Executable
+from riido.core import cache, circumstance, files
+from riido.core.digests import sha256_file
+from riido.core.errors import Refusal, Unavailable
+from riido.core.text import excerpt
+from riido.golang import command, modules
+from riido.sandbox import Job, Mount, Outcome
+
+# Go fills every processor while it compiles, but links on one.
+_TARGETS_AT_ONCE = 4
+_MACHINE_FAULTS = (b"no space left on device", b"signal: killed", b"cannot allocate memory")
+
+
+class Product(NamedTuple):
+    build: Build
+    # Holds each executable at its `path`, for as long as the workshop is open.
+    folder: Path
+
+
+def build_info(listing: str) -> dict[str, list[str]]:
+    """Split what `go version -m FOLDER` prints into each executable's lines, by its path."""
+    found: dict[str, list[str]] = {}
+    lines: list[str] = []
+    for line in filter(str.strip, listing.split("\n")):
+        if line.startswith("\t"):
+            lines.append(line.strip("\t").replace("\t", " "))
+        else:
+            path, _, release = line.rpartition(": ")
+            lines = found[path] = [f"go {release}"]
+    return found
+
+
+def _require_built(outcome: Outcome, doing: str) -> None:
+    if outcome.succeeded:
+        return
+    message = f"cannot {doing}: {excerpt(outcome.stderr) or outcome.ending}"
+    if outcome.ending != "exited" or any(fault in outcome.stderr for fault in _MACHINE_FAULTS):
+        raise Unavailable("tool_failed", message, "Check the machine's memory and disk, and try again.")
+    raise Refusal("build_failed", message, "Correct the source or the recipe, and commit it.")
+
+
+class Workshop:
+    def __init__(self, inputs: Inputs, scratch: Path) -> None:
+        self.inputs = inputs
+        self._scratch = scratch
+        self._modules = modules.dependencies(inputs.toolchain, inputs.tree, inputs.recipe.folder)
+        # Verdicts rest on the shared cache, so a recipe that could write to it has a cache of its own.
+        self._gocache = (
+            command.build_cache(inputs.toolchain)
+            if inputs.recipe.is_plain
+            else cache.entry("gocache", inputs.key)
+        )
+        files.write_tree(scratch / "source", inputs.tree)
+
+    def _job(self, args: Sequence[str], gocache: Path, *mounts: Mount, env: Mapping[str, str] = {}) -> Job:
+        job = command.go_job(
+            self.inputs.toolchain,
+            args,
+            source=self._scratch / "source",
+            gocache=gocache,
+            modules=self._modules.path,
+            mounts=mounts,
+            env={**self.inputs.recipe.variables, **env},
+        )
+        return job._replace(cwd=f"{job.cwd}/{self.inputs.recipe.folder}")
+
+    def _compile(self, target: str, folder: Path, gocache: Path, variations: Sequence[str]) -> None:
+        recipe = self.inputs.recipe
+        system, _, architecture = target.partition("-")
+        # Given a folder, Go names the executables itself, and refuses a package that is no command.
+        args = ["build", *recipe.arguments, "-o", f"{OUTPUT}/", recipe.package]
+        output = Mount(files.make_folder(folder / target), OUTPUT, "rw")
+        job = self._job(args, gocache, output, env={"GOOS": system, "GOARCH": architecture})
+        with conditions.processors(variations, recipe.platforms.index(target)):
+            outcome = sandbox.run(conditions.varied(job, variations))
+        _require_built(outcome, f"build {recipe.package} for {target}")
+
+    def _describe(self, folder: Path) -> list[Executable]:
+        names = sorted(name for name, entry in files.walk(folder) if entry.is_file(follow_symlinks=False))
+        for name in names:
+            (folder / name).chmod(0o755)
+        job = self._job(["version", "-m", OUTPUT], self._gocache.path, Mount(folder, OUTPUT))
+        info = build_info(command.must_run(job, "read build information").stdout.decode(errors="replace"))
+        found = [
+            Executable(
+                target=name.partition("/")[0],
+                name=name.partition("/")[2],
+                sha256=sha256_file(folder / name),
+                size=(folder / name).stat().st_size,
+                build_info=info.get(f"{OUTPUT}/{name}", []),
+            )
+            for name in names
+        ]
+        if missing := set(self.inputs.recipe.platforms) - {executable.target for executable in found}:
+            message = f"{self.inputs.recipe.package} gave no executable for {min(missing)}"
+            raise Refusal("build_failed", message, "Name a main package that builds for each target.")
+        return found
+
+    def build(self, variations: Sequence[str] = ()) -> Product:
+        started, inputs, recipe = time.time(), self.inputs, self.inputs.recipe
+        place = self._scratch / os.urandom(8).hex()
+        folder = files.make_folder(place / "executables")
+        gocache = files.make_folder(place / "gocache") if "empty cache" in variations else self._gocache.path
+        if len(recipe.platforms) == 1:
+            # On this thread, an interrupt ends the build at once.
+            self._compile(recipe.platforms[0], folder, gocache, variations)
+        else:
+            with ThreadPoolExecutor(_TARGETS_AT_ONCE) as pool:
+                list(
+                    pool.map(lambda name: self._compile(name, folder, gocache, variations), recipe.platforms)
+                )
+        files.remove_tree(place / "gocache")
+        build = Build(
+            recipe=recipe,
+            recipe_file=inputs.recipe_file,
+            source=inputs.source,
+            toolchain=inputs.go,
+            command=["go", "build", *recipe.arguments, recipe.package],
+            environment=recipe.variables,
+            executables=self._describe(folder),
+            circumstance=circumstance.since(started),
+        )
+        return Product(build, folder)
+
+    def damaged_modules(self) -> str | None:
+        """Go checks a dependency against go.sum when it downloads it, and not when it builds from it."""
+        said = sandbox.run(self._job(["mod", "verify"], self._gocache.path)).stderr
+        return f"{excerpt(said)}; delete {self._modules.path}" if b"has been modified" in said else None
+
+
+@contextmanager
+def opened(inputs: Inputs) -> Iterator[Workshop]:
+    with cache.scratch() as scratch:
+        yield Workshop(inputs, scratch)
