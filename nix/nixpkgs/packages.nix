@@ -71,7 +71,7 @@ in
       echo 'home = ${dirOf host.python}' > $out/pyvenv.cfg
       echo 'include-system-site-packages = false' >> $out/pyvenv.cfg
       ${lines (path: "ln -sf '${path}' $out/${host.sitePackages}/") (builtins.concatLists (choose host.libraries))}
-      if [ -e $out/${host.sitePackages}/nox ]; then
+      if [ -L $out/${host.sitePackages}/nox ]; then
         printf '#!${host.programs.bash}\nexec %s/bin/python -m nox "$@"\n' $out > $out/bin/nox
         chmod +x $out/bin/nox
       fi

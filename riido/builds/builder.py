@@ -49,8 +49,6 @@ def compare(shop: Workshop, recorded: Build, built: Build) -> Mismatch | None:
 
 
 def _check(shop: Workshop, built: Build) -> Mismatch | None:
-    if damage := shop.damaged_modules():
-        return Mismatch([Cause("module cache", damage)], [])
     if not (found := differences.in_executables(built, shop.build(VARIATIONS).build)):
         return None
     cause = differences.blame(lambda some: bool(differences.in_executables(built, shop.build(some).build)))
@@ -78,6 +76,7 @@ def build(
     out: Path | None = None,
     against: Path | None = None,
     dist: Path | None = None,
+    progress: workshop.Progress = workshop.unseen,
 ) -> Result:
     """A record is named for its inputs, so a second build of them is compared with the first."""
     if out:
@@ -85,9 +84,13 @@ def build(
     inputs = sources.from_working_tree(recipe, commit, go)
     folder = against or out or inputs.repository / EVIDENCE / f"{inputs.recipe.id}-{inputs.key[:12]}"
     recorded = evidence.read(folder) if against or folder.exists() else None
-    with workshop.opened(inputs) as shop:
-        product = shop.build()
-        mismatch = _check(shop, product.build) if check else None
+    with workshop.opened(inputs, progress) as shop:
+        product, mismatch = shop.build(), None
+        # Against a record, damage shows by itself. A first build would record it, and a check share it.
+        if (check or not recorded) and (damage := shop.damaged_modules()):
+            mismatch = Mismatch([Cause("module cache", damage)], [])
+        if check and not mismatch:
+            mismatch = _check(shop, product.build)
         if recorded and not mismatch:
             mismatch = compare(shop, recorded, product.build)
         place = (dist or inputs.repository / "dist") / inputs.recipe.id

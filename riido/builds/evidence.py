@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from riido.builds import provenance
-from riido.builds.record import BUILD_FILE, PROVENANCE_FILE, Build
+from riido.builds.record import ATTRIBUTES_FILE, BUILD_FILE, PROVENANCE_FILE, RECORD_FILES, Build
 from riido.core import files, limits, records, seals
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
@@ -15,13 +15,16 @@ def _with_provenance(build: Build, stored: bytes) -> dict[str, bytes]:
 
 
 def write(folder: Path, build: Build) -> None:
-    seals.write_sealed(folder, _with_provenance(build, records.canonical(build)))
+    # Without the attribute, a clone with core.autocrlf would get other bytes.
+    contents = {ATTRIBUTES_FILE: b"* -text\n", **_with_provenance(build, records.canonical(build))}
+    seals.write_sealed(folder, contents)
 
 
 def read(folder: Path) -> Build:
-    """Read a record whose three files agree."""
-    names = (BUILD_FILE, PROVENANCE_FILE, seals.SEAL)
-    contents = {name: files.read_bytes(folder / name, limits.RECORD) for name in names}
+    """Read a record whose files agree."""
+    if not (folder / BUILD_FILE).is_file():
+        raise Refusal("no_record", f"{folder} holds no {BUILD_FILE}", "Name the folder of a build's record.")
+    contents = {name: files.read_bytes(folder / name, limits.RECORD) for name in RECORD_FILES}
     seals.require_sealed(contents, folder)
     build = records.decode(contents[BUILD_FILE], Build, folder / BUILD_FILE)
     if _with_provenance(build, contents[BUILD_FILE])[PROVENANCE_FILE] != contents[PROVENANCE_FILE]:

@@ -11,8 +11,8 @@ import msgspec
 from riido import sandbox
 from riido.builds import recipe as recipes
 from riido.builds.recipe import Recipe
-from riido.builds.record import BUILD_FILE, EVIDENCE, PROVENANCE_FILE, Go, RecipeFile, Source
-from riido.core import cache, files, freezing, git, records, seals
+from riido.builds.record import EVIDENCE, RECORD_FILES, Go, RecipeFile, Source
+from riido.core import cache, files, freezing, git, records
 from riido.core.circumstance import host_platform
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal
@@ -23,7 +23,7 @@ from riido.golang.toolchains import Toolchain
 _COMPILED = (".go", ".s", ".h", ".syso", "go.mod", "go.sum", ".pgo")
 _LINK = "120000"
 # Or committing a record would change the source of a module at the repository's root.
-_OWN_RECORDS = re.compile(rf"{EVIDENCE}/[^/]+/({BUILD_FILE}|{PROVENANCE_FILE}|{seals.SEAL})")
+_OWN_RECORDS = re.compile(rf"{EVIDENCE}/[^/]+/({'|'.join(map(re.escape, RECORD_FILES))})")
 
 
 class Inputs(NamedTuple):
@@ -116,7 +116,8 @@ def gather(repository: Path, recipe_file: RecipeFile, revision: str, go: str | N
     if go_mod is None:
         raise _no_module(repository, commit, recipe)
     replaced = _local_replacements(toolchain, recipe.folder, go_mod) if vendored is None else set()
-    folders, tree = sorted({recipe.folder, *replaced}), {}
+    folders = sorted({recipe.folder, *replaced})
+    tree: dict[str, bytes] = {}
     for folder in folders:
         tree |= _read_folder(repository, commit, folder)
     source = Source(commit, [folder or "." for folder in folders], tree_digest(tree))
@@ -135,13 +136,22 @@ def _recipe_path(name: str) -> Path:
     return known[name]
 
 
+def _is_edited(inputs: Inputs, name: str) -> bool:
+    """Git runs here without the user's settings, so it lists files whose line ends a checkout converted."""
+    path, blob = inputs.repository / name, inputs.tree.get(name)
+    if blob is None or not path.is_file() or path.stat().st_size > 2 * len(blob):
+        return True
+    return path.read_bytes().replace(b"\r\n", b"\n") != blob.replace(b"\r\n", b"\n")
+
+
 def _require_committed(inputs: Inputs) -> None:
     """Someone who has edited the source and names no commit expects the edits to be built."""
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules")
     rows = git.git(inputs.repository, "status", *options, "--", *inputs.source.folders).stdout
     for row in map(os.fsdecode, rows.split(b"\0")[:-1]):
         state, name = row[:2], row[3:]
-        if (state != "??" or name.endswith(_COMPILED)) and not _OWN_RECORDS.fullmatch(name):
+        is_source = (state != "??" or name.endswith(_COMPILED)) and not _OWN_RECORDS.fullmatch(name)
+        if is_source and _is_edited(inputs, name):
             remedy = "Commit it, or pass `--commit HEAD` to build without it."
             raise Refusal("source_not_committed", f"{name} has changes that are not committed", remedy)
 

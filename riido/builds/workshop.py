@@ -2,9 +2,9 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,12 @@ from riido.sandbox import Job, Mount, Outcome
 # Go fills every processor while it compiles, but links on one.
 _TARGETS_AT_ONCE = 4
 _MACHINE_FAULTS = (b"no space left on device", b"signal: killed", b"cannot allocate memory")
+# Given a label and a number of steps, it yields a function to call after each.
+Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+
+
+def unseen(label: str, total: int) -> AbstractContextManager[Callable[[], None]]:
+    return nullcontext(lambda: None)
 
 
 class Product(NamedTuple):
@@ -54,8 +60,9 @@ def _require_built(outcome: Outcome, doing: str) -> None:
 
 
 class Workshop:
-    def __init__(self, inputs: Inputs, scratch: Path) -> None:
+    def __init__(self, inputs: Inputs, scratch: Path, progress: Progress) -> None:
         self.inputs = inputs
+        self._progress = progress
         self._scratch = scratch
         self._modules = modules.dependencies(inputs.toolchain, inputs.tree, inputs.recipe.folder)
         # Verdicts rest on the shared cache, so a recipe that could write to it has a cache of its own.
@@ -89,6 +96,18 @@ class Workshop:
             outcome = sandbox.run(conditions.varied(job, variations))
         _require_built(outcome, f"build {recipe.package} for {target}")
 
+    def _compile_all(self, folder: Path, gocache: Path, variations: Sequence[str]) -> None:
+        recipe = self.inputs.recipe
+        label = f"building {recipe.id}" + f" with {len(variations)} variations" * bool(variations)
+        with (
+            self._progress(label, len(recipe.platforms)) as advance,
+            ThreadPoolExecutor(_TARGETS_AT_ONCE) as pool,
+        ):
+            # One target is built on this thread, where an interrupt ends it at once.
+            each = pool.map if len(recipe.platforms) > 1 else map
+            for _ in each(lambda name: self._compile(name, folder, gocache, variations), recipe.platforms):
+                advance()
+
     def _describe(self, folder: Path) -> list[Executable]:
         names = sorted(name for name, entry in files.walk(folder) if entry.is_file(follow_symlinks=False))
         for name in names:
@@ -115,14 +134,7 @@ class Workshop:
         place = self._scratch / os.urandom(8).hex()
         folder = files.make_folder(place / "executables")
         gocache = files.make_folder(place / "gocache") if "empty cache" in variations else self._gocache.path
-        if len(recipe.platforms) == 1:
-            # On this thread, an interrupt ends the build at once.
-            self._compile(recipe.platforms[0], folder, gocache, variations)
-        else:
-            with ThreadPoolExecutor(_TARGETS_AT_ONCE) as pool:
-                list(
-                    pool.map(lambda name: self._compile(name, folder, gocache, variations), recipe.platforms)
-                )
+        self._compile_all(folder, gocache, variations)
         files.remove_tree(place / "gocache")
         build = Build(
             recipe=recipe,
@@ -143,6 +155,6 @@ class Workshop:
 
 
 @contextmanager
-def opened(inputs: Inputs) -> Iterator[Workshop]:
+def opened(inputs: Inputs, progress: Progress = unseen) -> Iterator[Workshop]:
     with cache.scratch() as scratch:
-        yield Workshop(inputs, scratch)
+        yield Workshop(inputs, scratch, progress)

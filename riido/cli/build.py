@@ -1,6 +1,7 @@
 """`riido build`."""
 
 import argparse
+import shlex
 from pathlib import Path
 
 from riido.cli import output
@@ -35,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     from riido.builds.builder import build
 
     options = {name: getattr(args, name) for name in ("commit", "go", "check", "out", "against", "dist")}
-    result = build(args.recipe, **options)
+    result = build(args.recipe, **options, progress=output.progress)
     if args.json:
         output.show_json(result)
         return 1 if result.mismatch else 0
@@ -50,4 +51,6 @@ def run(args: argparse.Namespace) -> int:
         output.show(f"the same with these varied: {', '.join(result.variations)}")
     for executable, path in zip(built.executables, result.executables, strict=True):
         output.show(f"{executable.sha256}  {path}")
+    if result.status == "recorded":
+        output.note(f"Commit the record with: riido freeze {shlex.quote(str(result.evidence))}")
     return 0

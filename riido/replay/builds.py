@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from riido.builds import builder, evidence, inputs, workshop
-from riido.builds.record import BUILD_FILE, PROVENANCE_FILE, SCHEMA, Build
+from riido.builds.record import BUILD_FILE, RECORD_FILES, SCHEMA, Build
 from riido.replay.piece import Listing, Mismatch, Piece, folders_with, require_same
 
 
 def find(listing: Listing) -> Iterable[Piece]:
-    return folders_with(listing, SCHEMA, (BUILD_FILE, PROVENANCE_FILE))
+    return folders_with(listing, SCHEMA, RECORD_FILES)
 
 
 def _with_any_toolchain(build: Build) -> dict[str, object]:

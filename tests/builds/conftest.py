@@ -21,6 +21,7 @@ def _sum(files):
 def proxy(tmp_path_factory):
     """A module proxy in a folder, with one module."""
     folder = tmp_path_factory.mktemp("proxy")
+    folder.chmod(0o755)
     files = {f"example.com/greeting@v1.2.0/{name}": text for name, text in LIBRARY.items()}
     versions = write(folder / "example.com/greeting/@v", {"v1.2.0.mod": LIBRARY["go.mod"]})
     write(versions, {"v1.2.0.info": '{"Version": "v1.2.0"}'})
@@ -30,7 +31,7 @@ def proxy(tmp_path_factory):
     sums = {"v1.2.0": _sum(files), "v1.2.0/go.mod": _sum({"go.mod": LIBRARY["go.mod"]})}
     go_sum = "".join(f"example.com/greeting {v} h1:{base64.b64encode(s).decode()}\n" for v, s in sums.items())
     env = {"GOPROXY": folder.as_uri(), "GOPRIVATE": "", "GONOPROXY": ""}
-    return SimpleNamespace(env=env, go_sum=go_sum, dir_hash=sums["v1.2.0"].hex())
+    return SimpleNamespace(folder=folder, env=env, go_sum=go_sum, dir_hash=sums["v1.2.0"].hex())
 
 
 @pytest.fixture(scope="session")

@@ -90,9 +90,10 @@ def test_a_changed_file_in_the_module_cache_is_named(repository, proxy):
     source = folder / "example.com/greeting@v1.2.0/greeting.go"
     source.chmod(0o644)
     source.write_text(source.read_text().replace("hello", "jello"))
-    for options in [], ["--check"]:
+    for options in [], ["--check"], ["--out", "first"]:
         (cause,) = riido_json("build", "tool", *options, cwd=repository, expect=1)["mismatch"]["causes"]
         assert cause["name"] == "module cache" and "example.com/greeting v1.2.0" in cause["detail"]
+    assert not (repository / "first").exists()
     files.remove_tree(folder)
 
 
@@ -123,6 +124,7 @@ def test_edits_are_refused_unless_a_commit_is_named(repository, recorded):
         ({"tool.toml": recipe(module="src")}, [], "no_module", "one of: ."),
         ({"go.mod": BARE["go.mod"] + "replace a.b/c => ../c\n"}, [], "source_not_committed", "../c"),
         ({}, ["--commit", "nowhere"], "unknown_commit", "nowhere"),
+        ({}, ["--against", "."], "no_record", "build.json"),
         ({}, ["--out", "."], "output_exists", "already exists"),
     ],
 )
@@ -131,6 +133,11 @@ def test_bad_input_is_refused_and_nothing_is_written(tmp_path, changes, options,
     error = riido_json("build", "tool.toml", *options, cwd=tmp_path, expect=2)["error"]
     assert error["code"] == code and said in json.dumps(error)
     assert git(tmp_path, "status", "--porcelain", "--ignored") == ""
+
+
+def test_converted_line_ends_are_no_edit(repository):
+    write(repository, {"app/cmd/tool/main.go": MAIN.replace("\n", "\r\n")})
+    assert riido_json("build", "tool", cwd=repository, expect=0)["status"] == "reproduced"
 
 
 def test_an_edited_recipe_is_refused(repository):

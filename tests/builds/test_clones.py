@@ -1,0 +1,22 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.builds.clones import PEOPLE, run_in_clone
+
+
+@pytest.mark.parametrize("person", PEOPLE, ids=lambda person: person.user)
+def test_another_user_with_another_path_and_empty_caches_gets_the_same_bytes(
+    recorded, proxy, person, tmp_path
+):
+    options = {"env": proxy.env, "needed": [proxy.folder], "capture_output": True}
+    clone, done = run_in_clone(recorded.root, person, tmp_path, "build", "tool", "--json", **options)
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)
+    (theirs,), (ours,) = (map(Path, each["executables"]) for each in (result, recorded.result))
+    assert result["status"] == "reproduced" and theirs.is_relative_to(clone)
+    assert theirs.read_bytes() == ours.read_bytes()
+    assert theirs.stat().st_uid == (os.geteuid() or person.user)
+    assert any((tmp_path / ".cache/riido/gocache").iterdir())
