@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from riido.core import cache, files, process
-from riido.core.digests import tree_digest
+from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal, Unavailable
 from riido.core.text import excerpt
 from riido.golang.toolchains import Toolchain
@@ -60,10 +60,11 @@ def module_tree(toolchain: Toolchain, module: str, version: str, checksum: str) 
     return files.read_tree(Path(download.dir))
 
 
-def dependencies(toolchain: Toolchain, tree: Mapping[str, bytes]) -> cache.Entry:
-    """Return a module cache that holds what this module requires, and nothing else."""
-    pins = {name: tree[name] for name in tree if name == "go.sum" or name.rpartition("/")[2] == "go.mod"}
-    if "vendor/modules.txt" in tree or b"require" not in pins.get("go.mod", b""):
+def dependencies(toolchain: Toolchain, tree: Mapping[str, bytes], module: str = "") -> cache.Entry:
+    """Return a module cache that holds what the module in that folder requires, and nothing else."""
+    at = f"{module}/" if module else ""
+    pins = {name: tree[name] for name in tree if name == f"{at}go.sum" or name.rpartition("/")[2] == "go.mod"}
+    if f"{at}vendor/modules.txt" in tree or b"require" not in pins.get(f"{at}go.mod", b""):
         return cache.entry("modules", "none")
 
     def fill(entry: Path) -> None:
@@ -72,9 +73,9 @@ def dependencies(toolchain: Toolchain, tree: Mapping[str, bytes]) -> cache.Entry
         with cache.scratch() as folder:
             files.write_tree(folder, pins)
             with suppress(Unavailable):
-                _download(toolchain, folder, entry, **local)
+                _download(toolchain, folder / at, entry, **local)
                 return
-            _download(toolchain, folder, shared.path)
-            _download(toolchain, folder, entry, **local)
+            _download(toolchain, folder / at, shared.path)
+            _download(toolchain, folder / at, entry, **local)
 
-    return cache.entry("modules", tree_digest(pins).removeprefix("blake3:"), fill)
+    return cache.entry("modules", key(at, tree_digest(pins)), fill)

@@ -110,7 +110,7 @@ def problems_in(output: str) -> list[Problem]:
     return found
 
 
-def _embedded(pattern: str, names: Sequence[str]) -> list[str]:
+def embedded(pattern: str, names: Sequence[str]) -> list[str]:
     """Which of the files that the go command chose belong to one pattern (see package embed)."""
     globs = re.sub(r"\\(.)", r"[\1]", pattern.removeprefix("all:").replace("[^", "[!")).split("/")
     return [
@@ -137,11 +137,11 @@ def _unit(
     # An external test package has no namesake, and all of its patterns are the tests' own.
     namesake = listing.get(path)
     visible = [name for name in package.embed_files if _in_module(package.dir, name) not in hidden]
-    embeds = {pattern: _embedded(pattern, package.embed_files) for pattern in package.test_embed_patterns}
+    embeds = {pattern: embedded(pattern, package.embed_files) for pattern in package.test_embed_patterns}
     embeds = embeds if package.for_test == path else {}
     for pattern in package.embed_patterns:
         is_public = namesake and pattern in namesake.embed_patterns
-        embeds[pattern] = _embedded(pattern, visible if is_public else package.embed_files)
+        embeds[pattern] = embedded(pattern, visible if is_public else package.embed_files)
     renamed = package.import_map or {}
     imports = {name: name for name in package.imports if name not in renamed.values()} | dict(renamed)
     version = package.module.go_version if package.module else ""

@@ -90,7 +90,7 @@ def rewrite(generated: str, package: str, linked: list[str], *, full: bool, extr
     lines += [f'import _ "{path}"' for path in ("unsafe", *extra, *linked)]
     lines += [*declarations, "//go:linkname start testing.riidoStart"]
     lines.append(
-        "func start(any, []testing.InternalTest, []testing.InternalFuzzTarget, []testing.InternalExample) *testing.M"
+        f"func start(any, {', '.join(f'[]testing.{kind}' for kind, _ in _TABLES.values())}) *testing.M"
     )
     lines += ["func main() {", *steps, "}\n"]
     return Main("\n".join(lines), [*imports, *extra], "_test" in owners)

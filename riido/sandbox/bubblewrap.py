@@ -10,7 +10,6 @@ from riido.core.process import find_program
 from riido.sandbox import seccomp
 from riido.sandbox.job import Job
 
-NOBODY = 65534
 # Debian reaches many programs through /etc/alternatives, and the loader reads its cache.
 _HOST_PROGRAMS = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
@@ -63,7 +62,7 @@ def options(job: Job, hand_over: Callable[[bytes], int]) -> list[str]:
         "--hostname",
         "sandbox",
     ]
-    words += ["--uid", str(NOBODY), "--gid", str(NOBODY), "--cap-drop", "ALL", "--new-session"]
+    words += ["--uid", str(job.user), "--gid", str(job.user), "--cap-drop", "ALL", "--new-session"]
     words += ["--seccomp", str(hand_over(seccomp.program(job.nested)))]
     words += ["--proc", "/proc", "--dev", "/dev", "--chdir", job.cwd]
     words += [] if job.network else ["--unshare-net"]

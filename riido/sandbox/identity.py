@@ -16,11 +16,10 @@ from pathlib import Path
 import msgspec
 
 from riido.sandbox import bubblewrap
-from riido.sandbox.bubblewrap import NOBODY
-from riido.sandbox.job import Job
+from riido.sandbox.job import NOBODY, Job
 
 # Processes are counted by namespace, so each serves one sandbox at a time.
-_idle_namespaces: list[int] = []
+_idle_namespaces: dict[int, list[int]] = {}
 os.register_at_fork(after_in_child=_idle_namespaces.clear)
 
 
@@ -33,7 +32,7 @@ def _can_become_nobody() -> bool:
     )
 
 
-def _new_namespace() -> int:
+def _new_namespace(user: int) -> int:
     # Python 3.11 has no os.unshare. bubblewrap makes the namespace, and waits on standard input.
     argv = [bubblewrap.program(), "--unshare-user", "--userns-block-fd", "0", "--info-fd", "1", "/none"]
     pipe = subprocess.PIPE
@@ -46,7 +45,7 @@ def _new_namespace() -> int:
             pid = msgspec.json.decode(info.rstrip(b",\n}") + b"}")["child-pid"]
             # No user is 0 inside, so that bubblewrap keeps its capabilities when it becomes nobody.
             for name in "uid_map", "gid_map":
-                Path(f"/proc/{pid}/{name}").write_text(f"1 0 1\n{NOBODY} {NOBODY} 1\n")
+                Path(f"/proc/{pid}/{name}").write_text(f"1 0 1\n{user} {NOBODY} 1\n")
             return os.open(f"/proc/{pid}/ns/user", os.O_RDONLY)
         except PermissionError as error:
             raise bubblewrap.failure(f"root may not map a second user: {error}") from error
@@ -69,10 +68,11 @@ def assume(job: Job) -> Iterator[int | None]:
     if os.geteuid() != 0 or not _can_become_nobody():
         yield None
         return
+    idle = _idle_namespaces.setdefault(job.user, [])
     try:
-        namespace = _idle_namespaces.pop()
+        namespace = idle.pop()
     except IndexError:
-        namespace = _new_namespace()
+        namespace = _new_namespace(job.user)
     lent = [mount.source for mount in job.mounts if mount.mode == "rw"]
     try:
         for mount in job.mounts:
@@ -82,6 +82,6 @@ def assume(job: Job) -> Iterator[int | None]:
             _give(folder, NOBODY)
         yield namespace
     finally:
-        _idle_namespaces.append(namespace)
+        idle.append(namespace)
         for folder in lent:
             _give(folder, 0)

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from riido.core.limits import GIB, MIB
 
+NOBODY = 65534
 Ending = Literal["exited", "cpu_limit", "wall_limit", "memory_limit", "scratch_limit", "killed"]
 
 
@@ -54,6 +55,9 @@ class Job(NamedTuple):
     nested: bool = False
     # Under root, let the program read mounted files that only root can read.
     reads_as_caller: bool = False
+    # The user and group that the program sees. To the host, it is the same user whatever this is.
+    user: int = NOBODY
+    umask: int = 0o022
     # Called when the sandbox exists, just before the program may start.
     on_start: Callable[[], object] | None = None
 

@@ -105,7 +105,7 @@ class Sandbox:
             pass_fds=inherited,
             env={},
             cwd="/",
-            umask=0o022,
+            umask=job.umask,
             start_new_session=True,
         )
         stack.callback(self.process.wait)
@@ -162,7 +162,7 @@ class Sandbox:
         code, out, err = self.process.wait(), self.stdout, self._stderr
         if ending == "exited" and code < 0:
             ending = "killed"
-        # bubblewrap reports an exit code only for a program that it started, on a pipe that the program lacks.
+        # bubblewrap reports an exit code only for a program that it started, on a pipe of its own.
         if ending == "exited" and b'"exit-code"' not in self._report.kept:
             raise bubblewrap.failure(excerpt(bytes(err.kept)))
         exit_code, seconds = code if ending == "exited" else None, time.monotonic() - self.meter.started

@@ -20,8 +20,9 @@ class Source(Record, omit_defaults=True):
     commit: Annotated[str, Meta(pattern="^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$")] | None = None
     # The module's folder within a repository.
     folder: str = ""
-    # Stands in for go.mod where the source has none.
+    # These stand in for the source's go.mod and go.sum, if it has any.
     go_mod: str | None = None
+    go_sum: str | None = None
 
     def __post_init__(self) -> None:
         given = {
@@ -31,6 +32,10 @@ class Source(Record, omit_defaults=True):
             raise ValueError("give `path`, or `module` with `version` and `sum`, or `git` with `commit`")
         if self.folder and not self.git:
             raise ValueError("`folder` goes with `git`")
+
+    def stand_ins(self) -> dict[str, bytes]:
+        given = {"go.mod": self.go_mod, "go.sum": self.go_sum}
+        return {name: text.encode() for name, text in given.items() if text}
 
 
 class Shape(Record, omit_defaults=True):

@@ -20,6 +20,12 @@ class Diagnostic(Record, omit_defaults=True):
     package: str | None = None
     test: str | None = None
 
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return ": ".join(
+            filter(None, [" ".join(filter(None, [place, self.package, self.test])), self.message])
+        )
+
 
 class Bindings(Record, kw_only=True):
     lock: str

@@ -1,0 +1,85 @@
+"""Find the means by which code could reach the test driver or bend the tests.
+
+Each finding has a key. A key that the base or the reference also has is allowed.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+from riido.golang.facts import FileFacts, PackageFacts, Write
+from riido.tasks.verdict import Diagnostic
+
+_IMPORTS = re.compile(r"(?:unsafe|syscall|plugin|C|runtime/cgo|testing|golang\.org/x/sys)(?:/.*)?")
+_NAMES = re.compile(
+    r"unsafe\.Pointer|reflect\.(?:NewAt|SliceAt)|flag\.(?:Set|Lookup|Visit|VisitAll|CommandLine)"
+)
+# These change what their first argument refers to.
+_CHANGERS = re.compile(
+    r"|&|copy|clear|delete|maps\.(?:Copy|DeleteFunc|Insert)|sort\.(?:Sort|Stable|Slice|SliceStable|[A-Z]\w+s)"
+    r"|slices\.(?:Sort|SortFunc|SortStableFunc|Reverse|Delete|DeleteFunc|Compact|CompactFunc|Replace)"
+)
+PREDECLARED = re.compile(
+    r"any|append|bool|byte|cap|clear|close|comparable|complex(?:64|128)?|copy|delete|error|false|float(?:32|64)"
+    r"|imag|u?int(?:8|16|32|64)?|iota|len|make|max|min|new|nil|panic|print(?:ln)?|real|recover|rune|string"
+    r"|true|uintptr"
+)
+# A build constraint cannot set a file's language below this.
+_LEAST_FILE_LANGUAGE = 21
+
+
+class Finding(NamedTuple):
+    key: str
+    diagnostic: Diagnostic
+
+
+def _minor(language: str) -> int:
+    return int(language.split(".")[1]) if "." in language else 0
+
+
+def in_other_source(name: str) -> Finding:
+    return Finding("assembly", Diagnostic("assembly and object files cannot be checked", name, 1))
+
+
+def in_file(
+    name: str, file: FileFacts, language: str, used_by_tests: Callable[[], Collection[str]]
+) -> Iterator[Finding]:
+    def finding(key: str, line: int, message: str) -> Finding:
+        return Finding(key, Diagnostic(message, name, line))
+
+    for imported in file.imports:
+        if _IMPORTS.fullmatch(imported.path):
+            yield finding(f"import {imported.path}", imported.line, f"imports {imported.path}")
+    for directive in file.directives:
+        words = directive.text.split()
+        if words[0].startswith(("go:linkname", "go:cgo_")):
+            yield finding(f"{words[0]} {words[-1]}", directive.line, f"uses {words[0]}")
+        elif words[0] == "go:build" and file.go_version:
+            effective = max(_minor(file.go_version), _LEAST_FILE_LANGUAGE)
+            if effective > _minor(language):
+                message = f"its build constraint raises the language from {language} to go1.{effective}"
+                yield finding(f"language go1.{effective}", directive.line, message)
+    for declared in file.declarations:
+        if (
+            declared.kind != "method"
+            and PREDECLARED.fullmatch(declared.name)
+            and declared.name in used_by_tests()
+        ):
+            key = f"shadow {name.rpartition('/')[0] or '.'} {declared.name}"
+            yield finding(key, declared.line, f"shadows the predeclared {declared.name}, which tests use")
+
+
+def _surely_changes(write: Write) -> bool:
+    return write.certain and write.argument == 0 and bool(_CHANGERS.fullmatch(write.via))
+
+
+def in_package(path: str, package: PackageFacts) -> Iterator[Finding]:
+    for use in package.uses:
+        if _NAMES.fullmatch(use.name):
+            yield Finding(f"use {use.name}", Diagnostic(f"uses {use.name}", use.file, use.line))
+    for write in package.writes:
+        if write.package != path and _surely_changes(write):
+            variable = f"{write.package}.{write.name}"
+            verb = "takes the address of" if write.via == "&" else "writes"
+            message = f"{verb} {variable}, a variable of another package"
+            yield Finding(f"write {variable}", Diagnostic(message, write.file, write.line))

@@ -1,0 +1,9 @@
+"""Limits on tasks and candidates."""
+
+from riido.core.limits import MIB, Limit
+
+PATCH = Limit("a patch", 64 * MIB, "bytes")
+HUNKS = Limit("a patch", 100_000, "hunks")
+CHANGED_BYTES = Limit("the files that a candidate changes", 256 * MIB, "bytes")
+TAKEN_FILES = Limit("what is taken from a candidate", 10_000, "files")
+GO_FILE = Limit("a changed Go file", 16 * MIB, "bytes")

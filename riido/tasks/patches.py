@@ -1,0 +1,82 @@
+"""Apply a patch to files in memory. No path in it ever reaches a file system."""
+
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from riido.core.errors import Refusal
+from riido.core.files import is_inside
+from riido.tasks import limits
+from riido.tasks.hunks import Mismatch, apply_binary, apply_text
+from riido.tasks.patch_reader import FilePatch, read_patch
+
+
+class Opaque(NamedTuple):
+    """A change that gives no regular file's bytes. It matters only where the file does."""
+
+    why: str
+
+
+LINK = Opaque("it is a link or a special file")
+UNREAD = Opaque("the patch leaves out its binary content")
+# What each changed name now holds. None stands for a deleted file.
+Edits = dict[str, bytes | Opaque | None]
+
+
+def _patched(file: FilePatch, before: bytes | Opaque | None, matters: bool) -> bytes | Opaque | None:
+    if file.deletes:
+        if isinstance(before, bytes) and file.hunks and apply_text(before, file.hunks):
+            raise Mismatch("the file holds more than the patch deletes")
+        if before is None and not file.is_link:
+            raise Mismatch("there is no such file")
+        return None
+    if file.is_link:
+        return LINK
+    if file.creates and before is not None:
+        raise Mismatch("the file already exists")
+    if isinstance(before, Opaque):
+        return before
+    if before is None and not (file.creates or (file.hunks and file.hunks[0].start == 0)):
+        raise Mismatch("there is no such file")
+    if file.binary is not None:
+        return apply_binary(before or b"", file.binary) if file.binary and matters else UNREAD
+    return apply_text(before or b"", file.hunks) if file.hunks else before or b""
+
+
+def edits_of(tree: Mapping[str, bytes], patch: bytes, matters: Callable[[str], bool]) -> Edits:
+    """Raises `Mismatch` for a damaged patch. One file's misfit becomes that file's edit."""
+    committed: Edits = {}
+    pending: Edits = {}
+    earlier: Mapping[str, bytes | Opaque | None] = ChainMap(committed, tree)  # type: ignore[arg-type]
+    commit = total = 0
+    for file in read_patch(patch):
+        for name in file.name, file.origin or file.name:
+            if not is_inside(name):
+                raise Mismatch(f"the name {name!r} leads out of the module")
+        if file.commit != commit:
+            committed.update(pending)
+            commit, pending = file.commit, {}
+        source = file.origin or file.name
+        is_pending = source in pending and not (file.origin and earlier.get(source) is not None)
+        before = pending[source] if is_pending else earlier.get(source)
+        if file.renames and file.origin and (is_pending or file.origin not in pending):
+            pending[file.origin] = None
+        try:
+            after = pending[file.name] = _patched(file, before, matters(file.name))
+        except Mismatch as mismatch:
+            after = pending[file.name] = Opaque(str(mismatch))
+        total += sum(len(data) for data in (before, after) if isinstance(data, bytes)) // 2
+        limits.CHANGED_BYTES.check(total, "the patch")
+    return committed | pending
+
+
+def apply(tree: Mapping[str, bytes], patch: bytes) -> dict[str, bytes]:
+    """Return the patched tree, without links. A patch that does not fit in full is refused."""
+    try:
+        edits = edits_of(tree, patch, lambda _: True)
+        for name, edit in edits.items():
+            if isinstance(edit, Opaque) and edit != LINK:
+                raise Mismatch(f"{name}: {edit.why}")
+    except Mismatch as mismatch:
+        raise Refusal("patch_does_not_apply", f"the patch does not apply: {mismatch}") from mismatch
+    return {name: data for name, data in {**tree, **edits}.items() if isinstance(data, bytes)}

@@ -1,0 +1,82 @@
+"""Learn from repeated runs of the reference which of a package's tests can be required."""
+
+import time
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from riido.core.errors import Refusal, Unavailable
+from riido.core.text import excerpt
+from riido.golang.testrun import Results
+from riido.tasks.decision import ancestors, deepest, early_ending, parent_of, printed
+
+# A crash shows one bad test at a time.
+_MOST_ROUNDS = 40
+
+
+class Survey(NamedTuple):
+    passing: list[str]
+    excluded: list[str]
+
+
+def _culprits(run: Results) -> list[str]:
+    ending = early_ending(run)
+    if ending == "tool_killed":
+        raise Unavailable(ending, f"the tests of {run.package} were killed from outside", "Try again.")
+    found = deepest(run.failed)
+    if ending:
+        # Parallel tests wait for the others, so of those that are unfinished the last is blamed first.
+        running = set(deepest(run.unfinished()))
+        found += [name for name in run.begun if name in running][-1:]
+    if not found and (ending or not run.outcome.succeeded):
+        message = f"with the reference, the tests of {run.package} fail outside any test: {printed(run)}"
+        raise Refusal("reference_fails", message, "Correct it, or leave the package out with `packages`.")
+    return found
+
+
+def _steady_passes(runs: list[Results]) -> list[str]:
+    """Where a subtest's name varies, or holds this year, only its parent is required."""
+    named = [set(run.begun) for run in runs]
+    year = time.strftime("%Y")
+    everywhere = set.intersection(*named)
+    unsteady = {
+        name for name in set.union(*named) if name not in everywhere or year in name.partition("/")[2]
+    }
+    parents = {next((above for above in ancestors(name) if above in everywhere), "") for name in unsteady}
+    passed = set.intersection(*(set(run.passed) for run in runs))
+    return sorted(name for name in passed if parents.isdisjoint(ancestors(name)))
+
+
+def survey(run: Callable[[Collection[str]], Results], times: int, protected: Callable[[str], bool]) -> Survey:
+    """Exclude tests until `times` runs in a row are clean and alike. A `protected` test refuses instead."""
+    excluded: set[str] = set()
+    seen: set[str] = set()
+    ever_passed: set[str] = set()
+    clean: list[Results] = []
+    for _ in range(_MOST_ROUNDS + times):
+        latest = run(excluded)
+        culprits = _culprits(latest)
+        if clean and not culprits:
+            skips = set(latest.skipped) ^ set(clean[0].skipped)
+            culprits = deepest(skips & set(latest.begun) & set(clean[0].begun))
+        for name in filter(protected, culprits):
+            said = excerpt(latest.failed.get(name, "")) or printed(latest)
+            later = (run(excluded) for _ in range(times - 1))
+            if name in ever_passed or any(name in again.passed for again in later):
+                message = f"{latest.package} {name} varies from run to run with the reference: {said}"
+                raise Refusal("contract_unstable", message, "Make the test deterministic.")
+            message = f"the reference fails {latest.package} {name}: {said}"
+            raise Refusal("reference_fails", message, "Correct the reference or the test.")
+        ever_passed.update(latest.passed)
+        for name in culprits:
+            # A name that is new each time can be excluded only through its parent.
+            is_new = (
+                bool(seen) and name not in seen and any(parent_of(old) == parent_of(name) for old in excluded)
+            )
+            excluded.add(parent_of(name) if is_new and "/" in name else name)
+        seen.update(latest.begun)
+        clean = [] if culprits else [*clean, latest]
+        if len(clean) == times:
+            outermost = (name for name in excluded if excluded.isdisjoint(ancestors(name)))
+            return Survey(_steady_passes(clean), sorted(outermost))
+    message = f"the tests of {latest.package} keep failing with the reference: {printed(latest)}"
+    raise Refusal("reference_fails", message, "Correct it, or leave the package out with `packages`.")

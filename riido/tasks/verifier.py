@@ -1,0 +1,176 @@
+"""Judge candidates against one task."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from riido.core.circumstance import since
+from riido.core.digests import key, tree_digest
+from riido.core.errors import Refusal, Unavailable
+from riido.core.text import printable
+from riido.core.threads import processors
+from riido.golang import toolchains
+from riido.golang.project import Changes
+from riido.golang.toolbox import Overrun
+from riido.tasks.decision import decide
+from riido.tasks.ruling import Ruling, Stop
+from riido.tasks.scope import Sorted
+from riido.tasks.task import Task, load
+from riido.tasks.trial import Trial
+from riido.tasks.verdict import CHECKS, Bindings, Diagnostic, Verdict
+from riido.tasks.workbench import Workbench, code_digest, require_scope
+
+# Given a key for all that a ruling depends on, and the way to reach it, returns that ruling.
+Memory = Callable[[str, Callable[[], Ruling]], Ruling]
+_under_way: set[int] = set()
+
+
+@contextmanager
+def _share_of_processors() -> Iterator[int]:
+    """A lone verdict uses every processor. Among many, tools waste less time with one each."""
+    _under_way.add(threading.get_ident())
+    try:
+        yield max(1, processors() // len(_under_way))
+    finally:
+        _under_way.discard(threading.get_ident())
+
+
+@contextmanager
+def trial_of(bench: Workbench, changes: Changes, threads: int) -> Iterator[Trial]:
+    try:
+        with bench.project.workspace(changes) as workspace:
+            yield Trial(bench, workspace, threads)
+    except Overrun as overrun:
+        faults = [Diagnostic(f"Go's tools could not handle the source ({overrun.ending})")]
+        if overrun.ending == "wall_limit":
+            raise Stop("build", "verifier_unknown", "wall_limit", faults) from overrun
+        raise Stop("build", "rejected", "build_limit", faults) from overrun
+
+
+def _unknown(check: str, code: str, message: str) -> Ruling:
+    faults = (Diagnostic(printable(message.strip())),)
+    return Ruling(
+        check=check, status="verifier_unknown", reason=code, cause="environment", diagnostics=faults
+    )
+
+
+class Verifier:
+    """Open a task once, then verify any number of candidates, from any number of threads.
+
+    `task` is a shipped id, a folder or a loaded task. `go` tries another release than the lock's.
+    """
+
+    def __init__(
+        self, task: Task | str | Path, *, go: str | None = None, go_root: Path | None = None
+    ) -> None:
+        self.task = task if isinstance(task, Task) else load(task)
+        self._release = "go" + (go or self.task.lock.recipe.toolchain).removeprefix("go")
+        self._go_root = go_root
+        self._bench: Workbench | None = None
+        self._opening = threading.Lock()
+
+    def _open(self) -> Workbench:
+        with self._opening:
+            if self._bench is None:
+                toolchain = toolchains.find(self._release, self._go_root)
+                self._bench = Workbench(self.task, toolchain, self.task.lock.digests.source)
+            return self._bench
+
+    def _judge(self, bench: Workbench, changes: Changes, threads: int | None) -> Ruling:
+        lock = self.task.lock
+        try:
+            with _share_of_processors() as share, trial_of(bench, changes, threads or share) as trial:
+                trial.inspect(lock.allowed)
+                trial.build()
+                runs = trial.run(lock.excluded_tests)
+        except Stop as stop:
+            return stop.ruling
+        return decide(runs, lock.required_tests, only_required=bench.definition.required_tests is not None)
+
+    def verify(
+        self, candidate: Path | bytes, *, threads: int | None = None, memory: Memory | None = None
+    ) -> Verdict:
+        """Judge a folder, a patch file or a patch's bytes. Bad input raises `Refusal`."""
+        if not isinstance(candidate, bytes | Path):
+            raise TypeError("a candidate is a pathlib.Path, or a patch as bytes")
+        if isinstance(candidate, Path) and not os.path.exists(candidate):
+            raise Refusal(
+                "bad_path", f"the candidate {candidate} does not exist", "Name a folder or a patch."
+            )
+        started = time.time()
+        bench = found = digest = None
+        try:
+            bench = self._open()
+            found = bench.read(candidate)
+            digest = tree_digest(
+                {n: b"-" if data is None else b"+" + data for n, data in found.taken.items()}
+            )
+            require_scope(found)
+            name = key(self.task.lock_digest, bench.project.toolchain.identity, code_digest(), digest)
+            judge = partial(self._judge, bench, found.taken, threads)
+            ruling = memory(name, judge) if memory else judge()
+        except Stop as stop:
+            ruling = stop.ruling
+        except Unavailable as error:
+            ruling = _unknown("pins", error.code, f"{error.message}. {error.remedy}")
+        except OSError as error:
+            if bench and not found:
+                raise Refusal("unreadable", f"cannot read {error.filename}: {error.strerror}") from error
+            ruling = _unknown("pins", "system_error", str(error))
+        return self._verdict(ruling, bench, found, digest, started)
+
+    async def verify_async(self, candidate: Path | bytes) -> Verdict:
+        """The same, in one of the event loop's threads."""
+        import asyncio
+
+        return await asyncio.to_thread(self.verify, candidate)
+
+    def guard_findings(self, candidate: Path | bytes) -> list[Diagnostic]:
+        """What the guard would find in a candidate if only the base's own uses were allowed."""
+        from riido.tasks.allowances import of_base
+
+        bench = self._open()
+        changes = bench.read(candidate).taken
+        with trial_of(bench, changes, processors()) as trial:
+            findings = list(trial.findings(changes))
+            allowed = of_base(bench, trial, changes) if findings else set()
+        return [each.diagnostic for each in findings if each.key not in allowed]
+
+    def _verdict(
+        self,
+        ruling: Ruling,
+        bench: Workbench | None,
+        found: Sorted | None,
+        digest: str | None,
+        started: float,
+    ) -> Verdict:
+        lock, at = self.task.lock, CHECKS.index(ruling.check)
+        checks = dict.fromkeys(CHECKS[:at], "passed") | dict.fromkeys(CHECKS[at:], "not_run")
+        checks[ruling.check] = {"accepted": "passed", "rejected": "failed"}.get(ruling.status, "unknown")
+        if self.task.definition.format == "off":
+            checks["format"] = "not_run"
+        bound = {
+            name: getattr(lock.digests, name)
+            for name in ("prompt", "spec", "definition", "contract", "recipe")
+        }
+        return Verdict(
+            task=self.task.id,
+            status=ruling.status,
+            reason=ruling.reason,
+            cause=ruling.cause,
+            terminal_passes=ruling.terminal_passes,
+            checks=checks,  # type: ignore[arg-type]
+            diagnostics=[*ruling.diagnostics],
+            changed=[printable(name) for name in found.taken] if found else [],
+            ignored=[printable(name) for name in found.ignored] if found else [],
+            digests=Bindings(lock=self.task.lock_digest, candidate=digest, **bound),
+            language=bench.language if bench else lock.recipe.language,
+            toolchain=self._release,
+            locked_toolchain=None if self._release == lock.recipe.toolchain else lock.recipe.toolchain,
+            output=[*ruling.output],
+            circumstance=since(started, bench.project.toolchain.identity if bench else None),
+        )

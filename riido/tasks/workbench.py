@@ -1,0 +1,155 @@
+"""A task made ready, once, for any number of candidates."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cache as remembered
+from pathlib import Path
+
+from riido.core import files, records
+from riido.core.digests import key, tree_digest
+from riido.core.errors import Refusal
+from riido.core.limits import MIB
+from riido.core.shipped import PACKAGE
+from riido.core.text import printable
+from riido.golang import facts
+from riido.golang.plan import DEFAULT_LANGUAGE
+from riido.golang.project import Layers, Project
+from riido.golang.toolchains import Toolchain
+from riido.sandbox import Limits
+from riido.tasks import candidate, limits
+from riido.tasks.hunks import Mismatch
+from riido.tasks.patches import LINK
+from riido.tasks.ruling import Stop, require
+from riido.tasks.scope import Patterns, Scope, Sorted, compile_patterns, folder_of
+from riido.tasks.task import Draft
+from riido.tasks.verdict import Diagnostic
+
+_GO_LINE = re.compile(rb"(?m)^[ \t]*go[ \t]+(\d+\.\d+)(\S*).*$")
+
+
+@remembered
+def code_digest() -> str:
+    """Stands for the verifier: nothing that another version built or decided is reused."""
+    parts = []
+    for package in "core", "sandbox", "golang", "tasks":
+        walked = files.walk(PACKAGE / package, lambda name: name.endswith("__pycache__"))
+        for name, entry in sorted(walked, key=lambda item: item[0]):
+            with open(entry.path, "rb", buffering=0) as file:
+                parts += [name.encode(), file.read()]
+    return key(*parts)
+
+
+def declared_go(go_mod: bytes) -> tuple[str, str]:
+    """The go line's language version, and what follows it, such as `.3`."""
+    found = _GO_LINE.search(go_mod)
+    return (found[1].decode(), found[2].decode(errors="replace")) if found else (DEFAULT_LANGUAGE, "")
+
+
+def _layers(draft: Draft, toolchain: Toolchain) -> Layers:
+    from riido.tasks.sources import base_tree
+
+    source = base_tree(draft, toolchain.release)
+    hidden = {
+        n: data for n, data in draft.contract.items() if n.endswith(".go") and "/testdata/" not in f"/{n}"
+    }
+    laid = {name: data for name, data in draft.contract.items() if name not in hidden}
+    if draft.definition.language == "toolchain":
+        laid["go.mod"] = _GO_LINE.sub(b"", source["go.mod"]) + f"\ngo {toolchain.language}\n".encode()
+    return Layers(source, laid, hidden)
+
+
+class Workbench:
+    """Thread-safe."""
+
+    def __init__(self, draft: Draft, toolchain: Toolchain, source_digest: str) -> None:
+        self.definition = definition = draft.definition
+        layout = (
+            source_digest,
+            tree_digest(draft.contract),
+            tree_digest(definition.source.stand_ins()),
+            definition.language,
+        )
+        self.project = project = Project(
+            toolchain,
+            key(code_digest(), *layout),
+            lambda: _layers(draft, toolchain),
+            patterns=definition.packages or ["./..."],
+            race=definition.race,
+        )
+        self.scope = Scope(project.source, [*draft.contract], self._mutable())
+        self.language = declared_go(project.visible["go.mod"])[0]
+        seconds = definition.timeout_seconds
+        self.limits = Limits(seconds, 3 * seconds, memory_bytes=definition.memory_mib * MIB)
+        self._originals: dict[str, facts.FileFacts] = {}
+        self._used_by_tests: dict[tuple[str, str], set[str]] = {}
+
+    def _mutable(self) -> Patterns:
+        """Kept with the project, because importing pathspec would take a tenth of a verdict's time."""
+        stored = self.project.path / "plans" / key("mutable", *self.definition.mutable)
+        if not stored.exists():
+            try:
+                compiled = compile_patterns(self.definition.mutable)
+            except (ValueError, re.error) as error:
+                raise Refusal(
+                    "invalid_task", f"`mutable` is not valid: {error}", "Correct task.toml."
+                ) from error
+            files.write_atomic(stored, records.compact(compiled), replace=True)
+        return records.read(stored, Patterns)
+
+    def describe(self, folder: Path, names: Iterable[str], **options: bool) -> dict[str, facts.FileFacts]:
+        toolbox, names = self.project.toolbox, list(names)
+        requests = [facts.FileRequest(f"{toolbox.inside(folder)}/{name}", **options) for name in names]
+        return dict(zip(names, facts.describe_files(toolbox, requests), strict=True))
+
+    def originals(self, names: Iterable[str]) -> dict[str, facts.FileFacts]:
+        """Facts about those of the files that the base has."""
+        names = [name for name in names if name in self.project.source]
+        appends = bool(self.definition.shape and self.definition.shape.append_function)
+        options = {"format": appends or self.definition.format == "changed", "keep_formatted": appends}
+        missing = [name for name in names if name not in self._originals]
+        self._originals.update(self.describe(self.project.source.folder, missing, **options))
+        return {name: self._originals[name] for name in names}
+
+    def used_by_tests(self, folder: str, package: str) -> set[str]:
+        """The predeclared names that test files inside the package use."""
+        if (folder, package) not in self._used_by_tests:
+            tests: dict[str, facts.FileFacts] = {}
+            for layer in self.project.source, self.project.hidden:
+                beside = (name for name in layer if folder_of(name) == folder)
+                chosen = (name for name in beside if name.endswith("_test.go") or name in self.project.hidden)
+                tests |= self.describe(layer.folder, chosen)
+            names = {name for file in tests.values() if file.package == package for name in file.predeclared}
+            self._used_by_tests[folder, package] = names
+        return self._used_by_tests[folder, package]
+
+    def read(self, given: candidate.Candidate) -> Sorted:
+        try:
+            edits = candidate.read(self.project.source, given, self.scope.matters)
+        except Mismatch as mismatch:
+            faults = [Diagnostic(printable(str(mismatch)))]
+            raise Stop("read", "rejected", "patch_does_not_apply", faults) from mismatch
+        # A clone of the source itself has no stand-in.
+        for name in self.definition.source.stand_ins():
+            if edits.get(name, b"") is None:
+                del edits[name]
+        found = self.scope.sort(edits)
+        place = os.fspath(given) if isinstance(given, Path) else "the candidate"
+        limits.TAKEN_FILES.check(len(found.taken), place)
+        for name, data in found.taken.items():
+            limits.GO_FILE.check(len(data or b"") * name.endswith(".go"), name)
+        return found
+
+
+def require_scope(found: Sorted) -> None:
+    misfits = [Diagnostic(edit.why, printable(name)) for name, edit in found.opaque.items() if edit != LINK]
+    require("read", "rejected", "patch_does_not_apply", misfits)
+    if not (found.taken or found.forbidden or found.opaque):
+        raise Stop("changed", "rejected", "no_change", [Diagnostic("no file that is assessed has changed")])
+    reasons = found.forbidden | {name: edit.why for name, edit in found.opaque.items()}
+    require(
+        "scope",
+        "rejected",
+        "out_of_scope",
+        (Diagnostic(why, printable(n)) for n, why in sorted(reasons.items())),
+    )
