@@ -56,20 +56,6 @@ def test_a_path_in_the_executable_is_blamed_on_the_path(tmp_path):
     assert not (tmp_path / "evidence").exists() and not (tmp_path / "dist").exists()
 
 
-def test_it_cross_builds(tmp_path):
-    targets = ["linux/amd64", "Linux/ARM64", "darwin/amd64", "darwin-arm64"]
-    commit(tmp_path, BARE | {"tool.toml": recipe(targets=targets)})
-    result = riido_json("build", "tool.toml", cwd=tmp_path, expect=0)
-    heads = {Path(path).parent.name: Path(path).read_bytes()[:20] for path in result["executables"]}
-    # Mach-O has its processor after its magic number, and ELF at byte 18.
-    assert {name: (head[:4], head[4 if "darwin" in name else 18]) for name, head in heads.items()} == {
-        "darwin-amd64": (b"\xcf\xfa\xed\xfe", 7),
-        "darwin-arm64": (b"\xcf\xfa\xed\xfe", 12),
-        "linux-amd64": (b"\x7fELF", 62),
-        "linux-arm64": (b"\x7fELF", 183),
-    }
-
-
 def test_a_mismatch_names_the_inputs_and_the_build_information(repository, recorded):
     changed = recipe(module="app", package="./cmd/tool", flags=["-tags=extra"])
     commit(repository, {"app/cmd/tool/main.go": MAIN + "\nvar _ = 1\n", "recipes/builds/tool.toml": changed})

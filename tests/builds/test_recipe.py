@@ -40,6 +40,13 @@ def test_a_bad_recipe_is_refused_with_its_cause(keys, said):
     assert said in refusal.value.message
 
 
+def test_a_target_may_be_spelled_in_several_ways():
+    assert read(targets=["Linux/ARM64", "darwin-arm64", "linux/arm64"]).platforms == [
+        "darwin-arm64",
+        "linux-arm64",
+    ]
+
+
 def test_what_always_holds_may_be_written_too():
     written = read(module="./app/", flags=["-trimpath", "-p=1"], environment={"CGO_ENABLED": "0"})
     assert (written.folder, written.arguments) == ("app", ["-trimpath", "-buildvcs=false", "-p=1"])

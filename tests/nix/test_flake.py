@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import re
 import subprocess
 import tarfile
 import tomllib
@@ -40,8 +41,12 @@ def pinned(nix, **arguments):
     given = " ".join(
         f'{name} = "{value}";' for name, value in {"name": "tool", "version": "1", **arguments}.items()
     )
-    pin = f"pinProgram: (pinProgram {{ {given} }}).drvPath"
-    derivation = answer(nix.run("eval", "--json", f".#lib.{SYSTEM}.pinProgram", "--apply", pin))
+    return built(nix, f"riido.lib.{SYSTEM}.pinProgram {{ {given} }}")
+
+
+def built(nix, expression):
+    function = f"lib: let riido = {{ inherit lib; }}; in ({expression}).drvPath"
+    derivation = answer(nix.run("eval", "--json", ".#lib", "--apply", function))
     return nix.run("build", "--json", "--no-link", "--print-build-logs", derivation)
 
 
@@ -86,20 +91,27 @@ def test_a_go_archive_with_another_hash_is_refused(nix):
 
 
 def test_a_pinned_program_runs_and_another_is_refused(nix):
-    with tarfile.open(nix.downloads / "tool.tgz", "w:gz") as archive:
+    with tarfile.open(nix.downloads / "tool-1.0.tgz", "w:gz") as archive:
         member = tarfile.TarInfo("package/bin/run")
         member.size = len(SCRIPT)
         archive.addfile(member, io.BytesIO(SCRIPT))
     (nix.downloads / "tool").write_bytes(SCRIPT)
     own, whole = (
-        hashlib.sha256((nix.downloads / name).read_bytes()).hexdigest() for name in ("tool", "tool.tgz")
+        hashlib.sha256((nix.downloads / name).read_bytes()).hexdigest() for name in ("tool", "tool-1.0.tgz")
     )
-    packed = {"file": "tool.tgz", "sha256": whole, "executable": "package/bin/run", "executableSha256": own}
-    for arguments in packed, {"url": "https://example.com/tool", "sha256": own}:
-        (built,) = answer(pinned(nix, **arguments))
-        assert (
-            subprocess.run([f"{built['outputs']['out']}/bin/tool"], capture_output=True).stdout == b"pinned\n"
-        )
+    packed = {
+        "file": "tool-1.0.tgz",
+        "sha256": whole,
+        "executable": "package/bin/run",
+        "executableSha256": own,
+    }
+    example = re.search("```nix(.*?)```", (ROOT / "docs/nix.md").read_text(), re.DOTALL)[1]
+    for done in (
+        built(nix, example.replace("ARCHIVE_SHA256", whole).replace("x86_64-linux", SYSTEM)),
+        pinned(nix, **packed),
+        pinned(nix, url="https://example.com/tool", sha256=own),
+    ):
+        assert subprocess.check_output([f"{answer(done)[0]['outputs']['out']}/bin/tool"]) == b"pinned\n"
     assert "hash mismatch" in pinned(nix, **packed | {"sha256": "1" * 64}).stderr
     assert "package/bin/run: FAILED" in pinned(nix, **packed | {"executableSha256": "1" * 64}).stderr
 
