@@ -51,7 +51,7 @@ class Recipe(Record, kw_only=True, omit_defaults=True):
     module: str = "."
     # From the module's folder: `.`, `./cmd/tool` or `./cmd/...`.
     package: str
-    toolchain: str
+    toolchain: Annotated[str, Meta(min_length=1)]
     targets: Annotated[list[str], Meta(min_length=1)]
     flags: list[str] = []  # noqa: RUF012 (msgspec copies an empty default)
     environment: dict[str, str] = {}  # noqa: RUF012

@@ -3,8 +3,8 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from riido.builds import conditions
 from riido.builds.conditions import OUTPUT
 from riido.builds.inputs import Inputs
 from riido.builds.record import Build, Executable
-from riido.core import cache, circumstance, files
+from riido.core import cache, circumstance, files, threads
 from riido.core.digests import sha256_file
 from riido.core.errors import Refusal, Unavailable
 from riido.core.text import excerpt
@@ -99,13 +99,9 @@ class Workshop:
     def _compile_all(self, folder: Path, gocache: Path, variations: Sequence[str]) -> None:
         recipe = self.inputs.recipe
         label = f"building {recipe.id}" + f" with {len(variations)} variations" * bool(variations)
-        with (
-            self._progress(label, len(recipe.platforms)) as advance,
-            ThreadPoolExecutor(_TARGETS_AT_ONCE) as pool,
-        ):
-            # One target is built on this thread, where an interrupt ends it at once.
-            each = pool.map if len(recipe.platforms) > 1 else map
-            for _ in each(lambda name: self._compile(name, folder, gocache, variations), recipe.platforms):
+        work = partial(self._compile, folder=folder, gocache=gocache, variations=variations)
+        with self._progress(label, len(recipe.platforms)) as advance:
+            for _ in threads.as_completed(work, recipe.platforms, _TARGETS_AT_ONCE):
                 advance()
 
     def _describe(self, folder: Path) -> list[Executable]:

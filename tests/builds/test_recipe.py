@@ -30,6 +30,7 @@ def read(**keys):
         ({"package": "./../x"}, "inside the module"),
         ({"targets": ["../x"]}, "linux/amd64"),
         ({"targets": []}, "targets"),
+        ({"toolchain": ""}, "toolchain"),
         ({"id": "../x"}, "id"),
         ({"target": "linux/amd64"}, "unknown field `target`"),
     ],
