@@ -22,6 +22,7 @@ from riido.sandbox import Job, Mount, Outcome
 
 # Go fills every processor while it compiles, but links on one.
 _TARGETS_AT_ONCE = 4
+_COMMANDS = '{{if and (eq .Name "main") .GoFiles}}{{.ImportPath}}{{end}}'
 _MACHINE_FAULTS = (b"no space left on device", b"signal: killed", b"cannot allocate memory")
 # Given a label and a number of steps, it yields a function to call after each.
 Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
@@ -91,10 +92,24 @@ class Workshop:
         # Given a folder, Go names the executables itself, and refuses a package that is no command.
         args = ["build", *recipe.arguments, "-o", f"{OUTPUT}/", recipe.package]
         output = Mount(files.make_folder(folder / target), OUTPUT, "rw")
-        job = self._job(args, gocache, output, env={"GOOS": system, "GOARCH": architecture})
+        env = {"GOOS": system, "GOARCH": architecture}
+        job = self._job(args, gocache, output, env=env)
         with conditions.processors(variations, recipe.platforms.index(target)):
             outcome = sandbox.run(conditions.varied(job, variations))
         _require_built(outcome, f"build {recipe.package} for {target}")
+        if "..." in recipe.package:
+            self._require_each_command(output.source, env)
+
+    def _require_each_command(self, folder: Path, env: Mapping[str, str]) -> None:
+        """Go writes commands of one name over each other, in any order, and says nothing."""
+        recipe = self.inputs.recipe
+        job = self._job(
+            ["list", *recipe.arguments, "-f", _COMMANDS, recipe.package], self._gocache.path, env=env
+        )
+        commands = command.must_run(job, "list the commands").stdout.decode(errors="replace").split()
+        if len(commands) > len(os.listdir(folder)):
+            message = f"two commands of {recipe.package} have the same name: {excerpt(', '.join(commands))}"
+            raise Refusal("build_failed", message, "Give each of the two a recipe of its own.")
 
     def _compile_all(self, folder: Path, gocache: Path, variations: Sequence[str]) -> None:
         recipe = self.inputs.recipe

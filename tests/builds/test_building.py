@@ -126,6 +126,15 @@ def test_converted_line_ends_are_no_edit(repository):
     assert riido_json("build", "tool", cwd=repository, expect=0)["status"] == "reproduced"
 
 
+def test_a_pattern_builds_each_command_and_loses_none_to_another_of_its_name(tmp_path):
+    others = {"a/x/main.go": BARE["main.go"], "lib/lib.go": "package lib\n", "t/a_test.go": "package main\n"}
+    commit(tmp_path, BARE | others | {"tool.toml": recipe(package="./...")})
+    result = riido_json("build", "tool.toml", cwd=tmp_path, expect=0)
+    assert [Path(path).name for path in result["executables"]] == ["bare", "x"]
+    commit(tmp_path, {"b/x/main.go": BARE["main.go"]})
+    assert "bare/b/x" in riido("build", "tool.toml", cwd=tmp_path, expect=2).stderr
+
+
 def test_an_edited_recipe_is_refused(repository):
     write(repository, {"recipes/builds/tool.toml": recipe(module="app")})
     assert riido_json("build", "tool", cwd=repository, expect=2)["error"]["code"] == "input_not_frozen"
