@@ -1,1 +1,1 @@
-"""Making, mining, importing and checking tasks."""
+"""Make tasks from solved work, history and datasets, and review whether they are fair and strong."""

@@ -55,8 +55,8 @@ def _shape(shape: Shape) -> list[Condition]:
         calls = f"may call only {_listed(shape.allowed_calls)}" if shape.allowed_calls else "may call nothing"
         sentence = (
             f"The function {calls}. It may convert types and read the package's values. It writes only to "
-            "its own local values, and uses no pointers, function values, function literals, goroutines, "
-            "channels or `defer`."
+            "its own local values, and uses no pointers, function values, function literals, goroutines "
+            "or channels."
         )
         found.append(Condition("allowed calls", sentence, [r"\bcall", *map(_word, shape.allowed_calls)]))
     return found
@@ -67,10 +67,12 @@ _FORMATS = {
     "changed": "Each file that you add, or that was formatted before, must be as `gofmt` would write it.",
 }
 _GUARD = (
-    "Write ordinary Go. Unless the module's own code already does so, do not use `unsafe`, `syscall`, "
-    "`testing`, cgo, assembly or `go:linkname`, start programs, or reach into the test process in another "
-    "way; do not raise the language version in a build constraint, shadow a predeclared name that the tests "
-    "use, or write to a variable of another package or of a test file. Such code is not accepted."
+    "Write ordinary Go. Unless the module's own code already does so, do not import `unsafe`, `syscall`, "
+    "`golang.org/x/sys`, `plugin` or `testing`; do not use cgo, assembly, `go:linkname`, `unsafe.Pointer` "
+    "values, `reflect.NewAt` or `reflect.SliceAt`; do not look up or set the program's flags; and do not "
+    "raise the language version in a build constraint, shadow a predeclared name that the tests use, or "
+    "write to or take the address of a variable of another package or of a test file. "
+    "Such code is not accepted."
 )
 
 

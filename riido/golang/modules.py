@@ -5,7 +5,7 @@ nothing. The caller's proxy settings apply, but `go.sum` or the task's own sum d
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,10 +26,14 @@ class _Download(msgspec.Struct, rename="pascal"):
 
 
 def _download(toolchain: Toolchain, cwd: Path, into: Path, *args: str, **settings: str) -> bytes:
+    return _go(toolchain, cwd, into, "mod", "download", *args, **settings)
+
+
+def _go(toolchain: Toolchain, cwd: Path, into: Path, *args: str, **settings: str) -> bytes:
     env = {**os.environ, "GOROOT": str(toolchain.root), "GOMODCACHE": str(into), "GOPATH": f"{cwd}/.gopath"}
     env |= {"GOCACHE": f"{cwd}/.gocache", "GOFLAGS": "-mod=mod -modcacherw", "GO111MODULE": "on"}
     env |= {"GOTOOLCHAIN": "local", "GOWORK": "off", "GOSUMDB": "off", "GOEXPERIMENT": "none", **settings}
-    argv = [f"{toolchain.root}/bin/go", "mod", "download", *args]
+    argv = [f"{toolchain.root}/bin/go", *args]
     done = process.run(argv, env=env, cwd=cwd, check=False, umask=0o022)
     if not done.returncode:
         return done.stdout
@@ -58,6 +62,15 @@ def module_tree(toolchain: Toolchain, module: str, version: str, checksum: str) 
         message = f"{module}@{version} has the sum {download.sum}, not {checksum}"
         raise Refusal("module_changed", message, "Check the version and the sum.")
     return files.read_tree(Path(download.dir))
+
+
+def requirements(toolchain: Toolchain, go_mod: bytes, imports: Sequence[str]) -> tuple[bytes, bytes]:
+    """Return a go.mod and a go.sum that pin the latest modules which provide these packages."""
+    shared = cache.entry("modules", "downloads")
+    with cache.scratch() as folder:
+        files.write_tree(folder, {"go.mod": go_mod, "go.sum": b""})
+        _go(toolchain, folder, shared.path, "get", "--", *imports)
+        return (folder / "go.mod").read_bytes(), (folder / "go.sum").read_bytes()
 
 
 def dependencies(toolchain: Toolchain, tree: Mapping[str, bytes], module: str = "") -> cache.Entry:

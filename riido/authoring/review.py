@@ -1,0 +1,167 @@
+"""`task check`: are a task's controls right, is its prompt fair, and are its tests strong?"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec.structs import replace
+
+from riido.authoring import conditions, fairness, journal, solution, strength
+from riido.authoring.journal import Progress
+from riido.authoring.needs import Name, needs
+from riido.authoring.solution import Solution
+from riido.authoring.strength import Strength
+from riido.batch.local import verify_all
+from riido.core.records import Record
+from riido.golang import toolchains
+from riido.tasks import diffs, patches, sources
+from riido.tasks.task import Task, load
+from riido.tasks.verdict import Status, Verdict
+from riido.tasks.verifier import Verifier
+
+# A mutant may loop for ever. It gets this many times the reference's whole verdict, within the task's limit.
+_MUTANT_PATIENCE, _LEAST_MUTANT_SECONDS = 5, 2
+_SEALED = "not shown, since the task is sealed"
+
+
+class Finding(Record):
+    severity: Literal["fault", "unknown", "warning"]
+    code: str
+    message: str
+
+
+class Control(Record):
+    name: str
+    # Null for a patch in controls/, which only has to get the same verdict each time.
+    expected: Status | None
+    status: Status
+    reason: str
+
+
+class Review(Record, kw_only=True):
+    schema: Literal["riido.review/1"] = "riido.review/1"
+    task: str
+    status: Literal["passed", "faulty", "unknown"]
+    findings: list[Finding]
+    controls: list[Control]
+    # Null if no mutants were asked for, or the reference is not accepted.
+    strength: Strength | None
+
+
+def _expected(name: str) -> Status | None:
+    return "accepted" if name == "reference" else None if name.startswith("controls/") else "rejected"
+
+
+def judge_control(name: str, verdicts: list[Verdict]) -> Iterator[Finding]:
+    first, expected = verdicts[0], _expected(name)
+    seen = [(verdict.status, verdict.reason, verdict.terminal_passes) for verdict in verdicts]
+    if unknown := next((verdict for verdict in verdicts if verdict.cause == "environment"), None):
+        said = "".join(f": {diagnostic.message}" for diagnostic in unknown.diagnostics[:1])
+        yield Finding("unknown", unknown.reason, f"{name} got no verdict on this machine{said}")
+    elif len(set(seen)) > 1:
+        shown = "; ".join(f"{status}, {reason}, {passes} passes" for status, reason, passes in seen)
+        yield Finding("fault", "verdict_unstable", f"{name} does not get the same verdict each time: {shown}")
+    elif expected not in (None, first.status):
+        code = "reference_not_accepted" if name == "reference" else "control_not_rejected"
+        yield Finding("fault", code, f"{name} should be {expected}, but is {first.status} ({first.reason})")
+    elif name.startswith("wrong/") and first.checks["tests"] == "not_run":
+        message = (
+            f"{name} is rejected before any test runs ({first.reason}), so it says nothing of the contract"
+        )
+        yield Finding("warning", "wrong_patch_untested", message)
+
+
+def _is_needed(name: Name, parsed: Solution, verifier: Verifier) -> bool:
+    """The contract may only have a local of the same name. If so, the reference passes under another."""
+    return verifier.verify(diffs.diff(parsed.base, parsed.renamed(name.name))).status != "accepted"
+
+
+def _fairness(task: Task, parsed: Solution, verifier: Verifier) -> Iterator[Finding]:
+    prompt, needed = task.prompt.decode(errors="replace"), needs(parsed)
+    for name in {name.identity: name for name in needed.new}.values():
+        if not fairness.is_mentioned(name.name, prompt) and _is_needed(name, parsed, verifier):
+            message = f"the contract needs `{name.name}`, which the source lacks and the prompt omits"
+            yield Finding(
+                "fault", "name_not_in_prompt", f"{message} ({name.file}:{name.line} of the reference)"
+            )
+    for name in needed.changed:
+        if not fairness.is_mentioned(name.name, prompt):
+            message = f"the contract uses `{name.name}`, whose declaration changes, and the prompt omits it"
+            yield Finding("warning", "signature_not_in_prompt", message)
+    for words in needed.messages:
+        if not fairness.is_mentioned(words, prompt):
+            message = f"the contract compares the words `{words}`, which the prompt omits"
+            yield Finding("warning", "message_not_in_prompt", message)
+    for condition in conditions.conditions(task.definition, task.lock.recipe.language):
+        if not condition.is_stated(prompt):
+            message = f"the prompt does not state an enforced condition: {condition.name}"
+            yield Finding("warning", "condition_not_in_prompt", f"{message}; see `riido task conditions`")
+    if fairness.holds_solution(prompt, parsed):
+        yield Finding("fault", "prompt_holds_solution", "the prompt quotes most of the reference's new code")
+    if task.definition.prompt_is_draft:
+        message = "the prompt is a draft: rewrite it, then remove prompt_is_draft from task.toml"
+        yield Finding("warning", "prompt_is_draft", message)
+
+
+def judge_strength(measured: Strength | None, minimum: float | None) -> Iterator[Finding]:
+    score = measured.score if measured else None
+    if measured and measured.unknown:
+        yield Finding(
+            "unknown", "mutants_unknown", f"{measured.unknown} mutants got no verdict on this machine"
+        )
+    if score is None and minimum:
+        yield Finding("unknown", "strength_unknown", "no mutant was tested, and the task sets a minimum")
+    elif score is not None and minimum and score < minimum:
+        yield Finding(
+            "fault", "too_weak", f"the score is {score:.2f}, under the task's minimum of {minimum:g}"
+        )
+    elif measured and measured.survived:
+        yield Finding("warning", "mutants_survive", f"the tests miss {measured.survived} of the mutants")
+
+
+def check(
+    id_or_folder: str | Path,
+    *,
+    runs: int = 3,
+    mutants: int = 100,
+    jobs: int | None = None,
+    progress: Progress = journal.quietly,
+) -> Review:
+    task = load(id_or_folder)
+    toolchain, verifier, candidates = (
+        toolchains.find(task.lock.recipe.toolchain),
+        Verifier(task),
+        task.controls(),
+    )
+    verdicts: dict[str, list[Verdict]] = {name: [] for name in candidates}
+    with progress("controls", len(candidates) * runs) as advance:
+        judged = verify_all(verifier, [*candidates.values()] * runs, jobs)
+        for name, verdict in zip([*candidates] * runs, judged, strict=True):
+            verdicts[name].append(verdict)
+            advance()
+    findings = [finding for name in candidates for finding in judge_control(name, verdicts[name])]
+    measured = None
+    # Without an accepted reference, neither a renamed nor a mutated one can show anything.
+    if all(verdict.status == "accepted" for verdict in verdicts["reference"]):
+        base = sources.base_tree(task)
+        parsed = solution.parse(toolchain, base, patches.apply(base, task.reference), task.contract)
+        findings += _fairness(task, parsed, verifier)
+        if mutants:
+            seconds = _MUTANT_PATIENCE * min(
+                verdict.circumstance.seconds for verdict in verdicts["reference"]
+            )
+            seconds = min(task.definition.timeout_seconds, max(_LEAST_MUTANT_SECONDS, seconds))
+            hurried = replace(task, definition=replace(task.definition, timeout_seconds=seconds))
+            measured = strength.measure(Verifier(hurried), toolchain, parsed, mutants, jobs, progress)
+        findings += judge_strength(measured, task.definition.minimum_strength)
+    if task.definition.partition != "development":
+        findings = [Finding(finding.severity, finding.code, _SEALED) for finding in findings]
+        measured = measured and replace(measured, survivors=[])
+    severities = {finding.severity for finding in findings}
+    return Review(
+        task=task.id,
+        status="faulty" if "fault" in severities else "unknown" if "unknown" in severities else "passed",
+        findings=findings,
+        controls=[Control(name, _expected(name), v[0].status, v[0].reason) for name, v in verdicts.items()],
+        strength=measured,
+    )
