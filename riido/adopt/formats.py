@@ -1,0 +1,12 @@
+"""The files of adopt that people write or read."""
+
+from riido.adopt.attempts import Row
+from riido.adopt.issues import Issue
+from riido.adopt.proposal import Decision, Proposal
+
+FORMATS: dict[str, type] = {
+    "adopt-proposal": Proposal,
+    "adopt-decision": Decision,
+    "adopt-issue": Issue,
+    "adopt-attempt": Row,
+}

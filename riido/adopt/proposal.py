@@ -1,0 +1,151 @@
+"""What an inspection found, and what people decided about it."""
+
+from typing import Literal
+
+from msgspec import field
+
+from riido.adopt.roles import Spending
+from riido.core.records import Record
+
+Proposed = Literal["done", "unconfirmed", "ambiguous", "todo"]
+Rung = Literal["box", "issue", "verify", "assessor", "none"]
+Action = Literal["drop", "keep", "undo"]
+DROPPABLE = ("done", "unconfirmed")
+
+
+class Mention(Record):
+    """An issue that names an item. `in_passing` means in its body, and not as the thing that it delivers."""
+
+    number: int | None
+    title: str
+    state: Literal["open", "completed", "not_planned"]
+    in_passing: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"issue #{self.number}" if self.number is not None else f"issue {self.title!r}"
+
+
+class Attempt(Record):
+    source: str
+    status: str
+    reason: str = ""
+
+
+class Check(Record):
+    """One `verify:` command. A `vacuous` one passed, in a way that shows nothing."""
+
+    command: str
+    status: Literal["passed", "vacuous", "failed", "could_not_run"]
+    reason: str
+    exit_code: int | None = None
+    output: str = ""
+
+
+class Citation(Record):
+    path: str
+    start_line: int
+    end_line: int
+    quote: str
+    blob: str | None = None
+    # Why it does not count. None for a valid citation.
+    refused: str | None = None
+    # The cited lines, as the blob has them.
+    lines: list[str] = field(default_factory=list)
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.start_line}" + f"-{self.end_line}" * (self.end_line != self.start_line)
+
+
+class Assessment(Record):
+    # None if the assessor gave no answer; `reason` then says why.
+    answer: Literal["done", "todo", "unsure"] | None
+    reason: str
+    citations: list[Citation]
+    # Each call of a tool, in order.
+    steps: list[str]
+    spending: Spending
+    reused: bool = False
+
+
+class Occurrence(Record):
+    symbol: str
+    path: str
+    # None where the symbol is the file's own name.
+    line: int | None = None
+    text: str = ""
+
+
+class Evidence(Record):
+    ticked: bool = False
+    # The lines of the other items that have this id.
+    same_id_at: list[int] = field(default_factory=list)
+    issues: list[Mention] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    assessment: Assessment | None = None
+    attempts: list[Attempt] = field(default_factory=list)
+    occurrences: list[Occurrence] = field(default_factory=list)
+
+
+class Finding(Record, kw_only=True):
+    id: str
+    title: str
+    line: int
+    # Of the item's own text. A decision lasts only while that is unchanged.
+    digest: str
+    proposal: Proposed
+    rung: Rung
+    reason: str
+    notes: list[str]
+    evidence: Evidence
+    state: Literal["todo", "dropped"] = "todo"
+    decision: Literal["drop", "keep"] | None = None
+
+
+class Proposal(Record, kw_only=True):
+    schema: Literal["riido.adopt-proposal/1"] = "riido.adopt-proposal/1"
+    # The start of the SHA-256 of this record as first saved, with an empty id.
+    id: str = ""
+    # From the repository's root; absolute for a plan outside it.
+    plan: str
+    plan_text: str
+    commit: str
+    # A digest of the uncommitted changes to tracked files.
+    changes: str
+    base: str | None
+    issues: str | None
+    model: str | None
+    # What this inspection spent; a reused assessment adds nothing.
+    spending: Spending
+    notices: list[str]
+    items: list[Finding]
+    # Where the remaining work was last written.
+    remaining: str | None = None
+
+
+class Decision(Record, kw_only=True):
+    schema: Literal["riido.adopt-decision/1"] = "riido.adopt-decision/1"
+    action: Action
+    time: str
+    plan: str
+    item: str
+    digest: str
+    proposal_id: str
+    proposal: Proposed
+    rung: Rung
+    model: str | None
+    remaining: str
+    remaining_digest: str
+
+
+class Agreement(Record):
+    """How people decided on one kind of proposal. Only a proposal that can be dropped has a `share`."""
+
+    rung: Rung
+    model: str | None
+    proposal: Proposed
+    dropped: int
+    kept: int
+    undone: int
+    share: float | None

@@ -1,0 +1,90 @@
+"""Where proposals, decisions and assessments are kept, which is outside the repository."""
+
+import fcntl
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from riido.adopt import limits
+from riido.adopt.proposal import Decision, Proposal
+from riido.core import files, git, records
+from riido.core.digests import key, tree_digest
+from riido.core.errors import Refusal
+from riido.core.limits import RECORD
+from riido.core.text import printable
+
+
+def identified(proposal: Proposal) -> Proposal:
+    digest = records.digest(msgspec.structs.replace(proposal, id=""))
+    return msgspec.structs.replace(proposal, id=digest.removeprefix("sha256:")[:12])
+
+
+class Store:
+    """What is kept for one plan in one repository."""
+
+    def __init__(self, plan: Path, around: Path) -> None:
+        self.repository = git.repository_root(around).resolve()
+        self.plan = Path(os.path.realpath(plan))
+        inside = self.plan.is_relative_to(self.repository)
+        self.plan_name = printable(str(self.plan.relative_to(self.repository) if inside else self.plan))
+        state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+        self.folder = Path(state, "riido/adopt", key(str(self.repository))[:16]).absolute()
+        self.assessments = self.folder / "assessments"
+        self.log = self.folder / "decisions.jsonl"
+        self.latest = self.folder / "proposals" / f"{key(self.plan_name)[:16]}.json"
+
+    def prepare(self) -> None:
+        # Private, since proposals quote the repository.
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.prepare()
+        with open(self.folder / "lock", "wb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def plan_text(self) -> str:
+        return files.read_text(self.plan, limits.PLAN)
+
+    def uncommitted(self) -> tuple[str, list[str]]:
+        """A digest of the changes to tracked files, and the names of those and of untracked files."""
+        status = git.git(self.repository, "status", "--porcelain", "-z", "--no-renames", "-unormal").stdout
+        changed, names = {}, []
+        for row in map(os.fsdecode, status.split(b"\0")[:-1]):
+            path = self.repository / row[3:]
+            if path != self.plan and not row.endswith(".remaining.md"):
+                names.append(printable(row[3:]))
+                if not row.startswith("??"):
+                    is_file = path.is_file() and not path.is_symlink()
+                    changed[row[3:]] = key(path.read_bytes()) if is_file else row[:2]
+        return tree_digest(changed), names
+
+    def save(self, proposal: Proposal) -> None:
+        records.write(self.latest, proposal, replace=True)
+
+    def load(self) -> Proposal:
+        remedy = "Run `riido adopt` on the plan with no decision, and read the proposal first."
+        if not self.latest.exists():
+            raise Refusal("no_proposal", f"there is no saved proposal for {self.plan_name}", remedy)
+        proposal = records.read(self.latest, Proposal)
+        if identified(proposal) != proposal:
+            raise Refusal("proposal_edited", f"{self.latest} was edited after riido saved it", remedy)
+        return proposal
+
+    def _log_bytes(self) -> bytes:
+        return files.read_bytes(self.log, RECORD) if self.log.exists() else b""
+
+    def decisions(self) -> list[Decision]:
+        """For every plan of the repository, oldest first."""
+        lines = enumerate(self._log_bytes().split(b"\n"), 1)
+        return [records.decode(line, Decision, f"{self.log}, line {n}") for n, line in lines if line.strip()]
+
+    def record(self, proposal: Proposal, decisions: Sequence[Decision]) -> None:
+        """Log all of these or none, and keep the proposal that they were about."""
+        records.write(self.folder / "decided" / f"{proposal.id}.json", proposal, replace=True)
+        lines = [*self._log_bytes().splitlines(), *map(records.compact, decisions)]
+        files.write_atomic(self.log, b"\n".join(lines) + b"\n", replace=True)
