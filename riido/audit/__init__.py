@@ -1,1 +1,1 @@
-"""Finite property audits of Go functions."""
+"""The finite property audit: Go functions, held to listed inputs and expected values."""

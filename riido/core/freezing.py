@@ -10,7 +10,7 @@ from pathlib import Path
 
 from riido.core import cache, files, limits, process
 from riido.core.errors import Refusal
-from riido.core.git import git, read_blobs, repository_root
+from riido.core.git import git, list_tree, read_blobs, repository_root
 from riido.core.records import Record
 from riido.core.text import excerpt
 
@@ -33,6 +33,14 @@ def locate(path: Path) -> tuple[Path, str]:
     return repository, "/".join(path.relative_to(repository.resolve()).parts)
 
 
+def repository_for(path: Path) -> Path:
+    """The repository around a path or, for one kept outside Git, around the caller."""
+    try:
+        return locate(path)[0]
+    except Refusal:
+        return repository_root(Path.cwd())
+
+
 def name_in(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
 
@@ -40,6 +48,12 @@ def name_in(folder: str, name: str) -> str:
 def head(repository: Path) -> str | None:
     """The commit that is checked out. None on a branch that has none yet."""
     return git(repository, "rev-parse", "-q", "--verify", "HEAD", check=False).stdout.decode().strip() or None
+
+
+def line_end_remedy(blob: bytes, data: bytes) -> str | None:
+    if blob.replace(b"\r\n", b"\n") != data.replace(b"\r\n", b"\n"):
+        return None
+    return "Only line ends differ: mark it `-text` in .gitattributes, and check it out again."
 
 
 def require_frozen(
@@ -51,10 +65,19 @@ def require_frozen(
         if blob is None:
             raise Refusal(code, f"{name} is not in commit {commit[:12]}", _FREEZE)
         if blob != data:
-            converted = blob.replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n")
-            remedy = "Only line ends differ: mark it `-text` in .gitattributes, and check it out again."
             message = f"{name} differs from its blob in commit {commit[:12]}"
-            raise Refusal(code, message, remedy if converted else _FREEZE)
+            raise Refusal(code, message, line_end_remedy(blob, data) or _FREEZE)
+
+
+def find_copy(repository: Path, commit: str, name: str, data: bytes) -> str | None:
+    """Where a commit has a file with these bytes and this last name."""
+    alike = [
+        path
+        for path, entry in list_tree(repository, commit).items()
+        if entry.size == len(data) and path.rpartition("/")[2] == name
+    ]
+    blobs = read_blobs(repository, (f"{commit}:{path}" for path in alike))
+    return next((path for path, blob in zip(alike, blobs, strict=True) if blob == data), None)
 
 
 def require_ancestor(repository: Path, ancestor: str, descendant: str, code: str = "not_descendant") -> None:
@@ -82,7 +105,7 @@ def is_draft(name: str) -> bool:
 
 
 def _gather(paths: Sequence[Path]) -> tuple[Path, dict[str, bytes]]:
-    repository, contents = locate(paths[0])[0], {}
+    repository, contents = locate(paths[0])[0], dict[str, bytes]()
     for path in paths:
         around, name = locate(path)
         if around != repository:
@@ -101,7 +124,7 @@ def _gather(paths: Sequence[Path]) -> tuple[Path, dict[str, bytes]]:
 
 def _identity(repository: Path) -> dict[str, str]:
     """Who commits. This alone is asked with the caller's own Git settings."""
-    identity = {}
+    identity: dict[str, str] = {}
     for role in "AUTHOR", "COMMITTER":
         done = process.run(["git", "-C", repository, "var", f"GIT_{role}_IDENT"], check=False)
         if done.returncode:

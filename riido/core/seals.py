@@ -8,10 +8,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from riido.core import files
+from riido.core import files, limits
 from riido.core.errors import Refusal
 
-SEAL = "SHA256SUMS"
+SEAL, ATTRIBUTES = "SHA256SUMS", ".gitattributes"
 
 
 def _lines(contents: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -28,11 +28,20 @@ def sealed(contents: Mapping[str, bytes]) -> dict[str, bytes]:
 
 def write_sealed(folder: Path, contents: Mapping[str, bytes]) -> None:
     """Make a new folder of these files and their seal, whole or not at all."""
+    # Without the attribute, a clone with core.autocrlf would get other bytes.
+    contents = {ATTRIBUTES: b"* -text\n", **contents}
     with files.new_folder(folder) as draft:
         files.write_tree(draft, sealed(contents))
         for name in *contents, SEAL:
             files.sync(draft / name)
     files.sync(folder.absolute().parent)
+
+
+def read_sealed(folder: Path, name: str) -> bytes:
+    """Read the one record of a folder that `write_sealed` made."""
+    contents = {each: files.read_bytes(folder / each, limits.RECORD) for each in (name, ATTRIBUTES, SEAL)}
+    require_sealed(contents, folder)
+    return contents[name]
 
 
 def require_sealed(contents: Mapping[str, bytes], place: object) -> None:

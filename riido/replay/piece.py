@@ -30,9 +30,10 @@ from riido.core import files, freezing, git, limits, records, seals
 from riido.core.errors import Refusal, RiidoError
 from riido.core.text import excerpt
 
-KINDS = ("verdicts", "builds", "audits", "experiments")
+KINDS = ("verdicts", "builds", "audits")
 # Every file below the evidence folder, by absolute path, with its `schema` if it is JSON and has one.
 Listing = Mapping[Path, str | None]
+RESTORE = "Restore it: records are never rewritten."
 _ABSENT = object()
 
 
@@ -49,11 +50,8 @@ class Piece(NamedTuple):
     files: tuple[Path, ...]
 
     def repository(self) -> Path:
-        """Where its commits are: around it or, for evidence kept outside Git, around the caller."""
-        try:
-            return freezing.locate(self.path)[0]
-        except Refusal:
-            return git.repository_root(Path.cwd())
+        """Where its commits are."""
+        return freezing.repository_for(self.path)
 
 
 class Kind(Protocol):
@@ -64,11 +62,13 @@ class Kind(Protocol):
 
 def folders_with(listing: Listing, schema: str, names: Iterable[str] | None = None) -> Iterator[Piece]:
     """A piece for each folder with a file of that schema: its seal and `names`, or else all below it."""
-    wanted = None if names is None else {*names, seals.SEAL}
-    for folder in sorted({path.parent for path, found in listing.items() if found == schema}):
-        below = (path for path in listing if path.is_relative_to(folder))
-        claimed = (path for path in below if wanted is None or str(path.relative_to(folder)) in wanted)
-        yield Piece(folder, tuple(claimed))
+    wanted = None if names is None else {*names, seals.SEAL, seals.ATTRIBUTES}
+    claimed: dict[Path, list[Path]] = {path.parent: [] for path, found in listing.items() if found == schema}
+    for path in listing:
+        for folder in claimed.keys() & path.parents:
+            if wanted is None or str(path.relative_to(folder)) in wanted:
+                claimed[folder].append(path)
+    return (Piece(folder, tuple(claimed[folder])) for folder in sorted(claimed))
 
 
 def _shown(value: object) -> str:
@@ -110,6 +110,13 @@ def _committed(piece: Piece) -> Mapping[Path, bytes | None]:
     return dict(zip(piece.files, git.read_blobs(repository, names), strict=True))
 
 
+def _is_committed_elsewhere(piece: Piece, name: str, data: bytes) -> bool:
+    try:
+        return freezing.find_copy(piece.repository(), "HEAD", name, data) is not None
+    except Refusal:
+        return False
+
+
 def require_intact(piece: Piece) -> None:
     """Each file needs a blob at HEAD or a line in a seal, and must agree with each that it has."""
     contents = {path: files.read_bytes(path, limits.RECORD) for path in piece.files}
@@ -121,12 +128,15 @@ def require_intact(piece: Piece) -> None:
             except (msgspec.DecodeError, UnicodeError, RecursionError):
                 difference = None
             message = f"{path.name} differs from its committed blob" + f": {difference}" * bool(difference)
-            raise Mismatch("evidence_changed", message, "Restore it: records are never rewritten.")
+            converted = freezing.line_end_remedy(blob or b"", data)
+            raise Mismatch("evidence_changed", message, converted or RESTORE)
     for folder in (path.parent for path in contents if path.name == seals.SEAL):
         below = [path for path in contents if path.is_relative_to(folder)]
         seals.require_sealed({str(path.relative_to(folder)): contents[path] for path in below}, folder.name)
         vouched.update(below)
-    for path in contents:
-        if path not in vouched and committed.get(path) is None:
+    for path, data in contents.items():
+        if path in vouched or committed.get(path) is not None:
+            continue
+        if not _is_committed_elsewhere(piece, path.name, data):
             message = f"{path.name} is neither committed nor sealed, so an edit to it would not show"
             raise Mismatch("evidence_not_frozen", message, "Commit it with `riido freeze`.")

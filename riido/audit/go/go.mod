@@ -1,0 +1,3 @@
+module riido/audit
+
+go 1.22

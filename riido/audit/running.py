@@ -1,0 +1,102 @@
+"""`run`: check the frozen inputs and the executables, log the attempt, and only then observe."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from riido.audit import inputs as frozen
+from riido.audit import judging, observing, programs
+from riido.audit.dataset import asked
+from riido.audit.evidence import RESULTS, Attempt, Results, Scope
+from riido.audit.inputs import Inputs
+from riido.audit.ledger import Ledger
+from riido.core import circumstance, files, limits, records, seals
+from riido.core.digests import sha256
+from riido.core.errors import Refusal, RiidoError
+from riido.core.records import Record
+from riido.golang import toolchains
+from riido.golang.toolchains import Toolchain
+
+Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+
+
+class Audited(Record, kw_only=True):
+    id: str
+    results: str
+    ledger: str
+    input_commit: str
+    attempt: Attempt
+    counts: dict[str, int]
+    scope: Scope
+
+
+def _silently(label: str, total: int) -> AbstractContextManager[Callable[[], None]]:
+    return nullcontext(lambda: None)
+
+
+def collect(
+    inputs: Inputs, toolchain: Toolchain, built: Path, attempt: Attempt, progress: Progress = _silently
+) -> Results:
+    started = time.time()
+    with progress("auditing", len(asked(inputs.dataset.rows))) as advance:
+        answers = observing.observe(inputs.plan, inputs.dataset, built, advance)
+    findings = judging.judge(inputs.dataset, answers)
+    return Results(
+        id=inputs.plan.id,
+        source_commit=inputs.plan.source_commit,
+        input_commit=inputs.commit,
+        input_folder=inputs.folder,
+        plan=inputs.plan_digest,
+        scope=Scope(),
+        counts=findings.counts,
+        source_results=findings.source_results,
+        rows=findings.rows,
+        attempt=attempt,
+        circumstance=circumstance.since(started, toolchain.identity),
+    )
+
+
+def _require_planned(inputs: Inputs, toolchain: Toolchain, built: Path) -> None:
+    plan, here = inputs.plan, circumstance.host_platform()
+    if (toolchain.identity, here) != (plan.toolchain_identity, plan.platform):
+        message = (
+            f"the plan binds another build of {plan.toolchain}, for {plan.platform}, than this {here} has"
+        )
+        raise Refusal("toolchain_mismatch", message, "Run it where it was prepared, or prepare it here.")
+    if (found := programs.digests(plan.build, built)) != plan.executables:
+        message = f"the executables are {', '.join(found)}, but the plan binds {', '.join(plan.executables)}"
+        remedy = f"Delete {built} to have them built again, or prepare the audit again."
+        raise Refusal("executable_changed", message, remedy)
+
+
+def run(
+    folder: Path, out: Path, *, input_commit: str | None = None, progress: Progress = _silently
+) -> Audited:
+    """A refusal comes before anything runs, and is no attempt."""
+    files.require_new(out)
+    inputs = frozen.from_folder(folder, input_commit)
+    toolchain = toolchains.find(inputs.plan.toolchain)
+    built = programs.kept(toolchain, inputs.plan.build, lambda entry: inputs.build(toolchain, entry))
+    _require_planned(inputs, toolchain, built.path)
+    files.make_folder(out.absolute().parent)
+    ledger = Ledger(inputs.repository, inputs.plan_digest)
+    start = ledger.begin(inputs, out)
+    try:
+        results = collect(inputs, toolchain, built.path, start.attempt, progress)
+        data = records.canonical(results)
+        limits.RECORD.check(len(data), RESULTS)
+        seals.write_sealed(out, {RESULTS: data})
+    except BaseException as error:
+        ledger.end(start, error=error.code if isinstance(error, RiidoError) else type(error).__name__)
+        raise
+    ledger.end(start, results=sha256(data))
+    return Audited(
+        id=results.id,
+        results=str(out / RESULTS),
+        ledger=str(ledger.folder),
+        input_commit=inputs.commit,
+        attempt=start.attempt,
+        counts=results.counts,
+        scope=results.scope,
+    )

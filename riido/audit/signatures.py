@@ -1,0 +1,56 @@
+"""The Go types of the sources, from the compiler's export data. No candidate runs, not even its `init`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from riido.audit.evidence import Build
+from riido.audit.generating import GO_SOURCES, variable
+from riido.audit.values import GoType
+from riido.core import cache, files
+from riido.core.digests import key, tree_digest
+from riido.core.errors import Refusal
+from riido.golang import command
+from riido.golang.toolchains import Toolchain
+from riido.sandbox import Job, Mount
+
+
+class Signature(NamedTuple):
+    program: int
+    types: Sequence[GoType]
+    function: GoType
+
+
+class _Answer(msgspec.Struct):
+    types: list[GoType]
+    roots: list[int]
+
+
+def _reader(toolchain: Toolchain) -> cache.Entry:
+    source = files.read_tree(GO_SOURCES)
+
+    def build(entry: Path) -> None:
+        gocache = command.build_cache(toolchain)
+        with cache.scratch() as folder:
+            files.write_tree(folder, source)
+            args, out = ["build", "-trimpath", "-o", "/out/", "./signatures"], [Mount(entry, "/out", "rw")]
+            job = command.go_job(toolchain, args, source=folder, gocache=gocache.path, mounts=out)
+            command.must_run(job, "build riido's reader of Go types")
+
+    return cache.entry("programs", key(toolchain.identity, tree_digest(source)), build)
+
+
+def read(toolchain: Toolchain, build: Build, folder: Path) -> dict[str, Signature]:
+    reader, found = _reader(toolchain), {}
+    for number, program in enumerate(build.programs):
+        argv = ["/reader/signatures", f"/built/{number}.a", *map(variable, range(len(program.sources)))]
+        job = Job(argv, [Mount(reader.path, "/reader"), Mount(folder, "/built")], limits=command.LIMITS)
+        answer = msgspec.json.decode(command.must_run(job, "read the sources' types").stdout, type=_Answer)
+        for source, root in zip(program.sources, answer.roots, strict=True):
+            if (function := answer.types[root]).kind != "func":
+                message = f"the source {source!r} is a {function.name}"
+                raise Refusal("not_a_function", message, "Name a function as its `function`.")
+            found[source] = Signature(number, answer.types, function)
+    return found

@@ -1,0 +1,73 @@
+"""`riido audit`."""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from riido.cli import output
+
+_EPILOG = """examples:
+  riido audit prepare tokenizer --out evidence/audits/mine/input
+  riido freeze evidence/audits/mine/input
+  riido audit run --in evidence/audits/mine/input --out evidence/audits/mine/results"""
+RECIPE_HELP = "an audit.toml, its folder, or a name in recipes/audits/"
+SOURCE_HELP = "the commit of the sources (default: HEAD, which must hold your changes)"
+INPUT_HELP = "the commit that holds the prepared files (default: the one of this branch that brought them)"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EPILOG
+    stages = parser.add_subparsers(metavar="STAGE", required=True)
+
+    first = stages.add_parser(
+        "prepare", help="write dataset.json and plan.json; run no candidate", epilog=_EPILOG
+    )
+    recipe = first.add_mutually_exclusive_group(required=True)
+    recipe.add_argument("named", metavar="RECIPE", nargs="?", help=RECIPE_HELP)
+    recipe.add_argument("--recipe", help="the same, as an option")
+    first.add_argument("--out", type=Path, metavar="DIR", required=True, help="a new folder")
+    first.add_argument("--source-commit", metavar="COMMIT", help=SOURCE_HELP)
+    first.add_argument("--go", metavar="VERSION", help="another Go release than the recipe's")
+    first.set_defaults(run=lambda args: prepare(args, args.named or args.recipe or "", args.go))
+
+    second = stages.add_parser("run", help="log an attempt on a frozen plan, and observe", epilog=_EPILOG)
+    second.add_argument(
+        "--in", dest="folder", type=Path, metavar="DIR", required=True, help="the prepared folder"
+    )
+    second.add_argument("--out", type=Path, metavar="DIR", required=True, help="a new folder")
+    second.add_argument("--input-commit", metavar="COMMIT", help=INPUT_HELP)
+    second.set_defaults(run=run)
+
+
+def prepare(args: argparse.Namespace, recipe: str, go: str | None = None) -> int:
+    from riido.audit import preparing
+
+    done = preparing.prepare(recipe, args.out, source_commit=args.source_commit, go=go)
+    if args.json:
+        output.show_json(done)
+        return 0
+    output.show(f"prepared  {done.id}  source {done.source_commit[:12]}")
+    output.show(
+        f"  {done.sources} sources, {done.rows} rows, {done.planned_observations} observations to make"
+    )
+    output.show(f"next: riido freeze {shlex.quote(done.folder)}")
+    return 0
+
+
+def run(args: argparse.Namespace) -> int:
+    from riido.audit import running
+
+    done = running.run(args.folder, args.out, input_commit=args.input_commit, progress=output.progress)
+    if args.json:
+        output.show_json(done)
+        return 0
+    repeat = " (a repeat)" * done.attempt.repeat
+    output.show(f"audited  {done.id}  input {done.input_commit[:12]}  attempt {done.attempt.number}{repeat}")
+    lines = (
+        "  {observations} observations: {match} match, {mismatch} mismatch, {unknown} unknown",
+        "  {rows} rows: {finite_answerable} answerable, {finite_no_answer} with no answer, "
+        "{finite_unknown} unknown",
+    )
+    output.show("\n".join(lines).format_map(done.counts))
+    output.show(f"results: {done.results}\nledger:  {done.ledger}\nA match speaks of the listed inputs only.")
+    return 0

@@ -1,0 +1,110 @@
+"""Replay an audit's three pieces: its frozen inputs, its results, and the ledger of its attempts."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import structs
+
+from riido.audit import evidence, ledger, programs, running
+from riido.audit import inputs as frozen
+from riido.audit.evidence import DATASET, PLAN, RESULTS, Results
+from riido.audit.inputs import Inputs
+from riido.core import cache, files, freezing, git, limits, records, seals
+from riido.core.circumstance import host_platform
+from riido.core.digests import sha256
+from riido.golang import toolchains
+from riido.golang.toolchains import Toolchain
+from riido.replay.piece import RESTORE, Listing, Mismatch, Piece, folders_with, require_same
+
+PLAN_SCHEMA, RESULTS_SCHEMA = "riido.audit-plan/1", "riido.audit-results/1"
+
+
+def find(listing: Listing) -> Iterable[Piece]:
+    yield from folders_with(listing, PLAN_SCHEMA, (DATASET, PLAN))
+    yield from folders_with(listing, RESULTS_SCHEMA, (RESULTS,))
+    ledgers: dict[Path, list[Path]] = {}
+    for schema in "riido.audit-start/1", "riido.audit-end/1":
+        for entry in folders_with(listing, schema, (ledger.ENTRY,)):
+            if ledger.ENTRY_NAME.fullmatch(entry.path.name):
+                ledgers.setdefault(entry.path.parent, []).extend(entry.files)
+    yield from (Piece(folder, tuple(paths)) for folder, paths in sorted(ledgers.items()))
+
+
+@contextmanager
+def _rebuilt(inputs: Inputs, go: str | None, notes: list[str]) -> Iterator[tuple[Toolchain, Path]]:
+    """Build from the commits, never taking the executables that `prepare` kept."""
+    plan, here = inputs.plan, host_platform()
+    toolchain = toolchains.find(go or plan.toolchain)
+    with cache.scratch() as folder:
+        inputs.build(toolchain, folder)
+        is_elsewhere = (toolchain.release, here) != (plan.toolchain, plan.platform)
+        if is_elsewhere and toolchain.identity != plan.toolchain_identity:
+            used = f"{toolchain.release} on {here}, not {plan.toolchain} on {plan.platform}"
+            notes.append(f"binary hashes not compared: built with {used}")
+        else:
+            now = structs.replace(
+                plan,
+                toolchain=toolchain.release,
+                toolchain_identity=toolchain.identity,
+                platform=here,
+                executables=programs.digests(plan.build, folder),
+            )
+            require_same(plan, now, PLAN)
+        yield toolchain, folder
+
+
+def _replay_inputs(piece: Piece, go: str | None) -> list[str]:
+    notes: list[str] = []
+    with _rebuilt(frozen.from_folder(piece.path, "HEAD"), go, notes):
+        return notes
+
+
+def _replay_results(piece: Piece, go: str | None) -> list[str]:
+    data = seals.read_sealed(piece.path, RESULTS)
+    recorded, notes = evidence.decode(data, Results, RESULTS), list[str]()
+    inputs = frozen.from_commit(piece.repository(), recorded.input_commit, recorded.input_folder)
+    with _rebuilt(inputs, go, notes) as (toolchain, built):
+        replayed = running.collect(inputs, toolchain, built, recorded.attempt)
+    replayed = structs.replace(replayed, circumstance=recorded.circumstance)
+    # The observations first: a count that differs only follows from one of them.
+    require_same(
+        {"source_results": recorded.source_results}, {"source_results": replayed.source_results}, RESULTS
+    )
+    require_same(recorded, replayed, RESULTS)
+    logged = ledger.Ledger(inputs.repository, inputs.plan_digest).read()
+    start, end = next((it for it in logged if it.start.attempt == recorded.attempt), (None, None))
+    if start is None or (start.plan, start.input_commit) != (recorded.plan, recorded.input_commit):
+        remedy = f"Commit {ledger.EVIDENCE}/{ledger.ATTEMPTS}/ together with the results."
+        raise Mismatch("ledger_changed", f"the ledger has no such attempt as {RESULTS} claims to be", remedy)
+    if records.canonical(replayed) != data or (end and end.results != sha256(data)):
+        raise Mismatch("evidence_changed", f"{RESULTS} is not the file that its attempt wrote", RESTORE)
+    if recorded.attempt.repeat:
+        notes.append(f"a repeat: attempt {recorded.attempt.number} on its plan")
+    return notes
+
+
+def _replay_ledger(piece: Piece) -> Iterator[str]:
+    folders = (path.parent for path in piece.files if path.name == ledger.ENTRY)
+    entries = {folder.name: seals.read_sealed(folder, ledger.ENTRY) for folder in folders}
+    repository = piece.repository()
+    for start, end in ledger.attempts(entries, piece.path.name):
+        number, commit = start.attempt.number, git.resolve_commit(repository, start.input_commit)
+        (plan,) = git.read_blobs(repository, [f"{commit}:{freezing.name_in(start.input_folder, PLAN)}"])
+        if sha256(plan or b"") != start.plan or ledger.folder_name(start.plan) != piece.path.name:
+            raise Mismatch("ledger_changed", f"attempt {number} is not on this ledger's plan", RESTORE)
+        if end is None or end.error:
+            yield f"attempt {number} " + (f"failed ({end.error})" if end else "started, and logged no end")
+        elif start.output is None or not piece.path.parent.match(ledger.ATTEMPTS):
+            yield f"attempt {number} put its results outside the evidence"
+        elif not (results := piece.path.parents[2] / start.output / RESULTS).is_file():
+            raise Mismatch("missing_file", f"the results of attempt {number} are not at {results}", RESTORE)
+        elif sha256(files.read_bytes(results, limits.RECORD)) != end.results:
+            raise Mismatch("evidence_changed", f"{results} is not what attempt {number} wrote", RESTORE)
+
+
+def replay(piece: Piece, go: str | None) -> Iterable[str]:
+    names = {path.name for path in piece.files}
+    if ledger.ENTRY in names:
+        return _replay_ledger(piece)
+    return _replay_results(piece, go) if RESULTS in names else _replay_inputs(piece, go)

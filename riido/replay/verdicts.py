@@ -1,0 +1,119 @@
+"""Record the verdicts of a task's controls, and replay them. No verdict is ever taken from a cache."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from riido.batch.local import verify_all
+from riido.core import files, freezing, git, limits, records, seals
+from riido.core.errors import Refusal, Unavailable
+from riido.core.records import Record
+from riido.replay.piece import RESTORE, Listing, Mismatch, Piece, folders_with, require_same
+from riido.tasks.lock import LOCK_FILE
+from riido.tasks.task import DEFINITION_FILE, Task, load
+from riido.tasks.verdict import Verdict
+from riido.tasks.verifier import Verifier
+
+SCHEMA, VERDICTS_FILE = "riido.verdicts/1", "verdicts.json"
+_TASKS = "recipes/tasks"
+_OF_THE_TOOLCHAIN = ("toolchain", "locked_toolchain", "language")
+
+
+class Verdicts(Record, kw_only=True):
+    schema: Literal["riido.verdicts/1"] = "riido.verdicts/1"
+    task: str
+    # The task's folder, and the commit that holds its lock and its controls.
+    folder: str
+    commit: Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
+    verdicts: dict[str, Verdict]
+
+
+class Recorded(Record):
+    folder: str
+    verdicts: int
+    # False if the folder held the verdicts of this lock and these controls already.
+    created: bool
+
+
+def read(folder: Path) -> Verdicts:
+    return records.decode(seals.read_sealed(folder, VERDICTS_FILE), Verdicts, folder / VERDICTS_FILE)
+
+
+def _frozen_part(task: Task, name: str) -> dict[str, bytes]:
+    """The lock, which binds all else, and the controls that it leaves out."""
+    paths = [task.folder / LOCK_FILE, *filter(Path.is_file, task.folder.glob("controls/*"))]
+    return {
+        freezing.name_in(name, str(path.relative_to(task.folder))): files.read_bytes(path, limits.RECORD)
+        for path in paths
+    }
+
+
+def _verify(task: Task, go: str | None, jobs: int | None) -> dict[str, Verdict]:
+    controls = task.controls()
+    verdicts = dict(zip(controls, verify_all(Verifier(task, go=go), controls.values(), jobs), strict=True))
+    for name, verdict in verdicts.items():
+        if verdict.cause == "environment":
+            said = " ".join(diagnostic.message for diagnostic in verdict.diagnostics)
+            raise Unavailable(verdict.reason, f"could not verify {name} of {task.id}: {said}")
+    return verdicts
+
+
+def repository_tasks() -> list[str]:
+    folder = git.repository_root(Path.cwd()) / _TASKS
+    if found := sorted(str(path.parent) for path in folder.glob(f"*/{DEFINITION_FILE}")):
+        return found
+    raise Refusal("unknown_task", f"there is no task in {folder}", "Name a task's folder.")
+
+
+def _load(name: str) -> Task:
+    """An id means the caller's own task, before the one that came with riido."""
+    if "/" not in name and not os.path.exists(name):
+        own = git.repository_root(Path.cwd()) / _TASKS / name
+        return load(own if own.exists() else name)
+    return load(name)
+
+
+def record(name: str, evidence: Path | None = None, jobs: int | None = None) -> Recorded:
+    """Write `verdicts/TASK` below the evidence folder. The task must be committed as it stands."""
+    task = _load(name)
+    repository, place = freezing.locate(task.folder)
+    frozen = _frozen_part(task, place)
+    commit = freezing.holding_commit(repository, frozen)
+    out = (evidence or repository / "evidence") / "verdicts" / task.id
+    if out.exists():
+        known = read(out)
+        if (known.folder, known.commit) != (place, commit):
+            remedy = "Give the changed task a new id, or remove the folder to record it anew."
+            raise Refusal(
+                "output_exists", f"{out} holds the verdicts of another lock or other controls", remedy
+            )
+        return Recorded(str(out), len(known.verdicts), created=False)
+    recorded = Verdicts(task=task.id, folder=place, commit=commit, verdicts=_verify(task, None, jobs))
+    seals.write_sealed(out, {VERDICTS_FILE: records.canonical(recorded)})
+    return Recorded(str(out), len(recorded.verdicts), created=True)
+
+
+def find(listing: Listing) -> Iterable[Piece]:
+    return folders_with(listing, SCHEMA, (VERDICTS_FILE,))
+
+
+def _observed(task: str, verdicts: dict[str, Verdict], left_out: Iterable[str]) -> dict[str, object]:
+    blanks = dict.fromkeys(left_out)
+    return {"task": task, "verdicts": {name: it.observation() | blanks for name, it in verdicts.items()}}
+
+
+def replay(piece: Piece, go: str | None) -> Iterable[str]:
+    recorded, repository = read(piece.path), piece.repository()
+    if recorded.folder and not files.is_inside(recorded.folder):
+        raise Mismatch("evidence_changed", f"{recorded.folder!r} is not in the repository", RESTORE)
+    task = load(repository / recorded.folder)
+    commit = git.resolve_commit(repository, recorded.commit)
+    freezing.require_frozen(repository, commit, _frozen_part(task, recorded.folder))
+    is_other = go not in (None, task.lock.recipe.toolchain)
+    left_out = _OF_THE_TOOLCHAIN * is_other
+    replayed = _observed(task.id, _verify(task, go, None), left_out)
+    require_same(_observed(recorded.task, recorded.verdicts, left_out), replayed, VERDICTS_FILE)
+    return [f"verified with {go}, not {task.lock.recipe.toolchain}"] * is_other
