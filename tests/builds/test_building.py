@@ -28,15 +28,6 @@ def test_the_executable_runs_has_the_recorded_hash_and_stays_out_of_git(recorded
     assert build.source.folders == ["app", "local"]
 
 
-def test_the_recorded_command_gives_the_same_hash_without_riido(recorded, toolchain, proxy, tmp_path):
-    build = recorded.result["build"]
-    env = build["environment"] | {"GOCACHE": f"{tmp_path}/cache", "GOPATH": f"{tmp_path}/go"} | proxy.env
-    env |= {"GOFLAGS": "-modcacherw"}
-    argv = [toolchain.root / "bin/go", "build", "-o", tmp_path / "tool", *build["command"][2:]]
-    subprocess.run(argv, cwd=recorded.root / "app", env=env, check=True)
-    assert [sha256_file(tmp_path / "tool")] == hashes(recorded.result)
-
-
 def test_a_copy_reproduces_the_record_offline_under_every_variation(repository, recorded):
     commit(repository, {"README.md": "Not an input.\n"})
     hostile = {"GOFLAGS": "-tags=x", "GOAMD64": "v3", "CGO_ENABLED": "1", "GOOS": "plan9", "GOPROXY": "off"}

@@ -1,10 +1,21 @@
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from riido.golang import toolchains
 from tests.builds.clones import PEOPLE, run_in_clone
+
+
+def built_by_hand(build, module, gocache, proxy):
+    """Run the recorded command without riido. Go's cache is keyed by every setting, so it hides none."""
+    env = build["environment"] | proxy.env
+    env |= {"GOCACHE": str(gocache), "GOPATH": f"{module.parent}/go", "GOFLAGS": "-modcacherw"}
+    argv = [toolchains.find().root / "bin/go", "build", "-o", "tool", *build["command"][2:]]
+    subprocess.run(argv, cwd=module, env=env, check=True)
+    return (module / "tool").read_bytes()
 
 
 @pytest.mark.parametrize("person", PEOPLE, ids=lambda person: person.user)
@@ -19,4 +30,5 @@ def test_another_user_with_another_path_and_empty_caches_gets_the_same_bytes(
     assert result["status"] == "reproduced" and theirs.is_relative_to(clone)
     assert theirs.read_bytes() == ours.read_bytes()
     assert theirs.stat().st_uid == (os.geteuid() or person.user)
-    assert any((tmp_path / ".cache/riido/gocache").iterdir())
+    (gocache,) = (tmp_path / ".cache/riido/gocache").iterdir()
+    assert built_by_hand(result["build"], clone / "app", gocache, proxy) == ours.read_bytes()
