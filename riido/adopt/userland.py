@@ -18,12 +18,13 @@ from riido.core import git, process
 from riido.core.errors import Refusal
 from riido.sandbox import Mount
 
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/etc/alternatives")
+_IN_SYSTEM = tuple(f"{folder}/" for folder in _SYSTEM)
 _NEVER = ("/proc", "/sys", "/dev", "/run/user", "/run/secrets")
 _IN_ETC = (
     "fonts java* ld.so.conf* localtime maven mime.types os-release perl php protocols python* R services"
 )
-_IN_ETC += " ssl/certs ssl/openssl.cnf timezone"
+_IN_ETC += " ssl/certs/ca-certificates.crt ssl/openssl.cnf timezone"
 # What an installation has beside its `bin` or `shims`. Its own settings are not among them.
 _BESIDE_BIN = "bin sbin lib lib64 libexec include pyvenv.cfg"
 _BESIDE_BIN_OUTSIDE_HOME = "share conf jmods release Cellar opt"
@@ -38,7 +39,7 @@ _VARIABLES = re.compile(
     r"|GEM_(HOME|PATH)|DOTNET_ROOT|(CARGO|RUSTUP)_HOME|RUSTUP_TOOLCHAIN|RUSTFLAGS"
 )
 _CREDENTIAL = re.compile(
-    r"(?i)\.env(rc|\..*)?|.*\.env|\.?(netrc|npmrc|pypirc|pgpass|yarnrc.*)|pip\.(conf|ini)|auth\.json|settings\.xml"
+    r"(?i)\.env(rc|\..*)?|(?!go\.env).*\.env|\.?(netrc|npmrc|pypirc|pgpass|yarnrc.*)|pip\.(conf|ini)|auth\.json|settings\.xml"
     r"|\.(git|ssh|aws|gnupg|docker|kube|config)|id_(rsa|dsa|ecdsa|ed25519).*|.*\.(pem|key|p12|pfx|jks|kdbx)"
     r"|(.*[._-])?(credential|secret|token|password|api[_-]?key)s?(\.(json|toml|ya?ml|txt|ini|conf))?"
 )
@@ -159,14 +160,13 @@ class Userland:
             self._show(*_existing(prefix, _BESIDE_SHIMS))
         elif folder.name == "bin" and os.path.isdir(prefix / "pkg/tool"):
             self._show(prefix)
-        elif folder.name == "bin" and not _is_below(folder, _SYSTEM):
+        elif folder.name == "bin" and not str(folder).startswith(_IN_SYSTEM):
             own = "" if self._is_too_wide(prefix) else _BESIDE_BIN_OUTSIDE_HOME
             self._show(*_existing(prefix, f"{_BESIDE_BIN} {own}"))
         for link in (entry.path for entry in _entries(folder) if entry.is_symlink()):
             step = os.path.normpath(os.path.join(folder, os.readlink(link)))
-            if step.startswith(_SYSTEM) or not _is_program(link):
-                continue
-            for target in Path(step), Path(link).resolve():
+            outside = (name for name in (step, os.path.realpath(link)) if not name.startswith(_IN_SYSTEM))
+            for target in map(Path, filter(_is_program, outside)):
                 if target.parent.name == "bin":
                     self._add_programs(target.parent)
                 elif not _CREDENTIAL.fullmatch(target.name):

@@ -1,5 +1,6 @@
 """`verify:` commands in the real sandbox, with real tools."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -16,7 +17,7 @@ from tests import support
 
 def statuses(project, expected, *args):
     checks = project.checks(expected, *args)
-    assert {check["command"]: check["status"] for check in checks} == expected, checks
+    assert {check["command"]: check["status"] for check in checks} == expected, "\n".join(map(str, checks))
 
 
 def test_how_a_command_ends(project):
@@ -103,9 +104,10 @@ def test_tools_are_there_unchangeable_and_secrets_are_not(project, tmp_path, mon
 def test_python_with_a_dependency_in_its_virtual_environment(project):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], check=True)
     (packages,) = project.folder.glob(".venv/lib/*/site-packages")
-    for name in "_pytest", "pytest", "pluggy", "iniconfig", "packaging", "pygments", "py.py":
-        source = next(path for folder in sys.path if (path := Path(folder, name)).exists())
-        (shutil.copytree if source.is_dir() else shutil.copy)(source, packages / name)
+    for name in "_pytest", "pytest", "pluggy", "iniconfig", "packaging", "pygments", "py":
+        module = Path(importlib.util.find_spec(name).origin)
+        source = module.parent if module.stem == "__init__" else module
+        (shutil.copytree if source.is_dir() else shutil.copy)(source, packages / source.name)
     tests = "import pytest, iniconfig\ndef test_real(): assert iniconfig.IniConfig\n"
     project.commit({"test_it.py": tests + "def test_later(): pytest.skip()\n"})
     run = ".venv/bin/python -m pytest -q -k"
@@ -138,7 +140,8 @@ def test_go_with_a_dependency_in_the_module_cache(project, tmp_path, monkeypatch
     }
     for name, value in settings.items():
         monkeypatch.setenv(name, str(value))
-    test = 'package a\nimport ("testing"; "example.com/pad")\nfunc TestWidth(t *testing.T) { t.Log(pad.Width) }\n'
+    test = 'package a\nimport ("testing"; "example.com/pad")\n'
+    test += "func TestWidth(t *testing.T) { t.Log(pad.Width) }\n"
     project.commit({"go.mod": "module a\ngo 1.21\nrequire example.com/pad v1.0.0\n", "a_test.go": test})
     for command in "go mod tidy", "go test -vet=off":
         subprocess.run(command.split(), check=True, capture_output=True)
