@@ -5,7 +5,7 @@ Modes are set outright, whatever the umask: under root, the sandbox reads as ano
 
 import os
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -80,11 +80,11 @@ def make_folder(path: Path) -> Path:
     return path
 
 
-def write_new(path: str | Path, data: bytes, mode: int = 0o644) -> None:
+def write_new(path: str | Path, data: bytes | Iterable[bytes], mode: int = 0o644) -> None:
     """Create a file in a folder that nobody reads yet."""
     with open(path, "xb") as file:
         os.fchmod(file.fileno(), mode)
-        file.write(data)
+        file.writelines([data] if isinstance(data, bytes | bytearray) else data)
 
 
 def write_tree(root: Path, files: Mapping[str, bytes]) -> None:
@@ -112,7 +112,9 @@ def _exists(path: Path) -> Refusal:
     return Refusal("output_exists", f"{path} already exists", "Name a new path: records are never rewritten.")
 
 
-def write_atomic(path: Path, data: bytes, *, replace: bool = False, mode: int = 0o644) -> None:
+def write_atomic(
+    path: Path, data: bytes | Iterable[bytes], *, replace: bool = False, mode: int = 0o644
+) -> None:
     """Write a file durably. Without `replace`, an existing file is refused, also in a race."""
     draft = _draft_name(make_folder(path.parent) / path.name)
     try:

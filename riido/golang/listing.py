@@ -19,6 +19,12 @@ from riido.golang.project import Project, Workspace, archive_name
 from riido.sandbox import Mount, Outcome
 
 
+def c_compiler() -> str:
+    if compiler := find_program("gcc") or find_program("cc") or find_program("clang"):
+        return compiler
+    raise Unavailable("no_c_compiler", "tasks with `race = true` need a C compiler", "Install gcc.")
+
+
 def _go_list(
     project: Project, workspace: Workspace, gocache: Path, args: Sequence[str], *, cgo: bool
 ) -> Outcome:
@@ -29,9 +35,7 @@ def _go_list(
     given["/riido/overlay.json"] = records.compact({"Replace": replaced})
     env = {"CGO_ENABLED": str(int(cgo))}
     if project.race:
-        compiler = find_program("gcc") or find_program("cc") or find_program("clang")
-        if compiler is None:
-            raise Unavailable("no_c_compiler", "the race detector needs a C compiler", "Install gcc.")
+        compiler = c_compiler()
         env |= {"CC": compiler, "PATH": os.path.dirname(compiler)}
     job = command.go_job(
         project.toolchain,

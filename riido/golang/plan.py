@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from graphlib import TopologicalSorter
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from riido.core import records
 from riido.core.digests import key
@@ -49,7 +49,7 @@ class Listed(Struct, rename="pascal"):
     imports: Sequence[str] = ()
     import_map: Mapping[str, str] | None = None
     deps: Sequence[str] = ()
-    DefaultGODEBUG: str = ""
+    godebug: str = field(name="DefaultGODEBUG", default="")
     error: _Error | None = None
     deps_errors: Sequence[_Error] = ()
 
@@ -193,11 +193,11 @@ def _binary(
         main=rewritten.source,
         imports={name: name for name in rewritten.imports} | tested,
         linked=linked,
-        godebug=main.DefaultGODEBUG,
+        godebug=main.godebug,
         build_info=build_info,
         # Main records whether each import has anything to initialise. One that imports testing always has.
         main_is_portable=all("testing" in units[name].imports for name in tested.values()),
-        key=key(rewritten.source, main.DefaultGODEBUG, build_info, *keys),
+        key=key(rewritten.source, main.godebug, build_info, *keys),
     )
 
 

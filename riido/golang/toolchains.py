@@ -32,6 +32,13 @@ class Toolchain(NamedTuple):
         return self.release.removeprefix("go").rpartition(".")[0]
 
 
+def release_name(given: str) -> str:
+    release = "go" + given.removeprefix("go")
+    if not re.match(RELEASE_PATTERN, release):
+        raise Refusal("invalid_release", f"{given!r} is not a Go release", "Write it as go1.27.3.")
+    return release
+
+
 def _release_at(root: Path) -> str | None:
     with suppress(OSError):
         return (root / "VERSION").read_text(errors="replace").partition("\n")[0].strip()
@@ -95,9 +102,7 @@ def _named(release: str, root: Path, pin: pins.Pin | None) -> Toolchain:
 @remembered
 def find(release: str | None = None, root: Path | None = None) -> Toolchain:
     """Return a checked toolchain: the one at `root`, or in RIIDO_GOROOTS, a usual place, or the cache."""
-    release = "go" + (release or pins.table().default).removeprefix("go")
-    if not re.match(RELEASE_PATTERN, release):
-        raise Refusal("invalid_release", f"{release!r} is not a Go release", "Write it as go1.27.3.")
+    release = release_name(release or pins.table().default)
     pin = pins.pin_for(release)
     listed = (Path(place) for place in os.environ.get("RIIDO_GOROOTS", "").split(":") if place)
     if root := root or next((place for place in listed if _release_at(place) == release), None):

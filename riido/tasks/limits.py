@@ -2,6 +2,7 @@
 
 from riido.core.limits import MIB, Limit
 
+LOCK = Limit("a task's lock", 256 * MIB, "bytes")
 PATCH = Limit("a patch", 64 * MIB, "bytes")
 HUNKS = Limit("a patch", 100_000, "hunks")
 CHANGED_BYTES = Limit("the files that a candidate changes", 256 * MIB, "bytes")

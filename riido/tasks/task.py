@@ -167,8 +167,12 @@ def bind(draft: Draft, lock: Lock) -> Task:
     return Task(**given, lock=lock, lock_digest=records.digest(lock))
 
 
+def read_lock(folder: Path) -> Lock:
+    if not (path := folder / LOCK_FILE).exists():
+        raise Refusal("task_not_locked", f"{folder} has no lock", "Run `riido task lock` on it.")
+    return records.decode(files.read_text(path, limits.LOCK), Lock, path)
+
+
 def load(name: str | Path) -> Task:
     draft = read(name)
-    if not (path := draft.folder / LOCK_FILE).exists():
-        raise Refusal("task_not_locked", f"{draft.folder} has no lock", "Run `riido task lock` on it.")
-    return bind(draft, records.decode(files.read_text(path, limits.PATCH), Lock, path))
+    return bind(draft, read_lock(draft.folder))

@@ -3,13 +3,12 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from riido.core.circumstance import since
-from riido.core.digests import key, tree_digest
+from riido.core.digests import tree_digest
 from riido.core.errors import Refusal, Unavailable
 from riido.core.text import printable
 from riido.core.threads import processors
@@ -22,10 +21,8 @@ from riido.tasks.scope import Sorted
 from riido.tasks.task import Task, load
 from riido.tasks.trial import Trial
 from riido.tasks.verdict import CHECKS, Bindings, Diagnostic, Verdict
-from riido.tasks.workbench import Workbench, code_digest, require_scope
+from riido.tasks.workbench import Workbench, require_scope
 
-# Given a key for all that a ruling depends on, and the way to reach it, returns that ruling.
-Memory = Callable[[str, Callable[[], Ruling]], Ruling]
 _under_way: set[int] = set()
 
 
@@ -62,14 +59,20 @@ class Verifier:
     """Open a task once, then verify any number of candidates, from any number of threads.
 
     `task` is a shipped id, a folder or a loaded task. `go` tries another release than the lock's.
+    `wall_seconds` replaces the wall limit of each test binary, which can only ever give an unknown.
     """
 
     def __init__(
-        self, task: Task | str | Path, *, go: str | None = None, go_root: Path | None = None
+        self,
+        task: Task | str | Path,
+        *,
+        go: str | None = None,
+        go_root: Path | None = None,
+        wall_seconds: float | None = None,
     ) -> None:
         self.task = task if isinstance(task, Task) else load(task)
-        self._release = "go" + (go or self.task.lock.recipe.toolchain).removeprefix("go")
-        self._go_root = go_root
+        self._release = toolchains.release_name(go or self.task.lock.recipe.toolchain)
+        self._go_root, self._wall_seconds = go_root, wall_seconds
         self._bench: Workbench | None = None
         self._opening = threading.Lock()
 
@@ -78,6 +81,8 @@ class Verifier:
             if self._bench is None:
                 toolchain = toolchains.find(self._release, self._go_root)
                 self._bench = Workbench(self.task, toolchain, self.task.lock.digests.source)
+                if self._wall_seconds:
+                    self._bench.limits = self._bench.limits._replace(wall_seconds=self._wall_seconds)
             return self._bench
 
     def _judge(self, bench: Workbench, changes: Changes, threads: int | None) -> Ruling:
@@ -91,9 +96,7 @@ class Verifier:
             return stop.ruling
         return decide(runs, lock.required_tests, only_required=bench.definition.required_tests is not None)
 
-    def verify(
-        self, candidate: Path | bytes, *, threads: int | None = None, memory: Memory | None = None
-    ) -> Verdict:
+    def verify(self, candidate: Path | bytes, *, threads: int | None = None) -> Verdict:
         """Judge a folder, a patch file or a patch's bytes. Bad input raises `Refusal`."""
         if not isinstance(candidate, bytes | Path):
             raise TypeError("a candidate is a pathlib.Path, or a patch as bytes")
@@ -110,9 +113,7 @@ class Verifier:
                 {n: b"-" if data is None else b"+" + data for n, data in found.taken.items()}
             )
             require_scope(found)
-            name = key(self.task.lock_digest, bench.project.toolchain.identity, code_digest(), digest)
-            judge = partial(self._judge, bench, found.taken, threads)
-            ruling = memory(name, judge) if memory else judge()
+            ruling = self._judge(bench, found.taken, threads)
         except Stop as stop:
             ruling = stop.ruling
         except Unavailable as error:
@@ -128,6 +129,13 @@ class Verifier:
         import asyncio
 
         return await asyncio.to_thread(self.verify, candidate)
+
+    def require_base(self, folder: Path) -> None:
+        """Refuse a folder that Go would not build as it does the task's source."""
+        found = self._open().read(folder)
+        if names := [*found.taken, *found.forbidden, *found.opaque]:
+            message = f"{folder} is not the source of {self.task.id}: {names[0]} differs"
+            raise Refusal("base_mismatch", message, "Make one with `riido task checkout`.")
 
     def guard_findings(self, candidate: Path | bytes) -> list[Diagnostic]:
         """What the guard would find in a candidate if only the base's own uses were allowed."""
