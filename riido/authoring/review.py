@@ -1,6 +1,7 @@
 """`task check`: are a task's controls right, is its prompt fair, and are its tests strong?"""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -11,8 +12,8 @@ from riido.authoring.journal import Progress
 from riido.authoring.needs import Name, needs
 from riido.authoring.solution import Solution
 from riido.authoring.strength import Strength
-from riido.batch.local import verify_all
 from riido.core.records import Record
+from riido.core.threads import in_order, processors
 from riido.golang import toolchains
 from riido.tasks import diffs, patches, sources
 from riido.tasks.task import Task, load
@@ -61,7 +62,8 @@ def judge_control(name: str, verdicts: list[Verdict]) -> Iterator[Finding]:
     elif len(set(seen)) > 1:
         shown = "; ".join(f"{status}, {reason}, {passes} passes" for status, reason, passes in seen)
         yield Finding("fault", "verdict_unstable", f"{name} does not get the same verdict each time: {shown}")
-    elif expected not in (None, first.status):
+    # A source that hangs is not solved either, though its verdict is unknown.
+    elif expected not in (None, first.status) and (name, first.reason) != ("untouched", "wall_limit"):
         code = "reference_not_accepted" if name == "reference" else "control_not_rejected"
         yield Finding("fault", code, f"{name} should be {expected}, but is {first.status} ({first.reason})")
     elif name.startswith("wrong/") and first.checks["tests"] == "not_run":
@@ -119,6 +121,35 @@ def judge_strength(measured: Strength | None, minimum: float | None) -> Iterator
         yield Finding("warning", "mutants_survive", f"the tests miss {measured.survived} of the mutants")
 
 
+def _by_tests_alone(task: Task, seconds: float) -> Verifier:
+    """A change that riido makes must not be turned away for its form, which says nothing of the tests."""
+    definition = replace(task.definition, shape=None, format="off", timeout_seconds=seconds)
+    return Verifier(replace(task, definition=definition))
+
+
+def _unsolved(parsed: Solution) -> bytes:
+    """A change of no effect. With none at all, the source would be rejected before its tests ran."""
+    changed = {file.name: file.source + b"\n// Unsolved.\n" for file in parsed.before[:1]}
+    added = {file.name: b"//go:build unsolved\n\npackage unsolved\n" for file in parsed.after[:1]}
+    return diffs.diff(parsed.base, {**parsed.base, **(changed or added)})
+
+
+def _run_controls(
+    task: Task, parsed: Solution, runs: int, jobs: int | None, progress: Progress
+) -> dict[str, list[Verdict]]:
+    strict, lenient = Verifier(task), _by_tests_alone(task, task.definition.timeout_seconds)
+    controls = {name: partial(strict.verify, patch) for name, patch in task.controls().items()}
+    controls["untouched"] = partial(lenient.verify, _unsolved(parsed))
+    names = [*controls] * runs
+    verdicts: dict[str, list[Verdict]] = {name: [] for name in controls}
+    with progress("controls", len(names)) as advance:
+        judged = in_order(lambda name: controls[name](), names, jobs or processors())
+        for name, verdict in zip(names, judged, strict=True):
+            verdicts[name].append(verdict)
+            advance()
+    return verdicts
+
+
 def check(
     id_or_folder: str | Path,
     *,
@@ -128,31 +159,19 @@ def check(
     progress: Progress = journal.quietly,
 ) -> Review:
     task = load(id_or_folder)
-    toolchain, verifier, candidates = (
-        toolchains.find(task.lock.recipe.toolchain),
-        Verifier(task),
-        task.controls(),
-    )
-    verdicts: dict[str, list[Verdict]] = {name: [] for name in candidates}
-    with progress("controls", len(candidates) * runs) as advance:
-        judged = verify_all(verifier, [*candidates.values()] * runs, jobs)
-        for name, verdict in zip([*candidates] * runs, judged, strict=True):
-            verdicts[name].append(verdict)
-            advance()
-    findings = [finding for name in candidates for finding in judge_control(name, verdicts[name])]
+    base, limit = sources.base_tree(task), task.definition.timeout_seconds
+    toolchain = toolchains.find(task.lock.recipe.toolchain)
+    parsed = solution.parse(toolchain, base, patches.apply(base, task.reference), task.contract)
+    verdicts = _run_controls(task, parsed, runs, jobs, progress)
+    findings = [finding for name in verdicts for finding in judge_control(name, verdicts[name])]
     measured = None
     # Without an accepted reference, neither a renamed nor a mutated one can show anything.
     if all(verdict.status == "accepted" for verdict in verdicts["reference"]):
-        base = sources.base_tree(task)
-        parsed = solution.parse(toolchain, base, patches.apply(base, task.reference), task.contract)
-        findings += _fairness(task, parsed, verifier)
+        findings += _fairness(task, parsed, _by_tests_alone(task, limit))
         if mutants:
-            seconds = _MUTANT_PATIENCE * min(
-                verdict.circumstance.seconds for verdict in verdicts["reference"]
-            )
-            seconds = min(task.definition.timeout_seconds, max(_LEAST_MUTANT_SECONDS, seconds))
-            hurried = replace(task, definition=replace(task.definition, timeout_seconds=seconds))
-            measured = strength.measure(Verifier(hurried), toolchain, parsed, mutants, jobs, progress)
+            seconds = _MUTANT_PATIENCE * min(each.circumstance.seconds for each in verdicts["reference"])
+            hurried = _by_tests_alone(task, min(limit, max(_LEAST_MUTANT_SECONDS, seconds)))
+            measured = strength.measure(hurried, parsed, mutants, jobs, progress)
         findings += judge_strength(measured, task.definition.minimum_strength)
     if task.definition.partition != "development":
         findings = [Finding(finding.severity, finding.code, _SEALED) for finding in findings]

@@ -40,14 +40,13 @@ class Solution(NamedTuple):
         return [token for token in file.outline.tokens if token.line in lines]
 
     def renamed(self, name: str) -> dict[str, bytes]:
-        """The solved tree, with a name that the reference brings spelled another way. No column moves."""
-        other = name[:-1] + ("Q" if name[-1] != "Q" else "Z") if len(name) > 1 or name.isupper() else "ǭ"
+        """The solved tree, with a name that the reference brings spelled another way."""
         tree = dict(self.solved)
         for file in self.after:
             for token in reversed(self.changed_tokens(file)):
                 if token.kind == "IDENT" and token.text == name:
                     source, end = tree[file.name], token.offset + len(name.encode())
-                    tree[file.name] = source[: token.offset] + other.encode() + source[end:]
+                    tree[file.name] = source[:end] + b"Renamed" + source[end:]
         return tree
 
 

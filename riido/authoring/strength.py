@@ -8,11 +8,7 @@ from riido.authoring.journal import Progress
 from riido.authoring.mutants import Edit
 from riido.authoring.solution import Solution
 from riido.batch.local import verify_all
-from riido.core import cache, files
 from riido.core.records import Record
-from riido.golang import facts
-from riido.golang.toolbox import Toolbox
-from riido.golang.toolchains import Toolchain
 from riido.tasks import diffs
 from riido.tasks.verifier import Verifier
 
@@ -42,16 +38,6 @@ def spread(edits: Sequence[Edit], most: int) -> list[Edit]:
     return [*edits] if len(edits) <= most else [edits[at * len(edits) // most] for at in range(most)]
 
 
-def _formatted(toolchain: Toolchain, sources: Sequence[bytes]) -> list[bytes]:
-    """A mutant must not be rejected for its spacing, which would say nothing of the tests."""
-    toolbox = Toolbox(toolchain)
-    with cache.scratch() as folder:
-        files.write_tree(folder, {str(at): source for at, source in enumerate(sources)})
-        paths = (toolbox.inside(folder / str(at)) for at in range(len(sources)))
-        described = facts.describe_files(toolbox, [facts.FileRequest(path, True, True) for path in paths])
-    return [each.formatted or source for each, source in zip(described, sources, strict=True)]
-
-
 def _survivor(edit: Edit, source: bytes) -> Survivor:
     old, new = (text.decode(errors="replace").split("\n") for text in (source, edit.applied_to(source)))
     lines = unified_diff(old, new, f"a/{edit.file}", f"b/{edit.file}", n=2, lineterm="")
@@ -59,19 +45,12 @@ def _survivor(edit: Edit, source: bytes) -> Survivor:
 
 
 def measure(
-    verifier: Verifier,
-    toolchain: Toolchain,
-    solution: Solution,
-    most: int,
-    jobs: int | None,
-    progress: Progress,
+    verifier: Verifier, solution: Solution, most: int, jobs: int | None, progress: Progress
 ) -> Strength:
     possible, solved = mutants.edits(solution), solution.solved
     edits = spread(possible, most)
-    sources = _formatted(toolchain, [edit.applied_to(solved[edit.file]) for edit in edits])
-    candidates = (
-        diffs.diff(solution.base, solved | {e.file: s}) for e, s in zip(edits, sources, strict=True)
-    )
+    trees = (solved | {edit.file: edit.applied_to(solved[edit.file])} for edit in edits)
+    candidates = (diffs.diff(solution.base, tree) for tree in trees)
     killed = invalid = unknown = 0
     survivors = []
     with progress("mutants", len(edits)) as advance:

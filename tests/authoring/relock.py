@@ -1,0 +1,31 @@
+"""Restate the shipped prompts' conditions, lock each shipped task again, and hold the new digests.
+
+    python -m tests.authoring.relock
+
+Once evidence names a lock, a changed task needs a new id instead.
+"""
+
+from pathlib import Path
+
+from riido.authoring import conditions, stating
+from riido.core import records
+from riido.core.shipped import RECIPES
+from riido.tasks import locking
+from riido.tasks.task import shipped_ids
+
+HELD = Path(__file__).with_name("shipped_digests.json")
+
+
+def relock():
+    digests = {}
+    for name in shipped_ids():
+        folder = RECIPES / "tasks" / name
+        if conditions.HEADING in (folder / "prompt.md").read_text():
+            stating.state(folder, write=True)
+        digests[name] = locking.lock(folder).lock_digest
+        print(name, digests[name], flush=True)
+    records.write(HELD, digests, replace=True)
+
+
+if __name__ == "__main__":
+    relock()
