@@ -30,7 +30,7 @@ from riido.core import files, freezing, git, limits, records, seals
 from riido.core.errors import Refusal, RiidoError
 from riido.core.text import excerpt
 
-KINDS = ("verdicts", "builds", "audits")
+KINDS = ("verdicts", "builds", "audits", "experiments")
 # Every file below the evidence folder, by absolute path, with its `schema` if it is JSON and has one.
 Listing = Mapping[Path, str | None]
 RESTORE = "Restore it: records are never rewritten."

@@ -1,0 +1,1 @@
+"""Running an agent program: adapters, their sandbox, and the probe of it."""

@@ -1,0 +1,64 @@
+"""Replay an experiment: hold its receipts to the frozen plan, and verify each candidate again.
+
+No agent runs. Published results carry their tasks, so they need neither the recipes nor the history.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from riido.batch.local import verify_all
+from riido.core import files
+from riido.core.errors import Unavailable
+from riido.core.seals import SEAL
+from riido.experiments import plans, results
+from riido.experiments.attempt import judgement
+from riido.experiments.plans import EARLIER, MANIFEST_SCHEMA
+from riido.experiments.receipts import Receipt
+from riido.replay.piece import Listing, Mismatch, Piece, folders_with, require_same
+from riido.tasks.verifier import Verifier
+
+
+def find(listing: Listing) -> Iterable[Piece]:
+    pieces = {piece.path: piece for piece in folders_with(listing, MANIFEST_SCHEMA)}
+    return [piece for path, piece in pieces.items() if pieces.keys().isdisjoint(path.parents)]
+
+
+def _by_task(contents: Mapping[str, bytes]) -> dict[str, dict[str, bytes]]:
+    tasks: dict[str, dict[str, bytes]] = {}
+    for name, data in plans.below(contents, "tasks").items():
+        task, _, inner = name.partition("/")
+        tasks.setdefault(task, {})[inner] = data
+    return tasks
+
+
+def _verify_again(contents: Mapping[str, bytes], place: Path, go: str | None) -> Iterator[str]:
+    plan, recorded = results.parse(contents, place.name)
+    receipts: dict[str, list[Receipt]] = {}
+    for receipt in recorded.receipts:
+        if receipt.candidate and receipt.verdict.cause != "environment":
+            receipts.setdefault(receipt.task, []).append(receipt)
+        else:
+            yield f"slot {receipt.slot} has no verdict to compare ({receipt.verdict.reason})"
+    task_files = _by_task(contents)
+    for name, some in receipts.items():
+        task = results.published_task(task_files.get(name, {}), plan.children[name], place / "tasks" / name)
+        patches = [contents[results.candidate_file(receipt.slot)] for receipt in some]
+        for receipt, verdict in zip(some, verify_all(Verifier(task, go=go), patches), strict=True):
+            if verdict.cause == "environment":
+                said = verdict.diagnostics[0].message if verdict.diagnostics else verdict.reason
+                raise Unavailable(verdict.reason, f"slot {receipt.slot} could not be verified: {said}")
+            require_same(receipt.verdict, judgement(verdict), f"the verdict of slot {receipt.slot}")
+
+
+def replay(piece: Piece, go: str | None) -> Iterable[str]:
+    contents, place = files.read_tree(piece.path), piece.path
+    notes: list[str] = []
+    plan = plans.read(place)
+    if results.RESULTS_FILE in contents:
+        notes += _verify_again(contents, place, go)
+    elif stray := contents.keys() - plan.contents.keys() - {SEAL}:
+        raise Mismatch("stray_file", f"{min(stray)} is no part of the plan")
+    for _ in results.earlier_runs(plan):
+        contents, place = plans.below(contents, EARLIER), place / EARLIER
+        notes += _verify_again(contents, place, go)
+    return notes
