@@ -85,6 +85,8 @@ class Nix:
             "NIX_STATE_DIR": f"{self.folder}/state",
             "NIX_STORE_DIR": f"{self.folder}/store",
             "NIX_USER_CONF_FILES": "",
+            # Nix needs a name, which a container's user may lack.
+            "USER": "riido",
             "XDG_CACHE_HOME": f"{self.folder}/cache",
         }
         nixpkgs = ["--override-input", "nixpkgs", f"path:{self.folder}/nixpkgs", "--no-write-lock-file"]

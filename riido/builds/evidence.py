@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from riido.builds import provenance
-from riido.builds.record import ATTRIBUTES_FILE, BUILD_FILE, PROVENANCE_FILE, RECORD_FILES, Build
+from riido.builds.record import BUILD_FILE, PROVENANCE_FILE, RECORD_FILES, Build
 from riido.core import files, limits, records, seals
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
@@ -15,9 +15,7 @@ def _with_provenance(build: Build, stored: bytes) -> dict[str, bytes]:
 
 
 def write(folder: Path, build: Build) -> None:
-    # Without the attribute, a clone with core.autocrlf would get other bytes.
-    contents = {ATTRIBUTES_FILE: b"* -text\n", **_with_provenance(build, records.canonical(build))}
-    seals.write_sealed(folder, contents)
+    seals.write_sealed(folder, _with_provenance(build, records.canonical(build)))
 
 
 def read(folder: Path) -> Build:

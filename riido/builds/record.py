@@ -7,10 +7,10 @@ from msgspec import Meta
 from riido.builds.recipe import Recipe
 from riido.core.circumstance import Circumstance
 from riido.core.records import Record
-from riido.core.seals import SEAL
+from riido.core.seals import ATTRIBUTES, SEAL
 
-BUILD_FILE, PROVENANCE_FILE, ATTRIBUTES_FILE = "build.json", "provenance.json", ".gitattributes"
-RECORD_FILES = (BUILD_FILE, PROVENANCE_FILE, ATTRIBUTES_FILE, SEAL)
+BUILD_FILE, PROVENANCE_FILE = "build.json", "provenance.json"
+RECORD_FILES = (BUILD_FILE, PROVENANCE_FILE, ATTRIBUTES, SEAL)
 SCHEMA = "riido.build-record/1"
 EVIDENCE = "evidence/builds"
 Commit = Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from riido.builds import evidence, inputs
+from riido.builds import builder, differences, evidence, inputs
 from riido.core import files
 from riido.core.digests import sha256_file
 from riido.golang import modules
@@ -39,11 +39,13 @@ def test_a_copy_reproduces_the_record_offline_under_every_variation(repository, 
     assert git(repository, "status", "--porcelain") == ""
 
 
-def test_a_path_in_the_executable_is_blamed_on_the_path(tmp_path):
+def test_a_path_in_the_executable_is_blamed_on_the_path(tmp_path, monkeypatch):
+    # Each trial of the search is a build from an empty cache, so it is given less to search.
+    monkeypatch.setattr(differences, "VARIATIONS", ("empty cache", "path"))
     # The later -trimpath undoes Go's own. The rest only makes the runtime quick to compile.
     commit(tmp_path, BARE | {"tool.toml": recipe(flags=["-gcflags=all=-N -l -dwarf=false -trimpath="])})
-    done = riido("build", "tool.toml", "--check", cwd=tmp_path, expect=1)
-    assert "cause: path:" in done.stdout and "the build information is the same" in done.stdout
+    said = str(builder.build(str(tmp_path / "tool.toml"), check=True).mismatch)
+    assert said.startswith("cause: path:") and "the build information is the same" in said
     assert not (tmp_path / "evidence").exists() and not (tmp_path / "dist").exists()
 
 

@@ -9,13 +9,14 @@ from riido.golang import toolchains
 from tests.builds.clones import PEOPLE, run_in_clone
 
 
-def built_by_hand(build, module, gocache, proxy):
+def built_by_hand(recorded, gocache, proxy, folder):
     """Run the recorded command without riido. Go's cache is keyed by every setting, so it hides none."""
+    build = recorded.result["build"]
     env = build["environment"] | proxy.env
-    env |= {"GOCACHE": str(gocache), "GOPATH": f"{module.parent}/go", "GOFLAGS": "-modcacherw"}
-    argv = [toolchains.find().root / "bin/go", "build", "-o", "tool", *build["command"][2:]]
-    subprocess.run(argv, cwd=module, env=env, check=True)
-    return (module / "tool").read_bytes()
+    env |= {"GOCACHE": str(gocache), "GOPATH": f"{folder}/go", "GOFLAGS": "-modcacherw"}
+    argv = [toolchains.find().root / "bin/go", "build", "-o", folder / "tool", *build["command"][2:]]
+    subprocess.run(argv, cwd=recorded.root / "app", env=env, check=True)
+    return (folder / "tool").read_bytes()
 
 
 @pytest.mark.parametrize("person", PEOPLE, ids=lambda person: person.user)
@@ -31,4 +32,4 @@ def test_another_user_with_another_path_and_empty_caches_gets_the_same_bytes(
     assert theirs.read_bytes() == ours.read_bytes()
     assert theirs.stat().st_uid == (os.geteuid() or person.user)
     (gocache,) = (tmp_path / ".cache/riido/gocache").iterdir()
-    assert built_by_hand(result["build"], clone / "app", gocache, proxy) == ours.read_bytes()
+    assert built_by_hand(recorded, gocache, proxy, tmp_path) == ours.read_bytes()
