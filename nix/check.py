@@ -63,12 +63,13 @@ def check_changed_archive(nix: Nix, root: Path) -> None:
 def check_shell(nix: Nix, env: dict[str, str]) -> Path:
     """Returns the toolchain's folder in the store."""
     script = (
-        "import shutil, riido.golang.toolchains as t; print(t.find().root, shutil.which('gofmt'), sep='\\n')"
+        "import shutil, riido.golang.toolchains as t\n"
+        "print(t.find().root, *map(shutil.which, ['gofmt', 'riido']), sep='\\n')"
     )
     done = nix.run("develop", *SHELL, "python", "-c", script, env=env)
     places = [Path(line) for line in done.stdout.splitlines()]
-    holds = len(places) == 2 and all(place.is_relative_to(nix.folder / "store") for place in places)
-    expect(f"the {NAME} shell has the pinned Go, and riido takes it from there", holds, done)
+    holds = len(places) == 3 and all(place.is_relative_to(nix.folder / "store") for place in places)
+    expect(f"the {NAME} shell has riido and the pinned Go, which riido takes from there", holds, done)
     done = nix.run("develop", *SHELL, "nox", "-s", "verify", env=env, quiet=False)
     expect("`nox -s verify` passes in it, with no pip there", done.returncode == 0, done)
     done = nix.run("run", ".", "--", "--version", env=env)

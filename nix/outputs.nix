@@ -47,8 +47,9 @@ let
     pkgs.mkShellNoCC {
       name = "riido-${head releases}";
       packages = tools ++ [
+        riido
         toolchains.${head releases}
-        (pythonWith (pyproject.project.dependencies ++ pyproject.dependency-groups.verify))
+        (pythonWith (pyproject.project.dependencies ++ [ "nox" ]))
       ];
       GOTOOLCHAIN = "local";
       RIIDO_GOROOTS = goroots releases;
