@@ -63,15 +63,16 @@ def check_changed_archive(nix: Nix, root: Path) -> None:
 def check_shell(nix: Nix, env: dict[str, str]) -> Path:
     """Returns the toolchain's folder in the store."""
     script = (
-        "import shutil, riido.golang.toolchains as t\n"
+        "import importlib.util, shutil, riido.golang.toolchains as t\n"
+        "assert not importlib.util.find_spec('pip') and not shutil.which('pip')\n"
         "print(t.find().root, *map(shutil.which, ['gofmt', 'riido']), sep='\\n')"
     )
     done = nix.run("develop", *SHELL, "python", "-c", script, env=env)
     places = [Path(line) for line in done.stdout.splitlines()]
     holds = len(places) == 3 and all(place.is_relative_to(nix.folder / "store") for place in places)
-    expect(f"the {NAME} shell has riido and the pinned Go, which riido takes from there", holds, done)
+    expect(f"the {NAME} shell has no pip, and riido takes the pinned Go from it", holds, done)
     done = nix.run("develop", *SHELL, "nox", "-s", "verify", env=env, quiet=False)
-    expect("`nox -s verify` passes in it, with no pip there", done.returncode == 0, done)
+    expect("`nox -s verify` passes in it", done.returncode == 0, done)
     done = nix.run("run", ".", "--", "--version", env=env)
     expect("the app runs", done.stdout == f"riido {__version__}\n", done)
     return places[0]
