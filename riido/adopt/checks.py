@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event
@@ -24,6 +24,7 @@ _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
 _LONGEST_ARGUMENT = 100_000
 # Only hints: what a command prints cannot turn its failure into something milder.
 _HINTS = {
+    "node_modules/[.](vite|cache)": "it needs a folder in node_modules: run it once in your shell first",
     "Read-only file system|EROFS": "it tried to change a tool or a dependency folder",
     "GOPROXY=off|Network is unreachable|Could not resolve host|name resolution|EAI_AGAIN|ENOTCACHED"
     "|offline mode": "it may need the network, or a dependency that is not installed",
@@ -135,12 +136,11 @@ def run_all(
             advance()
 
     workers = min(jobs, len(commands), len(os.sched_getaffinity(0)))
-    with cache.scratch() as folder:
-        job, pool = _job(snapshot, settings, folder), ThreadPoolExecutor(workers)
+    # This pool does not wait for its threads, so an interrupt ends riido, and with it each sandbox.
+    with cache.scratch() as folder, ThreadPool(workers) as pool:
+        job = _job(snapshot, settings, folder)
         try:
-            for worker in [pool.submit(work, job, folder / str(number)) for number in range(workers)]:
-                worker.result()
+            pool.starmap(work, [(job, folder / str(number)) for number in range(workers)], chunksize=1)
         finally:
             stopping.set()
-            pool.shutdown()
     return results

@@ -27,14 +27,16 @@ _IN_ETC = (
 _IN_ETC += " ssl/certs/ca-certificates.crt ssl/openssl.cnf timezone"
 # What an installation has beside its `bin` or `shims`. Its own settings are not among them.
 _BESIDE_BIN = "bin sbin lib lib64 libexec include pyvenv.cfg"
-_BESIDE_BIN_OUTSIDE_HOME = "share conf jmods release Cellar opt"
+_BESIDE_BIN_OUTSIDE_HOME = "share Cellar opt"
+# A release of Go, of Java or of Maven is needed whole.
+_MARKS_OF_A_KIT = "pkg/tool lib/jrt-fs.jar bin/m2.conf"
 _BESIDE_SHIMS = "shims bin lib libexec plugins versions version installs pyenv.d rbenv.d"
 _IN_HOME = """.cache/ms-playwright .cache/node/corepack .gradle/caches/modules-2 .local/lib .local/share/gem
     .local/share/uv/python .m2/repository .nuget/packages .pub-cache/hosted .tool-versions .volta/tools"""
 _DEPENDENCIES = re.compile(r"node_modules|\.?venv|vendor|deps|bower_components|__pypackages__|.*\.egg-info")
 _VARIABLES = re.compile(
     r"PATH|LANG|LC_[A-Z]+|TZ|USER|LOGNAME|CC|CXX|(C|CXX|CPP|LD)FLAGS|CPATH|(LD_)?LIBRARY_PATH|PKG_CONFIG_PATH"
-    r"|GO(ROOT|PATH|TOOLCHAIN|EXPERIMENT|DEBUG|WORK)|CGO_[A-Z]+|VIRTUAL_ENV|CONDA_PREFIX|PYTHONPATH"
+    r"|GO(ROOT|EXPERIMENT|DEBUG|WORK)|CGO_[A-Z]+|VIRTUAL_ENV|CONDA_PREFIX|PYTHONPATH"
     r"|(PY|RB|NOD)ENV_(ROOT|VERSION)|ASDF_(DATA_)?DIR|NODE_(PATH|ENV|OPTIONS)|VOLTA_HOME|JAVA_HOME"
     r"|GEM_(HOME|PATH)|DOTNET_ROOT|(CARGO|RUSTUP)_HOME|RUSTUP_TOOLCHAIN|RUSTFLAGS"
 )
@@ -156,9 +158,12 @@ class Userland:
         prefix = folder.parent
         self._show(folder)
         self._add_programs(folder.resolve())
+        with suppress(OSError, ValueError):
+            if base := re.search(r"(?m)^home = (/.*)$", (prefix / "pyvenv.cfg").read_text()):
+                self._add_programs(Path(base[1]))
         if folder.name == "shims":
             self._show(*_existing(prefix, _BESIDE_SHIMS))
-        elif folder.name == "bin" and os.path.isdir(prefix / "pkg/tool"):
+        elif folder.name == "bin" and any(_existing(prefix, _MARKS_OF_A_KIT)):
             self._show(prefix)
         elif folder.name == "bin" and not str(folder).startswith(_IN_SYSTEM):
             own = "" if self._is_too_wide(prefix) else _BESIDE_BIN_OUTSIDE_HOME
@@ -175,9 +180,9 @@ class Userland:
     def _add_go(self) -> None:
         if not (go := process.find_program("go")):
             return
-        names = ("GOMODCACHE", "GOCACHE", "GOPATH", "GOFLAGS", "GOPRIVATE", "GONOSUMDB", "GOSUMDB")
-        local = os.environ | {"GOTOOLCHAIN": "local"}
-        answer = process.run([go, "env", "-json", *names], env=local, cwd=Path("/"), check=False).stdout
+        names = ("GOMODCACHE", "GOCACHE", "GOPATH", "GOFLAGS", "GOPRIVATE", "GOSUMDB", "GOTOOLCHAIN")
+        offline = os.environ | {"GOPROXY": "off"}
+        answer = process.run([go, "env", "-json", *names], env=offline, cwd=Path("/"), check=False).stdout
         with suppress(msgspec.DecodeError, KeyError):
             settings = msgspec.json.decode(answer, type=dict[str, str])
             modules, built = Path(settings["GOMODCACHE"]), Path(settings.pop("GOCACHE"))
