@@ -40,7 +40,9 @@ class Settings(NamedTuple):
 def _argv(command: str) -> list[str] | None:
     """None for a broken JSON array. `[ -f x ]` is shell text."""
     if not re.match(r"""\[("|'|\s+"[^"]*"\s*,|\s+"[^"$]*"\s*\]$|\s*\]$)""", command):
-        return ["/bin/sh", "-c", 'exec "$(command -v bash || echo /bin/sh)" -ec "$1" verify', "sh", command]
+        # Of several lines, each must pass.
+        script = "set -e\n" * ("\n" in command) + command
+        return ["/bin/sh", "-c", 'exec "$(command -v bash || echo /bin/sh)" -c -- "$1" verify', "sh", script]
     try:
         words = msgspec.json.decode(command, type=list[str])
     except msgspec.DecodeError:

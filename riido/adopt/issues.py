@@ -31,6 +31,10 @@ class Issue(msgspec.Struct, rename="camel"):
     body: str | None = None
     state_reason: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.state.lower() not in ("open", "closed", "merged"):
+            raise ValueError(f"the state {self.state!r} is neither OPEN nor CLOSED")
+
 
 class Export(NamedTuple):
     issues: list[Issue]
@@ -49,7 +53,7 @@ def read(path: Path) -> Export:
 
 
 def _state(issue: Issue) -> Literal["open", "completed", "not_planned"]:
-    if issue.state.lower() not in ("closed", "merged"):
+    if issue.state.lower() == "open":
         return "open"
     return "completed" if (issue.state_reason or "completed").lower() == "completed" else "not_planned"
 

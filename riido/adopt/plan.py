@@ -20,6 +20,8 @@ _LABEL = r"[*_]{0,2}verify[*_]{0,2}:(?:\*\*|__|[*_](?=\s))?"
 _VERIFY = re.compile(rf"\s*{_LABEL}(.*)", re.IGNORECASE)
 # After a title, only what is plainly a command: "riido verify: add a flag" is none.
 _TRAILING_VERIFY = re.compile(rf'[\s(]{_LABEL} ?(`.*`|\[".*"\])[).]?$', re.IGNORECASE)
+# A command in backticks, and whatever joins it to the next one.
+_CODE_SPAN = re.compile(r"(`{1,3})(?!`)(.+?)\1(?!`)(?: *(?:,|;|&&|and\b|then\b)){0,3} *")
 _TITLE_CHARACTERS = 300
 _DEEPEST = 2 * limits.PLAN_DEPTH.most
 _BLOCKS = MarkdownIt("commonmark", {"maxNesting": _DEEPEST + 10}).enable("table").disable("inline")
@@ -84,8 +86,11 @@ def _plain(markdown: str) -> str:
 
 def _command(text: str) -> str:
     text = text.strip()
-    span = re.match(r"(`{1,3})(?!`)(.+?)\1(?!`)", text)
-    return span[2].strip() if span else text
+    spans, at = [], 0
+    while span := _CODE_SPAN.match(text, at):
+        spans.append(span[2].strip())
+        at = span.end()
+    return " && ".join(spans) or text
 
 
 def _item(content: str, lines: Sequence[int], *, needs_box: bool = False) -> Item | None:
@@ -123,6 +128,13 @@ def _row(cells: list[str], header: list[str], lines: Sequence[int]) -> Item | No
     return item
 
 
+def _is_ruled_off(opening: Token, text: Token) -> bool:
+    """Whether this is a `verify:` line with a rule below it, which Markdown takes for a heading."""
+    first, *rest = text.content.split("\n")
+    is_item = bool(_item(first, (0, 0)))
+    return opening.markup == "-" and not is_item and any(map(_VERIFY.match, (first, *rest)))
+
+
 def _find_items(tokens: list[Token], line_count: int) -> Iterator[Item]:
     sections: list[tuple[str, Item]] = []
     cells: list[str] = []
@@ -133,7 +145,7 @@ def _find_items(tokens: list[Token], line_count: int) -> Iterator[Item]:
         item, lines = None, token.map or []
         if token.level == 0 and lines:
             inside_end = lines[1]
-        if token.type == "heading_open":
+        if token.type == "heading_open" and not _is_ruled_off(token, tokens[at + 1]):
             while token.level == 0 and sections and sections[-1][0] >= token.tag:
                 sections.pop()[1].end = lines[0]
             if item := _item(tokens[at + 1].content, lines):
@@ -160,15 +172,17 @@ def _find_items(tokens: list[Token], line_count: int) -> Iterator[Item]:
             yield item
 
 
-def _verify_lines(tokens: list[Token], lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Each `verify:` outside code, by line. One with nothing after it takes the code block that follows."""
+def _verify_lines(tokens: list[Token], lines: list[str]) -> Iterator[tuple[int, str | None]]:
+    """Each `verify:` by line, or None if it is indented code. A bare one takes the fence that follows."""
     for at, token in enumerate(tokens):
         if not token.map:
             continue
         if token.type == "tr_open" and (found := _VERIFY.match(lines[token.map[0]])):
             # Right below a table, Markdown reads the line as one more row.
             yield token.map[0] - 1, _command(found[1])
-        elif token.type == "paragraph_open":
+        elif token.type == "code_block" and _VERIFY.match(token.content):
+            yield token.map[0], None
+        elif token.type == "paragraph_open" or (token.type == "heading_open" and token.markup == "-"):
             following = next((block for block in tokens[at + 3 : at + 4] if block.type == "fence"), None)
             for number, line in enumerate(tokens[at + 1].content.split("\n"), token.map[0]):
                 if found := _VERIFY.match(line):
@@ -209,6 +223,7 @@ def parse(text: str, place: object = "the plan") -> Plan:
             owner.commands.append(command)
         else:
             fault = "has no command" if owner else "belongs to no item; indent it below one"
+            fault = "is indented as code, and was not run" if command is None else fault
             notices.append(f"The `verify:` on line {number + 1} {fault}.")
     _name_the_rest(items)
     return Plan(lines, owners, items, notices)

@@ -11,7 +11,6 @@ import msgspec
 from riido.adopt import limits
 from riido.adopt.roles import Environment, Tool
 from riido.adopt.snapshot import Match, Snapshot, around, split_lines
-from riido.core.text import printable
 
 _MATCHES_A_FILE, _MATCHES, _LINES_A_READ, _NAMES = 5, 40, 200, 100
 
@@ -74,7 +73,7 @@ class Reader:
         names = list(dict.fromkeys("".join(name.partition("/")[:2]) for name in below))
         if not names:
             return "error: the commit has no such folder"
-        rows = _fitting(map(printable, names[request.skip :]), _NAMES)
+        rows = _fitting(names[request.skip :], _NAMES)
         listed = request.skip + len(rows)
         return "\n".join(rows + [f"[{len(names) - listed} more: pass skip={listed}]"] * (listed < len(names)))
 
@@ -91,7 +90,7 @@ class Reader:
             cut = cut or next(found, None) is not None
             if len(matches) > _MATCHES:
                 break
-        rows = self._show(matches, (f"{printable(m.path)}:{m.line}: {m.text}" for m in matches), _MATCHES)
+        rows = self._show(matches, (f"{m.path}:{m.line}: {m.text}" for m in matches), _MATCHES)
         more = ["[there are more: narrow the text or the path]"] * (cut or len(rows) < len(matches))
         return "\n".join(rows + more) or "[no line holds that text]"
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
 from riido.core.errors import Refusal, Unavailable
@@ -33,23 +34,19 @@ class Service(NamedTuple):
     def connect(self) -> "Model":
         """The clients never retry by themselves, so that each call is one that the budget allowed."""
         key = self.key or "none"
-        try:
-            if self.protocol == "openai":
-                from pydantic_ai.models.openai import OpenAIChatModel
-                from pydantic_ai.providers.openai import OpenAIProvider
+        if self.protocol == "openai":
+            from pydantic_ai.models.openai import OpenAIChatModel
+            from pydantic_ai.providers.openai import OpenAIProvider
 
-                openai = OpenAIProvider(base_url=self.url, api_key=key)
-                openai.client.max_retries = 0
-                return OpenAIChatModel(self.model, provider=openai)
-            from pydantic_ai.models.anthropic import AnthropicModel
-            from pydantic_ai.providers.anthropic import AnthropicProvider
+            openai = OpenAIProvider(base_url=self.url, api_key=key)
+            openai.client.max_retries = 0
+            return OpenAIChatModel(self.model, provider=openai)
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
 
-            anthropic = AnthropicProvider(base_url=self.url, api_key=key)
-            anthropic.client.max_retries = 0
-            return AnthropicModel(self.model, provider=anthropic)
-        except ImportError as error:
-            remedy = "Install riido with its `assessor` extra: `pip install '.[assessor]'` in its checkout."
-            raise Unavailable("assessor_missing", f"the assessor cannot load: {error}", remedy) from error
+        anthropic = AnthropicProvider(base_url=self.url, api_key=key)
+        anthropic.client.max_retries = 0
+        return AnthropicModel(self.model, provider=anthropic)
 
 
 def named(name: str) -> Service:
@@ -70,4 +67,7 @@ def choose(name: str, url: str | None = None) -> Service:
     if not service.url and not service.key:
         remedy = "Set it. For a local server, pass --assessor-url."
         raise Refusal("no_api_key", f"{service.protocol.upper()}_API_KEY is not set", remedy)
+    if not all(map(find_spec, ("pydantic_ai", service.protocol))):
+        remedy = "Install riido with its `assessor` extra: `pip install '.[assessor]'` in its checkout."
+        raise Unavailable("assessor_missing", "the assessor's libraries are not installed", remedy)
     return service

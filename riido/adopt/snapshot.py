@@ -8,6 +8,7 @@ from typing import NamedTuple
 from riido.adopt import limits
 from riido.core import git
 from riido.core.limits import MIB
+from riido.core.text import printable
 
 _BYTES_A_CALL = 16 * MIB
 # Git's own test for a binary file: a zero byte this early.
@@ -48,9 +49,8 @@ class Snapshot:
     def __init__(self, repository: Path, commit: str) -> None:
         self.repository, self.commit = repository, commit
         # Links and submodules are left out, so no name leads anywhere else.
-        self.files = {
-            name: entry for name, entry in git.list_tree(repository, commit).items() if entry.is_file
-        }
+        entries = git.list_tree(repository, commit).items()
+        self.files = {printable(name): entry for name, entry in entries if entry.is_file}
 
     @cached_property
     def texts(self) -> dict[str, bytes]:

@@ -12,7 +12,7 @@ from riido.adopt import limits
 from riido.adopt.proposal import Decision, Proposal
 from riido.core import files, git, records
 from riido.core.digests import key, tree_digest
-from riido.core.errors import Refusal
+from riido.core.errors import Refusal, Unavailable
 from riido.core.limits import RECORD
 from riido.core.text import printable
 
@@ -38,7 +38,13 @@ class Store:
 
     def prepare(self) -> None:
         # Private, since proposals quote the repository.
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            remedy = "Set XDG_STATE_HOME to a folder that you can write to."
+            raise Unavailable(
+                "state_unwritable", f"cannot make {self.folder}: {error.strerror}", remedy
+            ) from error
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -25,6 +25,7 @@ def test_how_a_command_ends(project):
         "test -f src/config.py && [[ -d src ]]": "passed",
         '["test", "a b;", "=", "a b;"]': "passed",
         '[ "src" = "src" ]': "passed",
+        "false; test $? = 1": "passed",
         "exit 3": "failed",
         "echo command not found; exit 1": "failed",
         "no-such-program": "could_not_run",

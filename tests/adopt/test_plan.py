@@ -76,6 +76,23 @@ def test_a_verify_line_outside_any_item_is_reported():
     assert "line 3 belongs to no item" in parse("- [ ] T1 One\n\nverify: true\n").notices[0]
 
 
+@pytest.mark.parametrize(
+    ("text", "commands"),
+    [
+        ("## T1 One\nverify: a\n---\n## T2 Two", ["a"]),
+        ("## T1 One\n\nSome words.\nverify: a\n---\n", ["a"]),
+        ("- [ ] T1 One\n  verify: `a`, and `b` (both are slow; see `c`)", ["a && b"]),
+        ("- [ ] T1 One\n  verify: test `a` = b", ["test `a` = b"]),
+    ],
+)
+def test_no_command_is_lost_to_markdown(text, commands):
+    assert parse(text).items[0].commands == commands
+
+
+def test_a_verify_line_indented_as_code_is_reported():
+    assert "line 2 is indented as code" in parse("## T1 One\n    verify: true\n").notices[0]
+
+
 def test_nesting_is_read_to_its_limit_and_refused_past_it():
     nested = ["  " * depth + f"- [ ] T{depth}" for depth in range(60)]
     assert len(parse("\n".join(nested[:40])).items) == 40

@@ -70,7 +70,11 @@ def test_issues_name_items(project, tmp_path):
     }  # fmt: skip
 
 
-@pytest.mark.parametrize("text", ["", "12\tCLOSED\tT1", '[{"title": "T1"}]', "{}", "[" * 100_000], ids=len)
+@pytest.mark.parametrize(
+    "text",
+    ["", "12\tCLOSED\tT1", '[{"title": "T1"}]', '[{"title": "T1", "state": "done"}]', "{}", "[" * 100_000],
+    ids=len,
+)
 def test_a_bad_file_of_issues_is_refused_with_the_command_that_writes_one(project, tmp_path, text):
     project.plan("- [ ] T1\n")
     support.write(tmp_path, {"issues.json": text})
@@ -85,11 +89,12 @@ def test_duplicate_ids_are_reported_and_cannot_be_dropped(project):
 
 
 def test_without_a_model_symbols_are_located_and_nothing_is_done(project):
-    project.commit({"a.py": "parse_config_later = 1\n"})
+    project.commit({"a.py": "parse_config_later = 1\n", "caf\udce9": "parse_config"})
     project.plan("- [ ] T1 Add settings.parse_config() to `config.py`, and `absent_name`\n")
     item = project.items()["T1"]
     places = [(place["path"], place["line"]) for place in item["evidence"]["occurrences"]]
-    assert (item["proposal"], places) == ("todo", [("src/config.py", 1), ("src/config.py", None)])
+    assert places == [("caf\\udce9", 1), ("src/config.py", 1), ("src/config.py", None)]
+    assert item["proposal"] == "todo"
 
 
 def test_earlier_failures_are_reported_and_decide_nothing(project, tmp_path):
