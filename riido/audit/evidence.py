@@ -1,9 +1,11 @@
 """What an audit stores. Inputs, expected values and results stay raw JSON, which is compared as bytes."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw
+from msgspec.structs import replace
 
 from riido.audit.recipe import Mebibytes, Name, Row, Seconds, Source, require_paired
 from riido.core import records
@@ -29,6 +31,18 @@ def decode(data: bytes, kind: type[T], place: object) -> T:
     return records.decode(dense, kind, place)
 
 
+def _with_lines(outline: Record, field: str, tables: Sequence[Sequence[Record]]) -> bytes:
+    """Canonical JSON, but for the tables that fill each empty `field`: those have one item a line."""
+    # No string can hold this, since its quotes would be escaped.
+    first, *rests = records.canonical(outline).split(b'"%s": []' % field.encode())
+    indent = first[first.rindex(b"\n") :]
+    parts = [first]
+    for table, rest in zip(tables, rests, strict=True):
+        lines = (b"," + indent + b"  ").join(map(records.compact, table))
+        parts += [b'"%s": [%s  ' % (field.encode(), indent), lines, indent, b"]", rest]
+    return b"".join(parts)
+
+
 class Case(Record, gc=False):
     input: Raw
     expected: Raw
@@ -52,6 +66,10 @@ class Dataset(Record, kw_only=True):
 
     def __post_init__(self) -> None:
         require_paired([item.id for item in self.sources], [item.id for item in self.properties], self.rows)
+
+    def stored(self) -> bytes:
+        outline = replace(self, properties=[replace(item, cases=[]) for item in self.properties])
+        return _with_lines(outline, "cases", [item.cases for item in self.properties])
 
 
 class Module(Record, kw_only=True):
@@ -157,6 +175,9 @@ class Results(Record, kw_only=True):
     rows: list[RowResult]
     attempt: Attempt
     circumstance: Circumstance
+
+    def stored(self) -> bytes:
+        return _with_lines(replace(self, source_results=[]), "source_results", [self.source_results])
 
 
 class Start(Record, kw_only=True):

@@ -52,9 +52,8 @@ def _not_in(commit: str, what: str) -> Refusal:
 
 def from_commit(repository: Path, revision: str, folder: str) -> Inputs:
     commit = git.resolve_commit(repository, revision)
-    dataset, plan = git.read_blobs(
-        repository, (f"{commit}:{freezing.name_in(folder, it)}" for it in (DATASET, PLAN))
-    )
+    names = [freezing.name_in(folder, name) for name in (DATASET, PLAN)]
+    dataset, plan = freezing.blobs_at(repository, commit, names)
     if dataset is None or plan is None:
         raise _not_in(commit, f"{DATASET} and {PLAN} in {folder!r}")
     return _checked(repository, commit, folder, {DATASET: dataset, PLAN: plan})
@@ -64,7 +63,7 @@ def _place(repository: Path, commit: str, path: Path, contents: Mapping[str, byt
     """The prepared folder's own name in the commit, or else the one that its files were copied to."""
     if path.resolve().is_relative_to(repository):
         own = "/".join(path.resolve().relative_to(repository).parts)
-        if git.read_blobs(repository, [f"{commit}:{freezing.name_in(own, PLAN)}"]) != [None]:
+        if freezing.blobs_at(repository, commit, [freezing.name_in(own, PLAN)]) != [None]:
             return own
     for name in PLAN, DATASET:
         if (copy := freezing.find_copy(repository, commit, name, contents[name])) is not None:

@@ -20,10 +20,9 @@ from riido.core.limits import MIB
 from riido.core.threads import in_order, processors
 from riido.sandbox import Job, Limits, Mount, Outcome
 
-_WALL_FACTOR = 3
 # The driver's timers end it with these signals.
 _PROCESSOR_TIMER, _WALL_TIMER = 128 + 32, 128 + 34
-_LEAST_START_SECONDS = 1
+_LEAST_START_SECONDS, _LEAST_WALL_SECONDS = 1, 5
 
 
 class Stop(NamedTuple):
@@ -37,6 +36,11 @@ class Stop(NamedTuple):
 Answer = bytes | Stop
 
 
+def _wall_seconds(processor_seconds: float) -> float:
+    """The floor keeps a busy machine from deciding a short limit."""
+    return max(3 * processor_seconds, _LEAST_WALL_SECONDS)
+
+
 def _stop(outcome: Outcome, plan: Plan) -> Stop:
     if outcome.ending == "killed":
         raise Unavailable("sandbox_killed", "the sandbox was killed from outside", "Run it again.")
@@ -45,20 +49,24 @@ def _stop(outcome: Outcome, plan: Plan) -> Stop:
     if outcome.exit_code == _PROCESSOR_TIMER:
         return Stop("cpu_limit")
     # A candidate may exit with the timer's code, but not sooner than the timer would have.
-    if outcome.exit_code == _WALL_TIMER and outcome.seconds >= plan.timeout_seconds * _WALL_FACTOR:
+    if outcome.exit_code == _WALL_TIMER and outcome.seconds >= _wall_seconds(plan.timeout_seconds):
         return Stop("wall_limit")
     said = re.findall(r"(?m)^(?:fatal error|panic): .{,200}", outcome.stderr.decode(errors="replace"))
     return Stop("crashed", outcome.exit_code, re.sub("0x[0-9a-f]+", "0x?", said[-1]) if said else None)
 
 
-def _serve(plan: Plan, program: Path, function: int, inputs: int, seconds: float) -> tuple[bytes, Outcome]:
-    """Run one driver, from where the descriptor `inputs` stands, for at most `seconds` of processor time."""
-    call = int(plan.timeout_seconds * 1e9)
+def _serve(plan: Plan, program: Path, function: int, inputs: int, calls: int) -> tuple[bytes, Outcome]:
+    """Run one driver on the `calls` lines that are left, from where the descriptor `inputs` stands."""
+    start, call = max(plan.timeout_seconds, _LEAST_START_SECONDS), plan.timeout_seconds
+    # The driver times each call. These limits are for its start, and for a candidate that stops its timers.
     most = Limits(
-        seconds, seconds * _WALL_FACTOR, plan.memory_mib * MIB, scratch_bytes=limits.ANSWERS.most + MIB
+        cpu_seconds=start + 2 * calls * call,
+        wall_seconds=_wall_seconds(start) + 2 * calls * _wall_seconds(call),
+        memory_bytes=plan.memory_mib * MIB,
+        scratch_bytes=limits.ANSWERS.most + MIB,
     )
     with open(os.memfd_create("answers"), "rb") as answers:
-        settings = (function, inputs, answers.fileno(), call, call * _WALL_FACTOR)
+        settings = (function, inputs, answers.fileno(), int(call * 1e9), int(_wall_seconds(call) * 1e9))
         argv, descriptors = ["/program", *map(str, settings)], (inputs, answers.fileno())
         outcome = sandbox.run(Job(argv, [Mount(program, "/program")], {}, "/tmp", most, pass_fds=descriptors))
         answers.seek(0)
@@ -68,9 +76,7 @@ def _serve(plan: Plan, program: Path, function: int, inputs: int, seconds: float
 def _try_start(plan: Plan, program: Path) -> Stop | None:
     """The driver's timers begin after every `init`, so a run with no input shows first that those end."""
     with open(os.memfd_create("inputs"), "rb") as nothing:
-        said, outcome = _serve(
-            plan, program, 0, nothing.fileno(), max(plan.timeout_seconds, _LEAST_START_SECONDS)
-        )
+        said, outcome = _serve(plan, program, 0, nothing.fileno(), calls=0)
     return None if said else _stop(outcome, plan)
 
 
@@ -83,8 +89,7 @@ def _ask(plan: Plan, program: Path, function: int, lines: Sequence[bytes], place
         fcntl.fcntl(inputs, fcntl.F_ADD_SEALS, fcntl.F_SEAL_WRITE | fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW)
         while left := len(lines) - len(answers):
             os.lseek(inputs.fileno(), offsets[len(answers)], os.SEEK_SET)
-            seconds = _LEAST_START_SECONDS + plan.timeout_seconds * (left + 1)
-            said, outcome = _serve(plan, program, function, inputs.fileno(), seconds)
+            said, outcome = _serve(plan, program, function, inputs.fileno(), left)
             limits.ANSWERS.check(size := size + len(said), place)
             answers += said.split(b"\n", left + 1)[1:-1]
             if len(answers) < len(lines):

@@ -54,7 +54,6 @@ def prepare(
     files.require_new(out)
     path = _recipe_path(recipe_name)
     recipe = records.read_toml(path, Recipe)
-    listed = dataset.read_cases(recipe, path)
     repository, name = freezing.locate(path)
     commit = git.resolve_commit(repository, source_commit or "HEAD")
     folder = module.find_folder(repository, commit, name.rpartition("/")[0], recipe.module)
@@ -62,10 +61,11 @@ def prepare(
         module.require_committed(repository, folder)
     bound, tree = module.gather(repository, commit, folder, _own_files(recipe, path, repository))
     toolchain = toolchains.find(go or recipe.toolchain)
+    listed = dataset.read_cases(recipe, path)
     with workshop.opened(toolchain, folder, tree) as shop:
         build = generating.design(shop, bound, recipe.sources)
         built = programs.kept(toolchain, build, lambda entry: programs.make(shop, build, entry))
-    data = records.canonical(dataset.make(recipe, listed, signatures.read(toolchain, build, built.path)))
+    data = dataset.make(recipe, listed, signatures.read(toolchain, build, built.path)).stored()
     limits.RECORD.check(len(data), DATASET)
     plan = Plan(
         id=recipe.id,

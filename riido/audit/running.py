@@ -11,7 +11,7 @@ from riido.audit.dataset import asked
 from riido.audit.evidence import RESULTS, Attempt, Results, Scope
 from riido.audit.inputs import Inputs
 from riido.audit.ledger import Ledger
-from riido.core import circumstance, files, limits, records, seals
+from riido.core import circumstance, files, limits, seals
 from riido.core.digests import sha256
 from riido.core.errors import Refusal, RiidoError
 from riido.core.records import Record
@@ -84,7 +84,7 @@ def run(
     start = ledger.begin(inputs, out)
     try:
         results = collect(inputs, toolchain, built.path, start.attempt, progress)
-        data = records.canonical(results)
+        data = results.stored()
         limits.RECORD.check(len(data), RESULTS)
         seals.write_sealed(out, {RESULTS: data})
     except BaseException as error:

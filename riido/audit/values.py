@@ -114,7 +114,7 @@ class Fitter:
     def fit_all(self, values: Sequence[object], places: Sequence[int]) -> list[object]:
         if len(values) != len(places):
             names = ", ".join(self._types[place].name for place in places)
-            raise Unfit(values, f"({names}): list {len(places)} values, not {len(values)}")
+            raise Unfit(values, f"the values ({names}): it has {len(values)} of them, not {len(places)}")
         return list(map(self.fit, values, places))
 
     def fit(self, value: object, place: int, depth: int = 0) -> object:

@@ -5,7 +5,7 @@ bytes that it goes on to use, so nothing can change between the check and the us
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from riido.core import cache, files, limits, process
@@ -17,6 +17,7 @@ from riido.core.text import excerpt
 _FREEZE = "Commit the prepared files with `riido freeze`, or pass the commit that holds them."
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 _ENTRIES_A_CALL = 1000
+_FEW_FILES = 20
 
 
 class Frozen(Record):
@@ -50,6 +51,18 @@ def head(repository: Path) -> str | None:
     return git(repository, "rev-parse", "-q", "--verify", "HEAD", check=False).stdout.decode().strip() or None
 
 
+def blobs_at(repository: Path, commit: str, names: Collection[str]) -> list[bytes | None]:
+    """Read files of a commit through one git process, with no filter. None stands for no such file."""
+    if len(names) <= _FEW_FILES:
+        return read_blobs(repository, (f"{commit}:{name}" for name in names))
+    # Git would unpack the folder's listing again for each name.
+    folder = os.path.commonpath(list(names)) or "."
+    listing = git(repository, "ls-tree", "-rz", "--full-tree", commit, "--", folder, check=False).stdout
+    rows = (os.fsdecode(row).partition("\t") for row in listing.split(b"\0"))
+    oids = {name: facts.rpartition(" ")[2] for facts, _, name in rows}
+    return read_blobs(repository, (oids.get(name, f"{commit}:{name}") for name in names))
+
+
 def line_end_remedy(blob: bytes, data: bytes) -> str | None:
     if blob.replace(b"\r\n", b"\n") != data.replace(b"\r\n", b"\n"):
         return None
@@ -59,8 +72,8 @@ def line_end_remedy(blob: bytes, data: bytes) -> str | None:
 def require_frozen(
     repository: Path, commit: str, contents: Mapping[str, bytes], code: str = "input_not_frozen"
 ) -> None:
-    """Refuse unless each file equals its blob. One git process reads them all, with no filter."""
-    blobs = read_blobs(repository, (f"{commit}:{name}" for name in contents))
+    """Refuse unless each file equals its blob."""
+    blobs = blobs_at(repository, commit, contents)
     for (name, data), blob in zip(contents.items(), blobs, strict=True):
         if blob is None:
             raise Refusal(code, f"{name} is not in commit {commit[:12]}", _FREEZE)
@@ -76,7 +89,7 @@ def find_copy(repository: Path, commit: str, name: str, data: bytes) -> str | No
         for path, entry in list_tree(repository, commit).items()
         if entry.size == len(data) and path.rpartition("/")[2] == name
     ]
-    blobs = read_blobs(repository, (f"{commit}:{path}" for path in alike))
+    blobs = blobs_at(repository, commit, alike)
     return next((path for path, blob in zip(alike, blobs, strict=True) if blob == data), None)
 
 
@@ -173,7 +186,7 @@ def freeze(paths: Sequence[Path], message: str | None = None) -> Frozen:
     repository, contents = _gather(paths)
     _require_settled(repository)
     parent, names = head(repository), sorted(contents)
-    if parent and read_blobs(repository, (f"{parent}:{name}" for name in contents)) == [*contents.values()]:
+    if parent and blobs_at(repository, parent, contents) == [*contents.values()]:
         return Frozen(holding_commit(repository, contents), names, created=False)
     identity = _identity(repository)
     text = os.fsencode(message or f"Freeze {os.path.commonpath(names) or 'prepared files'}")

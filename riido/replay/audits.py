@@ -10,14 +10,15 @@ from riido.audit import evidence, ledger, programs, running
 from riido.audit import inputs as frozen
 from riido.audit.evidence import DATASET, PLAN, RESULTS, Results
 from riido.audit.inputs import Inputs
-from riido.core import cache, files, freezing, git, limits, records, seals
+from riido.core import cache, freezing, git, seals
 from riido.core.circumstance import host_platform
-from riido.core.digests import sha256
+from riido.core.digests import sha256, sha256_file
 from riido.golang import toolchains
 from riido.golang.toolchains import Toolchain
-from riido.replay.piece import RESTORE, Listing, Mismatch, Piece, folders_with, require_same
+from riido.replay.piece import RESTORE, Listing, Mismatch, Piece, folders_with, out_of_time, require_same
 
 PLAN_SCHEMA, RESULTS_SCHEMA = "riido.audit-plan/1", "riido.audit-results/1"
+_WALL_LIMIT = b'{"stopped":"wall_limit"}'
 
 
 def find(listing: Listing) -> Iterable[Piece]:
@@ -60,12 +61,19 @@ def _replay_inputs(piece: Piece, go: str | None) -> list[str]:
         return notes
 
 
+def _require_in_time(recorded: Results, replayed: Results) -> None:
+    for index, (then, now) in enumerate(zip(recorded.source_results, replayed.source_results, strict=False)):
+        if now.state == "unknown" and bytes(now.got) == _WALL_LIMIT != bytes(then.got):
+            raise out_of_time(f"observation {index}")
+
+
 def _replay_results(piece: Piece, go: str | None) -> list[str]:
     data = seals.read_sealed(piece.path, RESULTS)
     recorded, notes = evidence.decode(data, Results, RESULTS), list[str]()
     inputs = frozen.from_commit(piece.repository(), recorded.input_commit, recorded.input_folder)
     with _rebuilt(inputs, go, notes) as (toolchain, built):
         replayed = running.collect(inputs, toolchain, built, recorded.attempt)
+    _require_in_time(recorded, replayed)
     replayed = structs.replace(replayed, circumstance=recorded.circumstance)
     # The observations first: a count that differs only follows from one of them.
     require_same(
@@ -77,11 +85,18 @@ def _replay_results(piece: Piece, go: str | None) -> list[str]:
     if start is None or (start.plan, start.input_commit) != (recorded.plan, recorded.input_commit):
         remedy = f"Commit {ledger.EVIDENCE}/{ledger.ATTEMPTS}/ together with the results."
         raise Mismatch("ledger_changed", f"the ledger has no such attempt as {RESULTS} claims to be", remedy)
-    if records.canonical(replayed) != data or (end and end.results != sha256(data)):
+    if replayed.stored() != data or (end and end.results != sha256(data)):
         raise Mismatch("evidence_changed", f"{RESULTS} is not the file that its attempt wrote", RESTORE)
     if recorded.attempt.repeat:
         notes.append(f"a repeat: attempt {recorded.attempt.number} on its plan")
     return notes
+
+
+def _require_kept(path: Path, digest: str, attempt: int) -> None:
+    if not path.is_file():
+        raise Mismatch("missing_file", f"{path}, of attempt {attempt}, is not there", RESTORE)
+    if sha256_file(path) != digest:
+        raise Mismatch("evidence_changed", f"{path} is not as attempt {attempt} logged it", RESTORE)
 
 
 def _replay_ledger(piece: Piece) -> Iterator[str]:
@@ -90,17 +105,20 @@ def _replay_ledger(piece: Piece) -> Iterator[str]:
     repository = piece.repository()
     for start, end in ledger.attempts(entries, piece.path.name):
         number, commit = start.attempt.number, git.resolve_commit(repository, start.input_commit)
-        (plan,) = git.read_blobs(repository, [f"{commit}:{freezing.name_in(start.input_folder, PLAN)}"])
+        (plan,) = freezing.blobs_at(repository, commit, [freezing.name_in(start.input_folder, PLAN)])
         if sha256(plan or b"") != start.plan or ledger.folder_name(start.plan) != piece.path.name:
             raise Mismatch("ledger_changed", f"attempt {number} is not on this ledger's plan", RESTORE)
-        if end is None or end.error:
+        # Evidence may have been copied elsewhere, so its other files are looked for from the ledger.
+        root = piece.path.parents[2] if piece.path.parent.match(ledger.ATTEMPTS) else None
+        top, _, below = start.input_folder.partition("/")
+        if root and top == ledger.EVIDENCE:
+            _require_kept(root / below / PLAN, start.plan, number)
+        if end is None or end.results is None:
             yield f"attempt {number} " + (f"failed ({end.error})" if end else "started, and logged no end")
-        elif start.output is None or not piece.path.parent.match(ledger.ATTEMPTS):
+        elif root and start.output:
+            _require_kept(root / start.output / RESULTS, end.results, number)
+        else:
             yield f"attempt {number} put its results outside the evidence"
-        elif not (results := piece.path.parents[2] / start.output / RESULTS).is_file():
-            raise Mismatch("missing_file", f"the results of attempt {number} are not at {results}", RESTORE)
-        elif sha256(files.read_bytes(results, limits.RECORD)) != end.results:
-            raise Mismatch("evidence_changed", f"{results} is not what attempt {number} wrote", RESTORE)
 
 
 def replay(piece: Piece, go: str | None) -> Iterable[str]:

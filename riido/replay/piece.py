@@ -26,8 +26,8 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-from riido.core import files, freezing, git, limits, records, seals
-from riido.core.errors import Refusal, RiidoError
+from riido.core import files, freezing, limits, records, seals
+from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.text import excerpt
 
 KINDS = ("verdicts", "builds", "audits", "experiments")
@@ -101,13 +101,18 @@ def require_same(recorded: object, replayed: object, place: object) -> None:
         raise Mismatch("replay_differs", f"{place}: {difference}")
 
 
+def out_of_time(what: str) -> Unavailable:
+    """Passing a wall-clock limit that the record did not pass says nothing against the record."""
+    return Unavailable("wall_limit", f"{what} passed its wall-clock limit", "Replay it on a quieter machine.")
+
+
 def _committed(piece: Piece) -> Mapping[Path, bytes | None]:
     try:
         repository = freezing.locate(piece.path)[0]
     except Refusal:
         return {}
-    names = (f"HEAD:{os.path.relpath(path, repository)}" for path in piece.files)
-    return dict(zip(piece.files, git.read_blobs(repository, names), strict=True))
+    names = [os.path.relpath(path, repository) for path in piece.files]
+    return dict(zip(piece.files, freezing.blobs_at(repository, "HEAD", names), strict=True))
 
 
 def _is_committed_elsewhere(piece: Piece, name: str, data: bytes) -> bool:

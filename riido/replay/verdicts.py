@@ -11,7 +11,7 @@ from riido.batch.local import verify_all
 from riido.core import files, freezing, git, limits, records, seals
 from riido.core.errors import Refusal, Unavailable
 from riido.core.records import Record
-from riido.replay.piece import RESTORE, Listing, Mismatch, Piece, folders_with, require_same
+from riido.replay.piece import RESTORE, Listing, Mismatch, Piece, folders_with, out_of_time, require_same
 from riido.tasks.lock import LOCK_FILE
 from riido.tasks.task import DEFINITION_FILE, Task, load
 from riido.tasks.verdict import Verdict
@@ -114,6 +114,10 @@ def replay(piece: Piece, go: str | None) -> Iterable[str]:
     freezing.require_frozen(repository, commit, _frozen_part(task, recorded.folder))
     is_other = go not in (None, task.lock.recipe.toolchain)
     left_out = _OF_THE_TOOLCHAIN * is_other
-    replayed = _observed(task.id, _verify(task, go, None), left_out)
+    verdicts = _verify(task, go, None)
+    for name, then in recorded.verdicts.items():
+        if name in verdicts and verdicts[name].reason == "wall_limit" != then.reason:
+            raise out_of_time(name)
+    replayed = _observed(task.id, verdicts, left_out)
     require_same(_observed(recorded.task, recorded.verdicts, left_out), replayed, VERDICTS_FILE)
     return [f"verified with {go}, not {task.lock.recipe.toolchain}"] * is_other

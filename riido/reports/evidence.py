@@ -6,10 +6,12 @@ from riido.audit.evidence import RESULTS
 from riido.builds import evidence as builds
 from riido.core import files
 from riido.core.records import Record
+from riido.experiments import results
+from riido.experiments.summary import summarise
 from riido.replay import verdicts
 from riido.replay.piece import require_intact
 from riido.replay.survey import survey
-from riido.reports import audit, pages
+from riido.reports import audit, experiment, pages
 
 
 class Written(Record):
@@ -23,7 +25,7 @@ def write(folder: Path | None, out: Path, *, replace: bool = False) -> Written:
     if not replace:
         files.require_new(out)
     found = survey(folder)
-    audits, built, tasks = list[audit.Audit](), [], []
+    audits, built, tasks, experiments = list[audit.Audit](), [], [], []
     for kind, piece in found.pieces:
         with found.blaming(piece):
             require_intact(piece)
@@ -31,10 +33,12 @@ def write(folder: Path | None, out: Path, *, replace: bool = False) -> Written:
                 built.append(builds.read(piece.path))
             elif kind == "verdicts":
                 tasks.append(verdicts.read(piece.path))
+            elif kind == "experiments" and piece.path / results.RESULTS_FILE in piece.files:
+                summary = summarise(results.read(piece.path))
+                experiments.append((found.name(piece.path), [*experiment.headlines(summary)]))
             elif piece.path / RESULTS in piece.files and kind == "audits":
                 audits.append(audit.view(piece, f"audit{len(audits)}"))
-    others = [found.name(piece.path) for kind, piece in found.pieces if kind == "experiments"]
     faults = [(found.name(path), error.message) for path, error in found.faults]
-    values = {"audits": audits, "builds": built, "tasks": tasks, "experiments": others, "faults": faults}
+    values = {"audits": audits, "builds": built, "tasks": tasks, "experiments": experiments, "faults": faults}
     pages.write(out, "evidence.html", replace=replace, **values)
     return Written(str(out), len(audits), len(built), len(tasks))

@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 _MOST_CHARACTERS = 2000
-_WILDCARDS = {"any": "anything", "error": "any error"}
 
 
 def _listed(values: list[Any]) -> str:
@@ -20,7 +19,7 @@ def _spelled(value: Any) -> str:
         case list():
             return f"[{_listed(value)}]"
         case {"any": True} | {"error": True}:
-            return _WILDCARDS.get(min(value), "")
+            return "anything" if "any" in value else "any error"
         case {"returns": list(results)}:
             return _listed(results) or "no result"
         case {"stopped": reason}:

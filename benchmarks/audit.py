@@ -1,0 +1,154 @@
+"""An audit against the same table as a `go test`, its growth, and the check of frozen blobs.
+
+Both sides start with Go's library compiled, and with a source file that neither has seen.
+riido's time is that of three commands: prepare, which builds, freeze, and run.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from itertools import count
+from pathlib import Path
+from statistics import median
+
+from benchmarks.measure import RIIDO, finish, medians, report
+from riido.core import freezing, shipped
+from riido.golang import toolchains
+
+TOKENIZER = (shipped.RECIPES / "audits/tokenizer/tokenizer.go").read_text()
+TOOLCHAIN = toolchains.find()
+ENVIRONMENT = os.environ | {"GOROOT": str(TOOLCHAIN.root), "GOTOOLCHAIN": "local", "CGO_ENABLED": "0"}
+# An installed riido has its bytecode.
+ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)
+TABLE_TEST = """package tokenizer
+
+import (
+	"reflect"
+	"strconv"
+	"testing"
+)
+
+var cases = []struct {
+	line string
+	want []string
+}{
+%s}
+
+func TestTable(t *testing.T) {
+	for name, split := range map[string]func(string) ([]string, error){%s} {
+		for i, c := range cases {
+			t.Run(name+strconv.Itoa(i), func(t *testing.T) {
+				if got, err := split(c.line); err != nil || !reflect.DeepEqual(got, c.want) {
+					t.Errorf("got %%q, %%v; want %%q", got, err, c.want)
+				}
+			})
+		}
+	}
+}
+"""
+_rounds = count()
+
+
+def call(folder, *argv):
+    """Run a command. Return its seconds, and the peak memory of its largest process in MiB."""
+    started = time.perf_counter()
+    process = subprocess.Popen(argv, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    assert status == 0, argv
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def new_repository(folder):
+    folder.mkdir()
+    for args in ["init", "-q"], ["config", "user.name", "Sample"], ["config", "user.email", "s@example.com"]:
+        call(folder, "git", *args)
+    return folder
+
+
+def make_table(folder, functions, cases):
+    """Write one table twice: as a recipe with a file of cases, and as a test."""
+    (new_repository(folder) / "go.mod").write_text("module example.com/tokenizer\n\ngo 1.22\n")
+    sources = "".join(f'[[sources]]\nid = "s{n}"\nfunction = "{it}"\n' for n, it in enumerate(functions))
+    splitting = '[[properties]]\nid = "splits"\nstatement = "It splits."\ncases_file = "cases.jsonl"\n'
+    (folder / "audit.toml").write_text(f'schema = "riido.audit/1"\nid = "table"\n{sources}{splitting}')
+    table = [[f"key{n}", str(n * 7919), "x" * (n % 9)] for n in range(cases)]
+    lines = (json.dumps({"input": [",".join(row)], "returns": [row, None]}) + "\n" for row in table)
+    (folder / "cases.jsonl").write_text("".join(lines))
+    rows = "".join(f'\t{{"{",".join(row)}", []string{{{json.dumps(row)[1:-1]}}}}},\n' for row in table)
+    named = ", ".join(f'"{function}": {function}' for function in functions)
+    (folder / "table_test.go").write_text(TABLE_TEST % (rows, named))
+    return folder
+
+
+def change_source(folder):
+    (folder / "tokenizer.go").write_text(f"{TOKENIZER}\nconst Round = {time.time_ns()}\n")
+    call(folder, "git", "add", "go.mod", "tokenizer.go")
+    call(folder, "git", "commit", "-qm", "Change the source")
+
+
+def audit(folder, observations):
+    prepared, results = (f"{name}{next(_rounds)}" for name in ("input", "results"))
+    steps = [
+        call(folder, *RIIDO, "audit", "prepare", "audit.toml", "--out", prepared),
+        call(folder, *RIIDO, "freeze", prepared),
+        call(folder, *RIIDO, "audit", "run", "--in", prepared, "--out", results),
+    ]
+    # Only the start is read, or this process would grow, and its children's peak with it.
+    with open(folder / results / "results.json") as file:
+        assert f'"match": {observations},' in file.read(2000)
+    shutil.rmtree(folder / results)
+    return sum(seconds for seconds, _ in steps), max(memory for _, memory in steps)
+
+
+def against_go_test(folder, functions, cases, at_least):
+    make_table(folder, functions, cases)
+    rounds = []
+    for _ in range(6):
+        change_source(folder)
+        rounds.append((audit(folder, 20_000)[0], call(folder, f"{TOOLCHAIN.root}/bin/go", "test", ".")[0]))
+    ours, theirs = map(median, zip(*rounds[1:], strict=True))
+    name = f"audit of {len(functions)} x {cases:,} observations against go test, times faster"
+    report(name, theirs / ours, f"{ours:.2f} s against {theirs:.2f} s", at_least=at_least)
+
+
+def growth(root):
+    figures = []
+    for cases in 20_000, 200_000:
+        folder, rounds = make_table(root / f"growth{cases}", ["Strict"], cases), []
+        for _ in range(3):
+            change_source(folder)
+            rounds.append(audit(folder, cases))
+        figures.append([median(column) for column in zip(*rounds, strict=True)])
+    for what, unit, small, large in zip(("time", "memory"), ("s", "MiB"), *figures, strict=True):
+        detail = f"{small:.1f} {unit} to {large:.1f} {unit}"
+        report(f"audit {what}, 200,000 against 20,000 observations", large / small, detail, at_most=10)
+
+
+def frozen_blobs(folder):
+    contents = {f"prepared/{n}.json": json.dumps({"n": n, "text": "x" * 2000}).encode() for n in range(1000)}
+    (new_repository(folder) / "prepared").mkdir()
+    for name, data in contents.items():
+        (folder / name).write_bytes(data)
+    commit = freezing.freeze([folder / "prepared"]).commit
+
+    def one_by_one():
+        for name, data in contents.items():
+            assert subprocess.check_output(["git", "show", f"{commit}:{name}"], cwd=folder) == data
+
+    ours, theirs = medians(lambda: freezing.require_frozen(folder, commit, contents), one_by_one)
+    detail = f"{ours * 1000:.0f} ms against {theirs * 1000:.0f} ms"
+    report("1,000 frozen blobs against one git show each, times faster", theirs / ours, detail, at_least=20)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        against_go_test(root / "one", ["Strict"], 20_000, at_least=2)
+        against_go_test(root / "four", ["Strict", "EveryComma", "QuotedEscapes", "Partial"], 5000, None)
+        growth(root)
+        frozen_blobs(root / "blobs")
+    finish()

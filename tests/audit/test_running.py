@@ -1,0 +1,205 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from riido.audit import inputs, observing, running
+from riido.audit.ledger import Ledger
+from riido.core import cache, digests, records, seals
+from riido.core.errors import Refusal, Unavailable
+from riido.replay import runner, survey
+from tests.audit.samples import INPUT, RESULTS, SMALL, freeze, frozen
+from tests.killing import kills
+from tests.support import IDENTITY, ROOT, commit, git, riido, write
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    return frozen(tmp_path_factory.mktemp("frozen"), SMALL)
+
+
+@pytest.fixture
+def repository(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "my répo")
+
+
+def run(repository, out=RESULTS, **options):
+    return running.run(repository / INPUT, repository / out, **options)
+
+
+def logged(repository):
+    return Ledger(repository, digests.sha256_file(repository / INPUT / "plan.json")).read()
+
+
+def edit(repository, name, old, new):
+    path = repository / INPUT / name
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def existing_output(repository):
+    write(repository, {f"{RESULTS}/kept": ""})
+
+
+def tampered_data(repository):
+    edit(repository, "dataset.json", "[6]", "[9]")
+
+
+def tampered_data_frozen_again(repository):
+    tampered_data(repository)
+    freeze(repository / INPUT)
+
+
+def changed_executable(repository):
+    (planned,) = json.loads((repository / INPUT / "plan.json").read_text())["executables"]
+    edit(repository, "plan.json", planned, digests.sha256(b"another"))
+    freeze(repository / INPUT)
+
+
+def changed_source(repository):
+    first = git(repository, "rev-parse", "HEAD~")
+    edit(repository, "plan.json", first, commit(repository, {"more.go": "package sample\n"}))
+    freeze(repository / INPUT)
+
+
+def flag_that_runs_a_program(repository):
+    edit(repository, "plan.json", "-trimpath", "-toolexec=/bin/true")
+    freeze(repository / INPUT)
+
+
+def unrelated_commit(repository):
+    return git(repository, "commit-tree", "HEAD^{tree}", "-m", "The same files, with no parent")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "code"),
+    [
+        (existing_output, "output_exists"),
+        (tampered_data, "input_not_frozen"),
+        (tampered_data_frozen_again, "dataset_changed"),
+        (changed_executable, "executable_changed"),
+        (changed_source, "source_changed"),
+        (flag_that_runs_a_program, "invalid_file"),
+        (lambda _: "f" * 40, "unknown_commit"),
+        (lambda _: "HEAD~", "not_in_commit"),
+        (unrelated_commit, "not_descendant"),
+    ],
+)
+def test_each_refusal_has_its_own_code_and_comes_before_anything_runs(repository, monkeypatch, spoil, code):
+    monkeypatch.delattr(observing, "observe")
+    with pytest.raises(Refusal) as caught:
+        run(repository, input_commit=spoil(repository))
+    assert caught.value.code == code
+    assert not (repository / RESULTS / "results.json").exists()
+    assert logged(repository) == []
+
+
+def test_a_kept_executable_is_refused_if_changed_and_built_again_if_gone(tmp_path):
+    frozen(tmp_path, SMALL | {"unique.txt": os.urandom(8).hex()})
+    plan = inputs.from_folder(tmp_path / INPUT, None).plan
+    kept = cache.root() / "programs" / digests.key(plan.toolchain_identity, records.compact(plan.build))
+    (kept / "0").write_bytes((kept / "0").read_bytes() + b"\0")
+    with pytest.raises(Refusal, match="executable_changed"):
+        run(tmp_path)
+    shutil.rmtree(kept)
+    assert run(tmp_path).counts["match"] == 3
+
+
+def test_a_failure_is_logged_and_the_next_attempt_is_a_repeat(repository, monkeypatch):
+    def fail(*_):
+        assert [entry.end for entry in logged(repository)] == [None]
+        raise Unavailable("no_sandbox", "none")
+
+    with monkeypatch.context() as patch, pytest.raises(Unavailable):
+        patch.setattr(observing, "observe", fail)
+        run(repository)
+    attempt = run(repository).attempt
+    assert (attempt.number, attempt.repeat) == (2, True)
+    assert [entry.end.error for entry in logged(repository)] == ["no_sandbox", None]
+    summary = runner.replay(survey.survey(repository / "evidence"))
+    notes = [note for piece in summary.pieces for note in piece.notes]
+    assert notes == ["a repeat: attempt 2 on its plan", "attempt 1 failed (no_sandbox)"]
+    assert (summary.status, len(logged(repository))) == ("reproduced", 2)
+
+
+def test_no_cleaning_copy_worktree_or_clone_makes_a_repeat_look_first(repository, tmp_path, monkeypatch):
+    assert not run(repository).attempt.repeat
+    git(repository, "clean", "-fdxq")
+    monkeypatch.chdir(repository)
+    assert (
+        running.run(shutil.copytree(repository / INPUT, tmp_path / "copy"), tmp_path / "a").attempt.number
+        == 2
+    )
+    git(repository, "worktree", "add", "-q", tmp_path / "linked")
+    assert run(tmp_path / "linked").attempt.number == 3
+    freeze(repository / "evidence")
+    git(tmp_path, "clone", "-q", repository, "clone")
+    shutil.rmtree(tmp_path / "clone/evidence/audits/attempts")
+    assert run(tmp_path / "clone").attempt.number == 3
+
+
+def test_attempts_at_the_same_time_get_different_numbers(repository):
+    argv = [sys.executable, "-m", "riido", "audit", "run", "--json", "--in", repository / INPUT, "--out"]
+    runs = [subprocess.Popen([*argv, repository / name], cwd=ROOT, stdout=subprocess.PIPE) for name in "abc"]
+    assert sorted(json.loads(it.communicate()[0])["attempt"]["number"] for it in runs) == [1, 2, 3]
+
+
+def test_a_kill_at_any_step_leaves_whole_results_or_none_and_loses_no_attempt(original, repository):
+    complete = []
+    for _ in kills(lambda: run(repository), repository):
+        attempts = logged(repository)
+        if (repository / RESULTS).exists():
+            complete.append(json.loads(seals.read_sealed(repository / RESULTS, "results.json")))
+            assert (len(attempts), complete[-1]["counts"]["observations"]) == (1, 4)
+        else:
+            assert [entry.end for entry in attempts] in ([], [None])
+        if any((repository / "evidence/audits/sample").glob(".*")):
+            assert attempts
+        shutil.rmtree(repository)
+        shutil.copytree(original, repository)
+    assert complete
+
+
+def test_the_documented_commands_work_as_written(tmp_path):
+    page = (ROOT / "docs/audits.md").read_text()
+    block = {language: text for language, text in reversed(re.findall(r"(?s)```(\w+)\n(.*?)```", page))}
+    commit(tmp_path, {"go.mod": SMALL["go.mod"], "half.go": block["go"], "audit.toml": block["toml"]})
+    said = [riido(*line.split()[1:], cwd=tmp_path, expect=0).stdout for line in block["sh"].splitlines()]
+    assert "6 observations: 4 match, 2 mismatch, 0 unknown" in "".join(said)
+    assert "3 reproduced, 0 mismatch, 0 unknown" in "".join(said)
+
+
+def test_the_tokenizer_audit_by_riido_propertyaudit(tmp_path):
+    def propertyaudit(*args):
+        argv = [sys.executable, "-m", "riido.cli.propertyaudit", *map(str, args)]
+        environment = os.environ | IDENTITY | {"PYTHONPATH": str(ROOT)}
+        return subprocess.run(argv, cwd=repository, env=environment, capture_output=True, text=True)
+
+    repository, prepared = tmp_path / "repository", tmp_path / "private"
+    shutil.copytree(ROOT / "recipes/audits/tokenizer", repository / "recipes/audits/tokenizer")
+    git(repository, "init", "-q", "--object-format=sha256")
+    assert "needs --source-commit" in propertyaudit("--stage", "prepare", "--out", prepared).stderr
+    propertyaudit("--stage", "prepare", "--source-commit", commit(repository, {}), "--out", prepared)
+    shutil.copytree(prepared, repository / "frozen")
+    propertyaudit(
+        "--stage", "audit", "--input-commit", commit(repository, {}), "--in", prepared, "--out", "out"
+    )
+    results = json.loads((repository / "out/results.json").read_text())
+    listed = records.read_toml(ROOT / "recipes/audits/tokenizer/audit.toml", dict)["rows"]
+    assert (len(results["source_results"]), len(results["rows"])) == (36, 12)
+    assert [row["state"] for row in results["rows"]] == ["finite_answerable"] * 11 + ["finite_no_answer"]
+    right = {"quoted-comma": "strict quoted-escapes partial", "escaped-comma": "strict partial"}
+    for row, asked in zip(results["rows"], listed, strict=True):
+        assert [candidate["source"] for candidate in row["candidates"]] == asked["candidates"]
+        for candidate in row["candidates"]:
+            is_right = candidate["source"] in right.get(row["property"], "strict").split()
+            assert candidate["label"] == f"{'matches' if is_right else 'mismatches'}_finite_literals"
+            seen = [results["source_results"][index] for index in candidate["evidence_indices"]]
+            assert {(it["source"], it["property"]) for it in seen} == {(candidate["source"], row["property"])}
+            assert all(it["got"] == it["expected"] for it in seen) == is_right
+    scope = results["scope"]
+    assert [scope[name] for name in ("training_eligible", "models", "fits", "rankings")] == [False, 0, 0, 0]
