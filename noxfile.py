@@ -59,6 +59,12 @@ def nix(session: nox.Session) -> None:
 
 
 @nox.session
+def clones(session: nox.Session) -> None:
+    """As root: replay everything in two fresh clones, as two users with empty caches."""
+    session.run(sys.executable, "-m", "tests.builds.clones")
+
+
+@nox.session
 def bench(session: nox.Session) -> None:
     """Run the benchmarks named after `--`, or all. A missed target fails the session."""
     scripts = sorted(path for path in Path("benchmarks").glob("*.py") if "__main__" in path.read_text())

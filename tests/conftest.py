@@ -4,6 +4,8 @@ import pytest
 from hypothesis import settings
 
 from riido.golang import toolchains
+from riido.tasks.locking import lock
+from tests.samples import make_task
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -12,3 +14,9 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def toolchain():
     return toolchains.find()
+
+
+@pytest.fixture(scope="session")
+def twice(tmp_path_factory):
+    """The locked task of `tests.samples`. Copy it before changing it."""
+    return lock(make_task(tmp_path_factory.mktemp("tasks") / "twice", seconds=1))

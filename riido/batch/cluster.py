@@ -22,10 +22,13 @@ _CONNECT_SECONDS = 10
 def _connect(address: str) -> Any:
     try:
         from distributed import Client
+        from distributed.comm.addressing import resolve_address
     except ImportError as error:
         remedy = "Install riido with its `dask` extra."
         raise Unavailable("no_dask", "--scheduler needs Dask, which is not installed", remedy) from error
     try:
+        # A client that fails on a bad address takes long to close.
+        resolve_address(address)
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except ValueError as error:
         raise Refusal("invalid_setting", f"{address} is not a scheduler's address: {error}") from error

@@ -52,7 +52,7 @@ def progress(label: str, total: int) -> Iterator[Callable[[], None]]:
     def advance() -> None:
         nonlocal done, logged
         done += 1
-        if (now := time.monotonic()) - logged > _SECONDS_BETWEEN_LOG_LINES:
+        if (now := time.monotonic()) - logged > _SECONDS_BETWEEN_LOG_LINES and done < total:
             logged = now
             note(f"{label}: {done}/{total}, about {(now - started) / done * (total - done):.0f} s left")
 

@@ -1,6 +1,5 @@
 """Start a sandbox, watch it, and see that nothing of it remains."""
 
-import fcntl
 import os
 import select
 import signal
@@ -15,6 +14,7 @@ from riido.core.text import excerpt
 from riido.sandbox import bubblewrap, identity
 from riido.sandbox.job import Ending, Job, Outcome
 from riido.sandbox.meter import Meter, set_backstops
+from riido.sandbox.watchdog import watching
 
 _SECONDS_BETWEEN_LOOKS = 0.04
 
@@ -47,14 +47,9 @@ def _memory_file(stack: ExitStack, data: bytes) -> int:
     return descriptor
 
 
-def _kill_on_close(lifeline: FileIO, target: int) -> None:
-    """Have the kernel kill `target` when riido's end of the pipe closes, however riido ends.
-
-    bubblewrap's --die-with-parent would miss a parent that dies while the sandbox is being set up.
-    """
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, target)
-    fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+def _gate(stack: ExitStack) -> FileIO:
+    """A pipe whose reader is a writer too, so that riido's death does not open it."""
+    return stack.enter_context(FileIO(f"/proc/self/fd/{_pipe(stack)[0].fileno()}", "r+"))
 
 
 def _end_all(first_process: int) -> None:
@@ -66,15 +61,19 @@ def _end_all(first_process: int) -> None:
     waiting.poll()
 
 
+def _end_group(process: subprocess.Popen[bytes]) -> None:
+    if process.returncode is None:
+        os.killpg(process.pid, signal.SIGKILL)
+
+
 class Sandbox:
     """A started job. Closing `stack` ends whatever is left of it."""
 
     def __init__(self, stack: ExitStack, job: Job, stdin: int) -> None:
         namespace = stack.enter_context(identity.assume(job))
-        pipes = [_pipe(stack) for _ in range(6)]
-        (their_options, options), (their_gate, gate), (lifeline, _) = pipes[:3]
-        (status, their_status), (stdout, their_stdout), (stderr, their_stderr) = pipes[3:]
-        ends = (their_options, their_gate, their_status, lifeline)
+        (their_options, options), (status, their_status), gate = _pipe(stack), _pipe(stack), _gate(stack)
+        (stdout, their_stdout), (stderr, their_stderr) = _pipe(stack), _pipe(stack)
+        ends = (their_options, gate, their_status)
         inherited = [*job.pass_fds, *(end.fileno() for end in ends)]
 
         def hand_over(data: bytes) -> int:
@@ -82,8 +81,7 @@ class Sandbox:
             return inherited[-1]
 
         words = bubblewrap.options(job, hand_over)
-        words += ["--block-fd", str(their_gate.fileno()), "--json-status-fd", str(their_status.fileno())]
-        words += ["--sync-fd", str(lifeline.fileno())]
+        words += ["--block-fd", str(gate.fileno()), "--json-status-fd", str(their_status.fileno())]
         if namespace is None:
             words.append("--unshare-user")
         else:
@@ -96,7 +94,7 @@ class Sandbox:
         self._open = {stdout.fileno(): self.stdout, stderr.fileno(): self._stderr, self._status: self._report}
         self._first_process: int | None = None
         self.pid = 0
-        # Options go by pipe: it keeps variables out of `ps`, and holds bubblewrap until the lifeline is set.
+        # Options go by pipe: it keeps variables out of `ps`, and holds bubblewrap until it is watched.
         self.process = subprocess.Popen(
             [bubblewrap.program(), "--args", str(their_options.fileno()), "--", *job.argv],
             stdin=stdin,
@@ -109,9 +107,9 @@ class Sandbox:
             start_new_session=True,
         )
         stack.callback(self.process.wait)
-        stack.callback(self.process.kill)
-        _kill_on_close(lifeline, -self.process.pid)
-        for end in their_options, their_gate, their_status, their_stdout, their_stderr:
+        stack.enter_context(watching(-self.process.pid))
+        stack.callback(_end_group, self.process)
+        for end in their_options, their_status, their_stdout, their_stderr:
             end.close()
 
         # A sandbox that fails this early is explained later, by what bubblewrap said.
@@ -124,8 +122,8 @@ class Sandbox:
             self.pid = msgspec.json.decode(self._report.kept.partition(b"\n")[0])["child-pid"]
             self._first_process = os.pidfd_open(self.pid)
             stack.callback(os.close, self._first_process)
+            stack.enter_context(watching(self.pid))
             stack.callback(_end_all, self._first_process)
-            _kill_on_close(lifeline, self.pid)
             set_backstops(self.pid, job.limits)
             if job.on_start:
                 job.on_start()

@@ -12,7 +12,7 @@ from riido.core.errors import Refusal
 from riido.tasks import limits
 from riido.tasks.hunks import Hunk, Mismatch
 
-_QUOTED = rb'"(?:[^"\\]|\\.)*"'
+_QUOTED = rb'"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7][0-7])*"'
 _HUNK = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _GIT_FIELD = re.compile(
     rb"((?:old|new|deleted file|new file) mode|(?:copy|rename) (?:from|to)|(?:dis)?similarity|index) "
@@ -37,10 +37,7 @@ class FilePatch(msgspec.Struct):
 
 def _unquote(name: bytes) -> str:
     if quoted := re.match(_QUOTED, name):
-        try:
-            return os.fsdecode(codecs.escape_decode(quoted[0][1:-1])[0])
-        except ValueError as error:
-            raise Mismatch("a quoted file name is damaged") from error
+        return os.fsdecode(codecs.escape_decode(quoted[0][1:-1])[0])
     return os.fsdecode(re.split(rb"\t| +\d{4}-\d\d-\d\d \d\d:", name)[0].removesuffix(b"\r"))
 
 
@@ -55,14 +52,14 @@ def _shared_name(old: str, new: str) -> str:
 
 def _header_name(names: bytes) -> str:
     """The name in `diff --git OLD NEW`, where spaces are not quoted."""
-    if pair := re.fullmatch(rb"(%s) (.*)|([^\"]*) (%s)" % (_QUOTED, _QUOTED), names):
-        old, new = filter(None, pair.groups(b"")) if pair[2] != b"" and pair[3] != b"" else (b"", b"")
-    else:
-        middle = len(names) // 2
-        is_even = names[middle : middle + 1] == b" " and names[2:middle] == names[middle + 3 :]
-        old, _, new = names.partition(b" b/" if b" b/" in names else b" ")
-        old, new = (names[:middle], names[middle + 1 :]) if is_even else (old, names[len(old) + 1 :])
-    return _shared_name(_unquote(old), _unquote(new))
+    if pair := re.fullmatch(rb"(%s) (%s)" % (_QUOTED, _QUOTED), names):
+        return _shared_name(_unquote(pair[1]), _unquote(pair[2]))
+    # Both names are one path behind two prefixes. If they are not, later lines say what they are.
+    splits = ((names[: space.start()], names[space.end() :]) for space in re.finditer(b" ", names))
+    old, new = next(
+        (pair for pair in splits if len({each.split(b"/", 1)[-1] for each in pair}) == 1), (b"", b"")
+    )
+    return _shared_name(os.fsdecode(old), os.fsdecode(new))
 
 
 class _Reader:

@@ -1,0 +1,68 @@
+"""End every sandbox when riido ends, however it ends.
+
+bubblewrap's --die-with-parent follows a thread, and misses a parent that dies during set-up. So one
+shell, in a session of its own, is told who is running, and kills them when its input closes.
+"""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_SCRIPT = 'while read -r line; do running=$line; done; for each in $running; do kill -s KILL -- "$each"; done'
+
+
+class _Watchdog:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.running: set[int] = set()
+        self.pipe: int | None = None
+
+    def _start(self) -> int:
+        reader, writer = os.pipe()
+        streams: list[tuple[int, int, int] | tuple[int, int, str, int, int]] = [
+            (os.POSIX_SPAWN_DUP2, reader, 0)
+        ]
+        streams += [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)]
+        stops = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+        os.posix_spawn(
+            "/bin/sh", ["sh", "-c", _SCRIPT], {}, file_actions=streams, setsid=True, setsigmask=stops
+        )
+        os.close(reader)
+        return writer
+
+    def toggle(self, target: int) -> None:
+        with self.lock:
+            self.running ^= {target}
+            line = " ".join(map(str, self.running)).encode() + b"\n"
+            self.pipe = self._start() if self.pipe is None else self.pipe
+            try:
+                os.write(self.pipe, line)
+            except BrokenPipeError:
+                os.close(self.pipe)
+                self.pipe = self._start()
+                os.write(self.pipe, line)
+
+
+_watchdog = _Watchdog()
+
+
+def _forget_parent() -> None:
+    global _watchdog
+    if _watchdog.pipe is not None:
+        os.close(_watchdog.pipe)
+    _watchdog = _Watchdog()
+
+
+os.register_at_fork(after_in_child=_forget_parent)
+
+
+@contextmanager
+def watching(target: int) -> Iterator[None]:
+    """`target` is a process, or if negative a process group."""
+    _watchdog.toggle(target)
+    try:
+        yield
+    finally:
+        _watchdog.toggle(target)
