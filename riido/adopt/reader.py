@@ -48,7 +48,8 @@ def _fitting(rows: Iterable[str], most: int) -> list[str]:
 
 class Reader:
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+        # The texts load now, so that a commit past their limit is refused before any call is paid for.
+        self._snapshot, self._texts = snapshot, snapshot.texts
         # By path and line. A long line can be shown in several pieces.
         self.shown: dict[tuple[str, int], list[str]] = defaultdict(list)
 
@@ -98,9 +99,9 @@ class Reader:
         path = normal(request.path)
         if path not in self._snapshot.files:
             return "error: the commit has no such regular file"
-        if path not in self._snapshot.texts:
+        if path not in self._texts:
             return f"error: that file is binary, or larger than {limits.TEXT_FILE.shown}"
-        lines, first = split_lines(self._snapshot.texts[path]), max(request.start_line, 1)
+        lines, first = split_lines(self._texts[path]), max(request.start_line, 1)
         wanted = lines[first - 1 : max(request.end_line or len(lines), first)][:_LINES_A_READ]
         matches = [Match(path, number, around(line)) for number, line in enumerate(wanted, first)]
         rows = self._show(matches, (f"{match.line}: {match.text}" for match in matches), _LINES_A_READ)

@@ -36,7 +36,8 @@ class Spending(Record):
     @property
     def shown(self) -> str:
         cost = "cost unknown" if self.usd is None else f"about ${self.usd:.4f}"
-        return f"{self.steps:,} steps, {'at most ' * self.estimated}{self.tokens:,} tokens, {cost}"
+        steps = f"{self.steps:,} step" + "s" * (self.steps != 1)
+        return f"{steps}, {'at most ' * self.estimated}{self.tokens:,} tokens, {cost}"
 
 
 def total(parts: Iterable[Spending]) -> Spending:

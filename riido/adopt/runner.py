@@ -33,7 +33,7 @@ ANSWER = "final_result"
 _MOST_REPLY_TOKENS, _LEAST_REPLY_TOKENS = 4096, 256
 # What a service adds by itself: a preamble about tools, and marks around each message.
 _PREAMBLE_TOKENS, _TOKENS_A_PART = 600, 40
-_CALLS_A_STEP = 5
+_CALLS_A_STEP, _IDLE_REPLIES = 5, 3
 _SECONDS_A_CALL = 600
 _BUSY, _PAUSES = (429, 503, 529), (1, 4)
 _HOPELESS = (401, 402, 403, 404)
@@ -199,7 +199,7 @@ class Runner:
         messages: list[ModelMessage] = []
         spent: list[Spending] = []
         steps: list[str] = []
-        counted = _PREAMBLE_TOKENS + len(msgspec.json.encode(offered))
+        counted, idle = _PREAMBLE_TOKENS + len(msgspec.json.encode(offered)), 0
         while True:
             if len(spent) == role.budget.steps - 1:
                 parts.append(UserPromptPart(f"This is your last step: call {ANSWER}."))
@@ -219,3 +219,7 @@ class Runner:
             if not isinstance(reaction, list):
                 return Performance(reaction, "", steps, total(spent))
             parts = reaction
+            idle = idle + 1 if isinstance(parts[0], UserPromptPart) else 0
+            if idle == _IDLE_REPLIES:
+                stopped = f"the model called no tool in {idle} replies; it may not support tool calls"
+                return Performance(None, stopped, steps, total(spent))

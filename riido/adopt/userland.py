@@ -32,7 +32,8 @@ _BESIDE_BIN_OUTSIDE_HOME = "share Cellar opt"
 _MARKS_OF_A_KIT = "pkg/tool lib/jrt-fs.jar bin/m2.conf"
 _BESIDE_SHIMS = "shims bin lib libexec plugins versions version installs pyenv.d rbenv.d"
 _IN_HOME = """.cache/ms-playwright .cache/node/corepack .gradle/caches/modules-2 .local/lib .local/share/gem
-    .local/share/uv/python .m2/repository .nuget/packages .pub-cache/hosted .tool-versions .volta/tools"""
+    .local/share/uv/python .m2/repository .nuget/packages .pub-cache/hosted .tool-versions .volta/tools
+    .cache/pypoetry/virtualenvs/* .local/share/virtualenvs/*"""
 _DEPENDENCIES = re.compile(r"node_modules|\.?venv|vendor|deps|bower_components|__pypackages__|.*\.egg-info")
 _VARIABLES = re.compile(
     r"PATH|LANG|LC_[A-Z]+|TZ|USER|LOGNAME|CC|CXX|(C|CXX|CPP|LD)FLAGS|CPATH|(LD_)?LIBRARY_PATH|PKG_CONFIG_PATH"

@@ -190,6 +190,14 @@ def test_a_service_error_leaves_todo_and_is_not_reused(project, server):
     assert project.column("proposal", *server.options())["T0"] == "done"
 
 
+def test_a_model_that_only_says_done_is_not_believed_or_asked_for_long(project, server):
+    project.plan("- [ ] T1 One\n")
+    server.script = {"T1": ["done"]}
+    item = project.items(*server.options())["T1"]
+    assert (item["proposal"], len(server.requests)) == ("todo", 3)
+    assert "called no tool" in item["reason"]
+
+
 def test_items_are_assessed_side_by_side(project, server):
     project.plan("- [ ] T1 One\n- [ ] T2 Two\n- [ ] T3 Three\n")
     meeting = threading.Barrier(3, timeout=60)
