@@ -26,7 +26,7 @@ def test_they_vary_in_module_and_family():
     assert len({task.logical_id for task in tasks}) >= 12
     assert len({task.definition.source.module for task in tasks}) >= 5
     families = {task.definition.family for task in tasks}
-    assert families >= {"parsing", "formatting", "state", "concurrency", "api-change", "bug-fix"}
+    assert families >= {"parsing", "formatting", "state", "concurrency", "API change", "bug fix"}
     assert all(task.definition.race for task in tasks if task.definition.family == "concurrency")
     assert all(task.wrong and task.definition.source.sum for task in tasks)
 

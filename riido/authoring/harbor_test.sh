@@ -1,7 +1,7 @@
 #!/bin/bash
 # Lays the candidate's mutable files over a clean copy of the module, and runs the required tests there.
 set -uo pipefail
-export LC_ALL=C GOFLAGS=-buildvcs=false GOENV=off GOWORK=off GOTOOLCHAIN=local GOPROXY=off
+export LC_ALL=C GOFLAGS="${GOFLAGS:-} -buildvcs=false" GOENV=off GOWORK=off GOTOOLCHAIN=local GOPROXY=off
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
 source /tests/settings.sh
 reward=/logs/verifier/reward.txt

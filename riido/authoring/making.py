@@ -109,7 +109,7 @@ def make(
             message = error.message.replace(str(draft.absolute()), definition.id).replace(
                 str(draft), definition.id
             )
-            raise Refusal(error.code, message, error.remedy) from error
+            raise Refusal(error.code, message, error.remedy) from error.__cause__
         _require_passing(lock, must_pass)
     return lock
 

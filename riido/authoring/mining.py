@@ -14,6 +14,7 @@ from riido.authoring.provenance import Repository
 from riido.authoring.split import role
 from riido.core import git
 from riido.core.errors import Refusal
+from riido.tasks.ruling import Stop
 
 
 def _screen(commit: Commit) -> Refusal | None:
@@ -59,7 +60,14 @@ class Miner(NamedTuple):
             "prompt_is_draft": True,
             "origin": repository.origin(parent, before) | {"commit": commit.id, "date": commit.date},
         }
-        making.make(folder, work, prompts.from_commit_message(commit.message), self.settings, keys)
+        make = partial(making.make, folder, work, prompts.from_commit_message(commit.message), self.settings)
+        try:
+            make(keys)
+        except Refusal as error:
+            # Today's gofmt differs from the one that an old commit was written with.
+            if not (isinstance(stop := error.__cause__, Stop) and stop.ruling.check == "format"):
+                raise
+            make(keys | {"format": "off"})
 
     def try_request(self, log: Journal, group: Sequence[Commit]) -> None:
         """At most one commit of a request becomes a task: the oldest that can."""

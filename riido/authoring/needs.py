@@ -40,12 +40,12 @@ def _members(file: GoFile, declared: Declaration) -> Iterator[tuple[Token, str]]
     member: list[Token] = []
     for token in dropwhile(lambda token: token.kind != "{", tokens):
         if depth == 1 and token.kind in (";", "}") and member:
-            text = file.text(member[0].offset, member[-1].offset + len(member[-1].text.encode()))
-            for name, following in zip(member[::2], member[1::2], strict=False):
-                if name.kind == "IDENT" and following.kind != ".":
-                    yield name, text
-                if following.kind != ",":
-                    break
+            # Names part with commas, and the type follows. An embedded type has no name of its own.
+            after = next((at for at in range(1, len(member), 2) if member[at].kind != ","), 0)
+            if after and member[0].kind == "IDENT" and member[after].kind != ".":
+                start = member[after - 1].offset + len(member[after - 1].text.encode())
+                rest = file.text(start, member[-1].offset + len(member[-1].text.encode()))
+                yield from ((name, name.text + rest) for name in member[:after:2])
             member = []
         elif depth:
             member.append(token)

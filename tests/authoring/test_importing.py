@@ -1,0 +1,123 @@
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from riido.authoring import rows
+from riido.core import files
+from riido.core.errors import Refusal
+from riido.tasks import diffs
+from riido.tasks.task import load
+from riido.tasks.verifier import Verifier
+from tests.authoring.samples import BASE, CLAMP, GO_MOD, SOLUTION, by_item, encoded, go_test, json_lines
+from tests.support import commit, riido, riido_json, write
+
+FIX, TESTS = (diffs.diff({}, encoded({name: text})).decode() for name, text in SOLUTION.items())
+ROW = {
+    "instance_id": "acme__stats-1",
+    "repo": "acme/stats",
+    "base_commit": "0" * 40,
+    "patch": FIX,
+    "test_patch": TESTS,
+    "problem_statement": "Values\u2028cannot be capped.\r\n",
+    "hints_text": "Use a helper.",
+    "FAIL_TO_PASS": '["TestClamp"]',
+    "PASS_TO_PASS": ["TestSum", "TestOther"],
+}
+
+
+def test_each_row_becomes_a_locked_task_or_a_reason(tmp_path):
+    base = commit(tmp_path / "clones/acme/stats", BASE | {"other/a_test.go": go_test("Other", "false")})
+    row = ROW | {"base_commit": base}
+    multi = {"org": "acme", "repo": "stats", "number": 2, "base": {"sha": base}, "fix_patch": FIX}
+    multi |= {"test_patch": TESTS, "resolved_issues": [{"title": "No cap", "body": None}]}
+    multi |= {"n2p_tests": {"TestClamp": {"run": "NONE"}}, "body": "This adds a helper."}
+    faulty = {
+        "not_go": {"patch": diffs.diff({}, {"a.py": b"pass\n"}).decode()},
+        "patch_does_not_apply": {"patch": diffs.diff({"sum.go": b"no\n"}, {"sum.go": b"such\n"}).decode()},
+        "unknown_commit": {"base_commit": "1" * 40},
+        "required_test_missing": {"FAIL_TO_PASS": ["TestAbsent"]},
+        "source_unavailable": {"repo": "acme/absent"},
+        "invalid_file": {"patch": None},
+    }
+    lines = [row, multi, row, row | {"instance_id": "../out"}]
+    lines += [row | change | {"instance_id": reason} for reason, change in faulty.items()]
+    write(tmp_path, {"rows.jsonl": json_lines(lines) + "{broken\n"})
+    command = ("task", "import", "rows.jsonl", "--repositories", "clones", "--out", "tasks", "--runs", 1)
+    outcomes = by_item(riido_json(*command, cwd=tmp_path, expect=3))
+    assert {item: outcome["reason"] for item, outcome in outcomes.items()} == {
+        "acme__stats-1": "kept",
+        "acme__stats-2": "kept",
+        "rows.jsonl, line 3": "duplicate_id",
+        "rows.jsonl, line 4": "invalid_file",
+        "rows.jsonl, line 11": "invalid_file",
+        **{reason: reason for reason in faulty},
+    }
+    first, second = load(tmp_path / "tasks/acme__stats-1"), load(tmp_path / "tasks/acme__stats-2")
+    assert first.prompt.decode().startswith("Values\u2028cannot be capped.\n")
+    assert second.prompt.startswith(b"No cap\n")
+    assert b"helper" not in first.prompt + second.prompt
+    assert first.lock.required_tests["example.com/stats/other"] == ["TestOther"]
+    unformatted = diffs.diff({}, encoded({"any/new.go": "package any\n", "b.go": CLAMP.replace("\t", " ")}))
+    assert Verifier(first).verify(unformatted).status == "accepted"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json_lines([ROW]),
+        "\ufeff\r\n" + json_lines([ROW]).replace("\n", "\r\n\r\n"),
+        json.dumps([ROW]),
+        json.dumps([ROW], indent=2),
+        json.dumps(ROW, indent=2).replace("\n", "\r\n"),
+        json.dumps({ROW["instance_id"]: ROW}),
+    ],
+    ids=["lines", "windows", "array", "indented", "one", "keyed"],
+)
+def test_rows_are_read_however_they_were_saved(tmp_path, text):
+    assert [value for _, value in rows.read(write(tmp_path, {"rows": text}) / "rows")] == [ROW]
+
+
+_JSON = st.recursive(
+    st.none() | st.integers() | st.text(), lambda v: st.lists(v) | st.dictionaries(st.text(), v), max_leaves=4
+)
+
+
+@given(st.dictionaries(st.sampled_from([*ROW, "fix_patch"]), _JSON, max_size=2), st.binary(max_size=20))
+def test_any_row_is_read_or_refused(tmp_path_factory, changes, noise):
+    path = tmp_path_factory.getbasetemp() / "fuzzed.jsonl"
+    path.write_bytes(json.dumps(ROW | changes).encode() + b"\n" + noise)
+    for place, value in rows.read(path):
+        with suppress(Refusal):
+            row = rows.parse(value, place)
+            assert all(isinstance(text, str) for text in (*row[:6], *row.fail_to_pass, *row.pass_to_pass))
+
+
+def exercise(**changes):
+    named = {"solution": ["clamp.go"], "test": ["clamp_test.go"], "example": [".meta/example.go"]}
+    return {
+        ".meta/config.json": json.dumps({"files": named, "authors": ["sample"]}),
+        ".meta/example.go": CLAMP,
+        ".docs/instructions.md": "Cap a value.\r\n",
+        ".docs/hints.md": "Use a helper.\n",
+        "go.mod": GO_MOD,
+        "clamp.go": "package stats\n",
+        "clamp_test.go": SOLUTION["clamp_test.go"],
+    } | {f"{name}.go": text for name, text in changes.items()}
+
+
+def test_exercises_import_and_those_that_are_no_task_are_named(tmp_path):
+    write(tmp_path / "track/go/clamp", exercise())
+    write(tmp_path / "track/go/solved", exercise(clamp=CLAMP + "\n// Tidy this.\n"))
+    write(tmp_path / "track/go/untested", exercise(clamp_test="package stats\n"))
+    write(tmp_path / "track/python/clamp", {".meta/config.json": "{}"})
+    shown = riido("task", "import", "track", "--out", "tasks", "--runs", 1, cwd=tmp_path, expect=0).stdout
+    named = [line.split()[:3] for line in shown.splitlines()[1:3]]
+    assert named == [["solved", "dropped", "source_passes"], ["untested", "dropped", "no_tests"]]
+    task = load(tmp_path / "tasks/clamp")
+    assert sorted(files.read_tree(task.folder / "source")) == ["clamp.go", "go.mod"]
+    assert task.prompt.startswith(b"Cap a value.\n\n")
+    assert task.definition.origin["authors"] == "sample"
+    assert Verifier(task).verify(task.reference).status == "accepted"

@@ -1,0 +1,96 @@
+import pathspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from riido.authoring import go_mod, history, prompts, provenance, split
+from riido.core.errors import Refusal
+from tests.authoring.samples import encoded
+
+
+def test_tests_and_their_data_become_the_contract_and_source_the_reference():
+    before = encoded({"a.go": "1", "old.go": "1", "old_test.go": "1", "README.md": "1"})
+    after = encoded(
+        {
+            "a.go": "package a\n//go:embed table.txt\n",
+            "table.txt": "2",
+            "a_test.go": "2",
+            "testdata/broken.go": "2",
+            "fixtures/case.json": "2",
+            "README.md": "2",
+            ".github/ci.yml": "2",
+            "_examples/main.go": "2",
+            "tool/go.mod": "2",
+            "tool/main.go": "2",
+        }
+    )
+    contract, reference = split.split(before, after)
+    assert reference == {"a.go": after["a.go"], "table.txt": b"2", "old.go": None}
+    assert sorted(contract) == ["a_test.go", "fixtures/case.json", "old_test.go", "testdata/broken.go"]
+    assert contract["old_test.go"].startswith(b"//go:build ignore")
+
+
+@given(st.lists(st.text("ab *?[]\\!#é", min_size=1, max_size=5), min_size=1, max_size=3), st.booleans())
+def test_the_scope_covers_each_file_of_the_reference(parts, is_go):
+    name = "/".join(parts) + (".go" if is_go else ".txt")
+    scope = pathspec.GitIgnoreSpec.from_lines(split.mutable_patterns([name]))
+    assert scope.match_file(name)
+    assert not scope.match_file(f"elsewhere/{name}")
+
+
+def test_a_file_belongs_to_the_nearest_package_above_it():
+    tree = encoded({"a.go": "", "sub/b.go": "", "gen/main.go": "//go:build ignore\n", "other/c.go": ""})
+    assert split.touched_packages(["sub/testdata/x/y.txt", "gen/main.go"], tree) == ["./sub"]
+
+
+def test_code_older_than_go_mod_keeps_the_path_under_which_it_imports_itself():
+    tree = encoded(
+        {"a.go": "package chi\n", "sub/b.go": 'package sub\nimport (\n\t"old.example/was/chi"\n)\n'}
+    )
+    keys = go_mod.source_keys(tree, tree, "new.example/now/chi/v5", None)
+    assert keys == {"go_mod": "module old.example/was/chi\n\ngo 1.16\n"}
+
+
+@pytest.mark.parametrize(
+    ("after", "replaced"),
+    [
+        ("module m\ngo 1.16\nrequire x.example/dep v1.0.0\n", False),
+        ("module m\n\ngo 1.16\n\nrequire (\n\tx.example/dep v1.0.0 // indirect\n)\n", False),
+        ("module m\ngo 1.16\n", False),
+        ("module m\ngo 1.18\nrequire x.example/dep v1.0.0\n", True),
+        ("module m/v2\ngo 1.16\nrequire x.example/dep v1.0.0\n", Refusal),
+        ("module m\ngo 1.18\n", Refusal),
+    ],
+)
+def test_the_solutions_go_mod_is_used_only_if_it_is_needed_and_serves_the_base(after, replaced):
+    before = {"go.mod": "module m\ngo 1.16\nrequire x.example/dep v1.0.0\n", "a.go": 'import "x.example/dep"'}
+    trees = encoded(before), encoded(before | {"go.mod": after})
+    if replaced is Refusal:
+        with pytest.raises(Refusal, match="module_rewritten"):
+            go_mod.source_keys(*trees, "m", None)
+    else:
+        assert go_mod.source_keys(*trees, "m", None) == ({"go_mod": after} if replaced else {})
+
+
+def diff_of(removed, added, at):
+    lines = [*(f"-{line}" for line in removed), *(f"+{line}" for line in added)]
+    return "\n".join(["commit", "diff --git a/a.go b/a.go", f"@@ -{at} +{at} @@", *lines, ""]).encode()
+
+
+@given(st.lists(st.text("abc", min_size=1), min_size=1), st.lists(st.text("xyz", min_size=1)))
+def test_a_change_has_one_fingerprint_wherever_it_is_made_or_undone(removed, added):
+    original = history.fingerprint(diff_of(removed, added, 1))
+    assert history.fingerprint(diff_of(removed, added, 90)) == original
+    assert history.fingerprint(diff_of(added, removed, 7)) == original
+    assert history.fingerprint(diff_of(removed, [*added, "more"], 1)) != original
+
+
+def test_a_draft_leaves_out_the_lines_about_people():
+    message = "Fix it\r\n\r\nBecause.\r\n\r\nSigned-off-by: A <a@example.com>\r\nChange-Id: I12\r\n"
+    assert prompts.from_commit_message(message) == "Fix it\n\nBecause."
+
+
+def test_a_licence_is_named_only_by_known_wording():
+    assert provenance.licence({"README": b""}) == {"licence": "NONE"}
+    assert provenance.licence({"COPYING": b"All mine."})["licence"] == "NOASSERTION"
+    assert provenance.licence({"LICENSE.md": b"Apache License\n  Version 2.0"})["licence"] == "Apache-2.0"
