@@ -30,7 +30,12 @@ class Subject(NamedTuple):
 
     def new_texts(self, count):
         """Each differs from any that either side has compiled before."""
-        return [self.solved[self.file] + b"\n// %s\n" % os.urandom(8).hex().encode() for _ in range(count)]
+        added = (
+            b"\n// %s\n"
+            if self.task.definition.shape and self.task.definition.shape.append_function
+            else b"\nfunc new%s() {}\n"
+        )
+        return [self.solved[self.file] + added % os.urandom(8).hex().encode() for _ in range(count)]
 
     def patch(self, text):
         return diffs.diff({self.file: self.base[self.file]}, {self.file: text})

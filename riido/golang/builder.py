@@ -38,12 +38,18 @@ class Build:
         self._problems: set[Problem] = set()
         # Assembly can include any file.
         touches_data = any(not name.endswith(".go") for name in workspace.changes)
+        # A package that lost a file has another key, but is no more the base's than an edited one.
+        shrunk = {
+            f"{SOURCE}/{name}".rpartition("/")[0] for name, data in workspace.changes.items() if data is None
+        }
         self.reached: set[str] = set()
         for name, unit in plan.units.items():
-            is_changed = not workspace.changes.keys().isdisjoint(unit.inputs) or (
-                unit.assembly and touches_data
-            )
-            if is_changed or not self.reached.isdisjoint(unit.imports.values()):
+            is_changed = unit.folder in shrunk or not workspace.changes.keys().isdisjoint(unit.inputs)
+            if (
+                is_changed
+                or (unit.assembly and touches_data)
+                or not self.reached.isdisjoint(unit.imports.values())
+            ):
                 self.reached.add(name)
 
     @property

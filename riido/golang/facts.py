@@ -40,6 +40,8 @@ class Declaration(Struct):
     end: int
     line: int
     end_line: int
+    # Whether it does nothing when the program starts.
+    inert: bool
 
 
 class FileFacts(Struct):
@@ -109,6 +111,7 @@ class FileRequest(Struct, rename="pascal"):
     path: str
     format: bool = False
     keep_formatted: bool = False
+    predeclared: bool = False
 
 
 class PackageRequest(Struct, rename="pascal"):

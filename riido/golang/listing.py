@@ -9,6 +9,7 @@ import msgspec
 
 from riido import sandbox
 from riido.core import cache, files, records
+from riido.core.digests import key, tree_digest
 from riido.core.errors import Unavailable
 from riido.core.process import find_program
 from riido.core.text import excerpt
@@ -69,11 +70,25 @@ def _export(
     project: Project, workspace: Workspace, gocache: Path, packages: Sequence[str]
 ) -> list[plan.Problem]:
     """Link each package's compiled form into the project, out of reach of Go's own trimming."""
-    missing = [
-        package for package in packages if not os.path.exists(f"{project.path}/{archive_name(package)}")
-    ]
-    if not missing:
+    needed = [name for name in packages if not os.path.exists(f"{project.path}/{archive_name(name)}")]
+    if not needed:
         return []
+    # Projects with the same requirements share them, so a new one seldom has to ask the go command.
+    driver = tree_digest(testmain.overlay(project.toolchain))
+    alike = key("archives", project.toolchain.identity, driver, str(project.race), project.modules.path.name)
+    shared = cache.entry("tasks", alike, lambda folder: files.make_folder(folder / "archives"))
+    missing = [name for name in needed if not os.path.exists(f"{shared.path}/{archive_name(name)}")]
+    if missing and (problems := _compile_into(shared.path, project, workspace, gocache, missing)):
+        return problems
+    for name in map(archive_name, needed):
+        with suppress(FileExistsError):
+            os.link(f"{shared.path}/{name}", f"{project.path}/{name}")
+    return []
+
+
+def _compile_into(
+    folder: Path, project: Project, workspace: Workspace, gocache: Path, missing: Sequence[str]
+) -> list[plan.Problem]:
     # Debug information is never linked, but the linker would still have to load it.
     args = ["-export", "-gcflags=all=-dwarf=false", "-f={{.ImportPath}} {{.Export}}", "--", *missing]
     # Two processes that both found the cache empty would each compile all of the library.
@@ -87,7 +102,7 @@ def _export(
     for line in outcome.stdout.decode().splitlines():
         package, _, exported = line.partition(" ")
         with suppress(FileExistsError):
-            os.link(f"{gocache}{exported.removeprefix(GOCACHE)}", project.path / archive_name(package))
+            os.link(f"{gocache}{exported.removeprefix(GOCACHE)}", folder / archive_name(package))
     return []
 
 

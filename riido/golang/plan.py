@@ -99,6 +99,7 @@ class Plan(Record, kw_only=True):
     # Units that must compile although no test binary holds them.
     untested: list[str]
     external: list[str]
+    in_every_binary: list[str]
 
 
 def problems_in(output: str) -> list[Problem]:
@@ -184,7 +185,9 @@ def _binary(
     if not rewritten.needs_package and external_tests and package in units[external_tests].imports:
         tested = {f"{package}_test": external_tests}
         rewritten = testmain.rewrite(generated, package, [*tested], full=full, extra=extra)
-    linked = {_path_of(name): name for name in sorted(main.deps) if name != "unsafe"}
+    needed = reached | {each for name in rewritten.imports for each in (name, *listing[name].deps)}
+    unneeded = {testmain.TESTDEPS, *listing[testmain.TESTDEPS].deps} - needed
+    linked = {_path_of(name): name for name in sorted({*main.deps} - unneeded - {"unsafe"})}
     build_info = _build_info(main, listing)
     keys = [units[name].key for name in linked.values() if name in units]
     return Binary(
@@ -202,7 +205,9 @@ def _binary(
 
 
 def failed(problems: Collection[Problem]) -> Plan:
-    return Plan(problems=sorted(problems), units={}, binaries=[], untested=[], external=[])
+    return Plan(
+        problems=sorted(problems), units={}, binaries=[], untested=[], external=[], in_every_binary=[]
+    )
 
 
 def derive(
@@ -235,5 +240,15 @@ def derive(
     ]
     roots = [name for name in units if not (listing[name].dep_only or listing[name].for_test)]
     untested = [name for name in roots if f"{name} [{name}.test]" not in units]
-    external = [name for name in listing if name not in units and name != "unsafe"]
-    return Plan(problems=[], units=units, binaries=binaries, untested=untested, external=external)
+    used = {name for binary in binaries for name in binary.linked.values()}
+    used |= {name for unit in units.values() for name in unit.imports.values()}
+    external = [name for name in listing if name in used and name not in units and name != "unsafe"]
+    harmless = [*listing["testing"].deps] if binaries else []
+    return Plan(
+        problems=[],
+        units=units,
+        binaries=binaries,
+        untested=untested,
+        external=external,
+        in_every_binary=harmless,
+    )

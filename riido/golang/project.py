@@ -112,6 +112,10 @@ class Project:
         self.visible: Mapping[str, bytes] = ChainMap(self.laid, self.source)  # type: ignore[arg-type]
         self.modules = cache.hold(cache.root() / "modules" / index.modules) or dependencies(self.visible)
 
+    def text_of(self, name: str) -> bytes | None:
+        """An unchanged file as the compiler sees it."""
+        return (self.hidden if name in self.hidden else self.visible).get(name)
+
     def plan(self, workspace: Workspace, headers: object) -> Plan:
         """Return the go command's answer, reused while `headers`, all that it depends on, are the same."""
         stored = self.path / "plans" / key(records.compact(headers))

@@ -8,7 +8,9 @@ from typing import TypeVar
 from riido.core.digests import key
 from riido.core.text import printable
 from riido.core.threads import in_order
+from riido.golang import reach
 from riido.golang.builder import Build
+from riido.golang.command import SOURCE
 from riido.golang.facts import PackageFacts
 from riido.golang.plan import Binary, Plan, Problem, Unit
 from riido.golang.project import Workspace
@@ -143,11 +145,34 @@ class Trial:
             require("shape", "verifier_unknown", "guarded_construct", findings)
         require("format", "rejected", "not_formatted", self._unformatted())
 
+    def _spared(self) -> set[str]:
+        """The packages whose tests link a changed package, but can run in the base's own binary."""
+        reached, project = self._build.reached, self._bench.project
+        linking = [each for each in self.plan.binaries if not reached.isdisjoint(each.linked.values())]
+        if len(linking) < 2 or not all(name.endswith(".go") for name in self._changes):
+            return set()
+        names: set[str] = set()
+        for name in self._changes:
+            found = reach.inert_names(
+                self._originals.get(name), self._files.get(name), self.plan.in_every_binary
+            )
+            if found is None:
+                return set()
+            names |= found
+        # Its own tests build a changed package, and so show that it compiles.
+        own = {f"{SOURCE}/{folder_of(name)}".rstrip("/") for name in self._changes}
+        unreached = reach.unreached(self.plan, reached, self._changes, names, project.text_of)
+        return {each.package for each in unreached if each in linking and each.folder not in own}
+
+    def _link(self, binary: Binary, is_spared: bool) -> Path | None:
+        return (is_spared and self._bench.base_binary(binary.package)) or self._build.link(binary)
+
     def build(self) -> None:
         require("build", "rejected", "build_failed", _diagnostics(self.plan.problems))
         build, binaries = self._build, self.plan.binaries
         require("build", "rejected", "build_failed", _diagnostics(build.problems))
-        steps = [partial(build.link, binary) for binary in binaries]
+        spared = self._spared()
+        steps = [partial(self._link, binary, binary.package in spared) for binary in binaries]
         made = self._all(steps + [partial(build.compile, name) for name in self.plan.untested])
         if None in made:
             raise Stop("build", "rejected", "build_failed", _diagnostics(build.problems))

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache as remembered
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from riido.core.limits import MIB
 from riido.core.shipped import PACKAGE
 from riido.core.text import printable
 from riido.golang import facts
+from riido.golang.builder import Build
 from riido.golang.plan import DEFAULT_LANGUAGE
 from riido.golang.project import Layers, Project
 from riido.golang.toolchains import Toolchain
@@ -118,10 +120,22 @@ class Workbench:
             for layer in self.project.source, self.project.hidden:
                 beside = (name for name in layer if folder_of(name) == folder)
                 chosen = (name for name in beside if name.endswith("_test.go") or name in self.project.hidden)
-                tests |= self.describe(layer.folder, chosen)
+                tests |= self.describe(layer.folder, chosen, predeclared=True)
             names = {name for file in tests.values() if file.package == package for name in file.predeclared}
             self._used_by_tests[folder, package] = names
         return self._used_by_tests[folder, package]
+
+    def base_binary(self, package: str) -> Path | None:
+        """A package's test binary as the unchanged source gives it, if that builds."""
+        # The note is a link to the binary, or to nothing.
+        note = self.project.path / "objects" / key("base", package)
+        if not note.is_symlink():
+            with self.project.workspace({}) as workspace, suppress(FileExistsError):
+                plan = self.project.plan(workspace, {})
+                build = Build(self.project, workspace, plan, 1)
+                made = next((build.link(each) for each in plan.binaries if each.package == package), None)
+                note.symlink_to(made.name if made else "none")
+        return note if note.exists() else None
 
     def read(self, given: candidate.Candidate) -> Sorted:
         try:

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 )
 
 type packageRequest struct {
@@ -109,6 +110,15 @@ func (c checked) uses(file *ast.File) (found []mention) {
 	return found
 }
 
+// dropBodies spares the type checker the functions that the compiler alone needs to look into.
+func dropBodies(file *ast.File) {
+	for _, each := range file.Decls {
+		if function, ok := each.(*ast.FuncDecl); ok && function.Body != nil {
+			function.Body.List = []ast.Stmt{&ast.ForStmt{Body: &ast.BlockStmt{}}}
+		}
+	}
+}
+
 func describePackage(asked *packageRequest) *packageFacts {
 	fset, imports := importerFor(asked.Archives)
 	facts, byPath := &packageFacts{}, map[string]*ast.File{}
@@ -120,6 +130,9 @@ func describePackage(asked *packageRequest) *packageFacts {
 			return &packageFacts{Errors: syntaxErrors(err, source)}
 		}
 		defer fset.RemoveFile(fset.File(file.Package))
+		if !slices.Contains(asked.Examine, path) {
+			dropBodies(file)
+		}
 		files, byPath[path] = append(files, file), file
 	}
 	config := types.Config{GoVersion: asked.Language, Importer: imports, Sizes: types.SizesFor("gc", runtime.GOARCH)}
@@ -130,11 +143,15 @@ func describePackage(asked *packageRequest) *packageFacts {
 		Implicits:  map[ast.Node]types.Object{},
 		Selections: map[*ast.SelectorExpr]*types.Selection{},
 	}}
-	var err error
-	if c.pkg, err = config.Check(asked.Path, fset, files, c.Info); err != nil {
+	config.Error = func(err error) {
 		problem, _ := err.(types.Error)
-		at := place(fset, problem.Pos)
-		return &packageFacts{Errors: []mention{{problem.Msg, at.Filename, at.Line}}}
+		// Without its bodies a file has unused imports, which is a soft error.
+		if at := place(fset, problem.Pos); facts.Errors == nil && (!problem.Soft || slices.Contains(asked.Examine, at.Filename)) {
+			facts.Errors = []mention{{problem.Msg, at.Filename, at.Line}}
+		}
+	}
+	if c.pkg, _ = config.Check(asked.Path, fset, files, c.Info); facts.Errors != nil {
+		return facts
 	}
 	for _, path := range asked.Examine {
 		examined = append(examined, byPath[path])
