@@ -47,10 +47,8 @@ def prepare(args: argparse.Namespace, recipe: str, go: str | None = None) -> int
         output.show_json(done)
         return 0
     output.show(f"prepared  {done.id}  source {done.source_commit[:12]}")
-    output.show(
-        f"  {done.sources} sources, {done.rows} rows, {done.planned_observations} observations to make"
-    )
-    output.show(f"next: riido freeze {shlex.quote(done.folder)}")
+    output.show(f"  sources: {done.sources}, rows: {done.rows}, observations: {done.planned_observations}")
+    output.show(f"next: riido freeze {'-- ' * done.folder.startswith('-')}{shlex.quote(done.folder)}")
     return 0
 
 
@@ -64,9 +62,8 @@ def run(args: argparse.Namespace) -> int:
     repeat = " (a repeat)" * done.attempt.repeat
     output.show(f"audited  {done.id}  input {done.input_commit[:12]}  attempt {done.attempt.number}{repeat}")
     lines = (
-        "  {observations} observations: {match} match, {mismatch} mismatch, {unknown} unknown",
-        "  {rows} rows: {finite_answerable} answerable, {finite_no_answer} with no answer, "
-        "{finite_unknown} unknown",
+        "  observations: {match} match, {mismatch} mismatch, {unknown} unknown",
+        "  rows: {finite_answerable} answerable, {finite_no_answer} with no answer, {finite_unknown} unknown",
     )
     output.show("\n".join(lines).format_map(done.counts))
     output.show(f"results: {done.results}\nledger:  {done.ledger}\nA match speaks of the listed inputs only.")

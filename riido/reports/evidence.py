@@ -22,7 +22,7 @@ class Written(Record):
 
 
 def write(folder: Path | None, out: Path, *, replace: bool = False) -> Written:
-    if not replace:
+    if out.is_dir() or not replace:
         files.require_new(out)
     found = survey(folder)
     audits, built, tasks, experiments = list[audit.Audit](), [], [], []

@@ -6,6 +6,7 @@ import pytest
 
 from riido.audit import preparing
 from riido.core.errors import Refusal
+from riido.sandbox.runner import Sandbox
 from tests.audit.samples import GO_MOD, INPUT, audited, by_source, case, one_each
 from tests.support import commit
 
@@ -27,6 +28,7 @@ func Act(how string) string {
 	switch how {
 	case "spin":
 		for {
+			os.Stderr.Write(make([]byte, 1<<16))
 		}
 	case "sleep":
 		time.Sleep(time.Hour)
@@ -53,6 +55,8 @@ func Hoard() {
 		}
 	}
 }
+
+func Recur(n int) int { return 1 + Recur(n) }
 
 // Look returns all that the process was given: files built into it, its surroundings and its inputs.
 func Look(string) (found []string) {
@@ -135,9 +139,13 @@ def test_the_memory_limit_stops_one_call(tmp_path):
     assert (seen["got"], seen["state"]) == ({"stopped": "memory_limit"}, "mismatch")
 
 
-def test_prepare_runs_no_candidate(tmp_path, monkeypatch):
-    from riido.sandbox.runner import Sandbox
+def test_an_endless_recursion_is_a_crash(tmp_path):
+    recipe = one_each({"recur": ("Recur", [case([1], 1)])}, timeout_seconds=30, memory_mib=512)
+    (seen,) = audited(tmp_path, FILES | {"audit.toml": recipe})["source_results"]
+    assert seen["got"] == {"stopped": "crashed", "exit_code": 2, "message": "fatal error: stack overflow"}
 
+
+def test_prepare_runs_no_candidate(tmp_path, monkeypatch):
     started, start = [], Sandbox.__init__
     monkeypatch.setattr(Sandbox, "__init__", lambda *args: started.append(args[2].argv[0]) or start(*args))
     recipe = one_each({"hung": ({"package": "./hung", "function": "One"}, [case([], 1)])})

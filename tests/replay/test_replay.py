@@ -144,7 +144,6 @@ def test_an_edit_of_any_field_of_any_kind_is_caught(repository):
     [
         "**/dataset.json",
         "**/plan.json",
-        "**/results.json",
         "**/1-start/*.json",
         "**/1-end/*.json",
         "**/verdicts.json",
@@ -162,6 +161,16 @@ def test_an_edit_is_caught_even_if_it_is_sealed_again_and_committed(repository, 
         if not found.faults and all(summary.status == "reproduced" for summary in replays):
             missed.append(field)
     assert [field for field in missed if not re.match(r"verdicts\..*\.(output|circumstance)", field)] == []
+
+
+def test_a_replay_itself_finds_each_forged_field_of_the_results(repository, quick):
+    """The ledger's digest would catch them all, but whoever forges the results can forge that too."""
+    for field in each_field_changed(repository / RESULTS / "results.json"):
+        seal_again(repository / RESULTS)
+        git(repository, "commit", "-qam", "Forge")
+        codes = {problem.code for problem in problems(repository / RESULTS).values()}
+        assert codes, field
+        assert ("evidence_changed" in codes) == field.startswith("circumstance"), field
 
 
 def test_recording_needs_a_committed_task_and_never_rewrites(repository):

@@ -8,6 +8,7 @@ import (
 	"bufio"
 	"os"
 	"reflect"
+	"runtime/debug"
 	"strconv"
 	"syscall"
 	"unsafe"
@@ -23,6 +24,11 @@ func Serve(functions ...any) {
 	function := reflect.ValueOf(functions[settings[0]])
 	inputs := bufio.NewReaderSize(os.NewFile(uintptr(settings[1]), "inputs"), 1<<16)
 	answers := os.NewFile(uintptr(settings[2]), "answers")
+	// With Go's own 1 GB, an endless recursion would race the limits on time and memory.
+	debug.SetMaxStack(128 << 20)
+	// An endless loop that prints must spend its processor time, and not wait for a reader.
+	null := must(os.OpenFile(os.DevNull, os.O_WRONLY, 0))
+	*os.Stdout, *os.Stderr = *null, *null
 	// Kernel timers, since one of Go's own would hide a deadlock.
 	// Go lets no program catch or ignore signals 32 and 34.
 	const monotonic, processorTime = 1, 2
