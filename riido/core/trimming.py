@@ -12,7 +12,7 @@ from riido.core.limits import GIB
 from riido.core.records import Record
 
 # Only these are trimmed, so a RIIDO_CACHE that points at other data loses none of it.
-BUILT = ("tasks", "gocache", "programs", "drivers")
+BUILT = ("tasks", "gocache", "programs")
 # Downloads go only on request: offline, they cannot be made again.
 DOWNLOADED = ("toolchains", "modules", "repositories")
 _SECONDS_BETWEEN_TRIMS = 60
