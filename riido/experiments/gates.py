@@ -61,7 +61,7 @@ def _task_folders(task: Task) -> Iterator[Path]:
         yield task.folder / source.git
 
 
-def _controls(task: Task) -> dict[str, Status]:
+def check_controls(task: Task) -> dict[str, Status]:
     patches = {
         "reference": task.reference,
         "untouched": b"",
@@ -78,7 +78,7 @@ def _controls(task: Task) -> dict[str, Status]:
     return {name: verdict.status for name, verdict in verdicts.items()}
 
 
-def _self_check(task: Task, runner: Runner) -> None:
+def self_check(task: Task, runner: Runner) -> None:
     """An agent's own `go build` must work, in the language that its candidate is judged in."""
     with workspaces.opened(task) as workspace:
         packages = task.definition.packages or ["./..."]
@@ -131,8 +131,8 @@ def clear(folder: Path, plan: Plan, ledger: Path, slots: Sequence[Slot], say: Sa
     controls, first_profiles = {}, {slot.task: slot.profile for slot in slots}
     for number, (name, profile) in enumerate(first_profiles.items(), 1):
         say(f"gate: the controls and the self-check of {name} ({number}/{len(first_profiles)})")
-        controls[name] = _controls(tasks[name])
-        _self_check(tasks[name], runners[profile])
+        controls[name] = check_controls(tasks[name])
+        self_check(tasks[name], runners[profile])
     gates = Gates(
         frozen_commit=commit,
         riido_version=__version__,

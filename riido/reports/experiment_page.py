@@ -1,11 +1,9 @@
 """An experiment's report as one page, with its plots."""
 
-from pathlib import Path
 from statistics import quantiles
 from typing import NamedTuple
 
-from riido.experiments import results
-from riido.experiments.summary import Summary, summarise
+from riido.experiments.summary import Summary
 from riido.reports import experiment, pages
 
 
@@ -60,8 +58,3 @@ def render(summary: Summary) -> bytes:
         sections=[*experiment.sections(summary)],
         plots={"Acceptance": _acceptance(summary), "Usage and time": _time(summary)},
     )
-
-
-def of_folder(folder: Path) -> bytes:
-    """The page for published results."""
-    return render(summarise(results.read(folder)))

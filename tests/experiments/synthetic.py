@@ -1,0 +1,100 @@
+"""Plans and receipts of any size, for what needs no agent: the ledger, the statistics and the benchmark."""
+
+from riido.core import files, records
+from riido.core.digests import sha256
+from riido.experiments import plans, rules
+from riido.experiments.experiment import Profile, Statements
+from riido.experiments.ledger import CANDIDATE
+from riido.experiments.receipts import Gates, Judgement, Receipt, Usage
+from riido.experiments.requests import Request
+
+GATES = rules.Gated(
+    Gates(
+        frozen_commit="0" * 40,
+        riido_version="0",
+        riido_origin="wheel",
+        riido_commit=None,
+        controls={},
+        probed_profiles=[],
+    )
+)
+VERDICTS = {
+    "+": Judgement("accepted", "tests_passed", None, 3),
+    "-": Judgement("rejected", "tests_failed", None, None),
+    "?": Judgement("verifier_unknown", "unsupported_shape", "candidate", None),
+}
+PATCH = b"a patch\n"
+
+
+def make_plan(tasks, profiles="ab", *, repeats=1, partition="development", control=False, **statements):
+    digest = sha256(b"")
+    agents = {
+        name: plans.Agent(Profile(command=["true"], model=f"model-{name}", control=control), digest)
+        for name in profiles
+    }
+    names, contents = [f"task-{number}" for number in range(tasks)], {}
+    for name in names:
+        child = plans.ChildPlan(
+            task=name,
+            location=name,
+            digests=dict.fromkeys(("lock", *plans.BOUND), sha256(name.encode())),
+            language="1.21",
+            go="go1.27.3",
+            go_identity=digest,
+            riido=digest,
+            request=Request(task=name, logical_id=name, partition=partition, marks=(f"prompt:{name}",)),
+            attempts=plans.attempts_of([*profiles] * repeats, agents),
+        )
+        contents[plans.child_file(name)] = records.canonical(child)
+    manifest = plans.Manifest(
+        id="synthetic",
+        domain="model_routing",
+        riido=digest,
+        agents=agents,
+        router=None,
+        statements=Statements(**statements),
+        contents={name: sha256(data) for name, data in contents.items()},
+        slots=[plans.Slot(name, profile) for _ in range(repeats) for name in names for profile in profiles],
+    )
+    return plans.parse({**contents, plans.MANIFEST_FILE: records.canonical(manifest)}.__getitem__, "plan")
+
+
+def write_plan(folder, plan):
+    files.write_tree(folder, plan.contents)
+    return folder
+
+
+def make_receipt(plan, number, sign="+", **changes):
+    slot = plan.manifest.slots[number - 1]
+    profile = plan.manifest.agents[slot.profile].profile
+    fields = {
+        "slot": number,
+        "task": slot.task,
+        "profile": slot.profile,
+        "control": profile.is_control,
+        "requested_model": profile.model,
+        "requested_effort": None,
+        "served_model": None,
+        "process": "completed",
+        "exit_code": 0,
+        "surviving_processes": 0,
+        "candidate": sha256(PATCH),
+        "secret_removed": False,
+        "verdict": VERDICTS[sign],
+        "usage": Usage(input_tokens=100, cached_input_tokens=40, output_tokens=7),
+        "started": "2027-01-01T00:00:00Z",
+        "agent_seconds": 10.0 + number % 7,
+        "verification_seconds": 0.5,
+    }
+    return Receipt(**fields | changes)
+
+
+def spend(ledger, plan, sign="+", launch=lambda slot: None):
+    """Take the next slot through the same entries as an attempt."""
+    slot = ledger.state.reservations + 1
+    ledger.state.check_reservation(slot)
+    ledger.append(rules.Reserved(slot, ledger.state.bindings[slot - 1]))
+    ledger.append(rules.Started(slot))
+    launch(slot)
+    ledger.finish(make_receipt(plan, slot, sign), {CANDIDATE: PATCH})
+    return slot

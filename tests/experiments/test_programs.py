@@ -1,0 +1,146 @@
+"""The real Codex and Claude Code, each with a dummy key, a new home and a private network."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import tomli_w
+from msgspec import convert, to_builtins
+
+from riido.core import cache, files
+from riido.experiments import attempt, planning, plans
+from riido.experiments.agents import probe, programs, scripted
+from riido.experiments.agents import workspace as workspaces
+from riido.experiments.agents.runner import Runner
+from riido.experiments.agents.view import Hidden
+from riido.experiments.experiment import Profile
+from riido.experiments.interrupts import Interrupts
+from riido.experiments.ledger import Ledger
+from riido.golang import toolchains
+from riido.sandbox import bubblewrap
+from tests import support
+from tests.experiments.conftest import SOLVE
+from tests.experiments.synthetic import GATES
+
+pytestmark = pytest.mark.parametrize("adapter", ["codex", "claude"])
+LOOK = "env; cat /settings/auth.json /settings/.credentials.json; cat /proc/[0-9]*/environ"
+
+
+@pytest.fixture(autouse=True)
+def pinned_programs(monkeypatch):
+    """`.ci/agents` installs them here. Under Nix they are on PATH already."""
+    monkeypatch.setenv("PATH", f"{support.ROOT}/.cache/agents/bin:{os.environ['PATH']}")
+
+
+def runner_of(adapter, script, **settings):
+    profile = convert({"adapter": adapter, "model": "asked", "script": script, **settings}, Profile)
+    return Runner(plans.Agent(profile, programs.pin(profile)), {}, Hidden(frozenset(), support.ROOT))
+
+
+def ending_of(task, runner):
+    with workspaces.opened(task) as workspace:
+        return runner.run(workspace, runner.prepare(workspace, task.prompt))
+
+
+def test_it_edits_a_workspace_that_is_verified_and_an_outage_pauses(lab, adapter):
+    scripts = {"works": [{"run": f"{SOLVE} && go build ./... && echo built$?"}, {}], "out": [{"error": 500}]}
+    profiles = {
+        name: {"adapter": adapter, "model": "asked", "effort": "low", "script": s}
+        for name, s in scripts.items()
+    }
+    lab.freeze(profiles, ["works", "out", "works"])
+    assert lab.refusal("run", expect=3) == "service_error"
+    works, out = lab.receipts()
+    assert (works["process"], works["verdict"]["status"], works["control"]) == ("completed", "accepted", True)
+    assert b"built0" in lab.kept(1, "stdout")
+    # Two replies, counted alike whichever way the program reports cached tokens.
+    usage = {"input_tokens": 300, "cached_input_tokens": 80, "cache_write_tokens": 20, "output_tokens": 14}
+    assert works["usage"] == usage
+    assert works["served_model"] == {"codex": None, "claude": scripted.MODEL}[adapter]
+    assert (out["process"], out["usage"], out["requested_model"]) == ("service_error", None, "asked")
+
+
+def test_with_a_service_of_its_own_the_key_reaches_no_command_or_record(lab, adapter):
+    """The path of a real run: riido shares its network, here a private one that holds only the service."""
+    address = f"http://127.0.0.1:{scripted.PORT}" + "/v1" * (adapter == "codex")
+    lab.freeze({"real": {"adapter": adapter, "model": "asked", "base_url": address, "control": True}})
+    connect = f"bash -c 'exec 3<>/dev/tcp/127.0.0.1/{scripted.PORT}' && echo online"
+    replies = [{"run": f"({LOOK}; {connect}) 2>&1 | tr '\\0' ' ' > seen.txt; {SOLVE}"}, {}]
+    home = support.write(lab.folder.parent / "home", {"replies.json": json.dumps(replies)})
+    kept = {"PATH": os.environ["PATH"]}
+    places = {
+        "HOME": str(home),
+        "RIIDO_CACHE": str(cache.root()),
+        "RIIDO_GOROOTS": str(toolchains.find().root),
+    }
+    env = kept | places | lab.env | dict.fromkeys(("CODEX_API_KEY", "ANTHROPIC_API_KEY"), "dummy-7c1e55d0")
+    private = [bubblewrap.program(), "--dev-bind", "/", "/", "--unshare-net"]
+    service = [sys.executable, "-I", scripted.__file__, home / "replies.json"]
+    run = [sys.executable, "-m", "riido", "experiment", "run", "plan", "--ledger", "ledger"]
+    done = subprocess.run([*private, *service, *run], cwd=lab.folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    [receipt] = lab.receipts()
+    assert (receipt["verdict"]["status"], receipt["secret_removed"]) == ("accepted", False)
+    seen = lab.kept(1, "candidate.patch")
+    assert b"GOPROXY=off" in seen and b"online" not in seen
+    assert not any(b"dummy-7c1e55d0" in data for data in files.read_tree(lab.folder).values())
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ([{"usage": False}], "completed"),
+        ([{"run": "true", "usage": False}, {}], "completed"),
+        ([{"run": "true"}, {"error": 401}], "auth_error"),
+    ],
+    ids=["no usage", "partial usage", "refused key"],
+)
+def test_usage_that_is_not_whole_is_null(locked_task, adapter, script, status):
+    ending = ending_of(locked_task, runner_of(adapter, script))
+    assert (ending.status, ending.usage) == (status, None)
+
+
+def test_a_timeout_is_a_timeout(locked_task, adapter):
+    ending = ending_of(locked_task, runner_of(adapter, [{"run": "sleep 600"}], timeout_seconds=1.5))
+    assert (ending.status, ending.usage, ending.outcome.exit_code) == ("timeout", None, None)
+
+
+def test_its_own_file_tools_cannot_read_the_key(locked_task, adapter):
+    login = {"codex": "/settings/auth.json", "claude": "/settings/.credentials.json"}[adapter]
+    script = [{"run": f"ln -s {login} login.txt; ln -s /proc/self/environ environ.txt; {LOOK}"}]
+    if adapter == "claude":
+        paths = (
+            login,
+            "/proc/self/environ",
+            "/workspace/login.txt",
+            "/workspace/environ.txt",
+            "/workspace/go.mod",
+        )
+        script += [{"tool": "Read", "arguments": {"file_path": path}} for path in paths]
+    ending = ending_of(locked_task, runner_of(adapter, [*script, {}]))
+    assert ending.status == "completed"
+    assert (b"example.com/twice" in ending.outcome.stdout) == (adapter == "claude")
+    assert b"[secret removed]" not in ending.outcome.stdout
+
+
+def test_a_broken_inner_sandbox_is_found_by_the_probe_and_recorded(
+    locked_task, adapter, tmp_path, monkeypatch
+):
+    runner, make_job = runner_of(adapter, [{"run": SOLVE}, {}]), Runner._job
+    # As on a machine that allows one level of user namespaces and no more.
+    monkeypatch.setattr(Runner, "_job", lambda *args: make_job(*args)._replace(nested=False))
+    assert "could not run a command" in probe.fault(runner, locked_task)
+    experiment = {"schema": "riido.experiment/1", "id": "broken", "tasks": [str(locked_task.folder)]}
+    experiment["profiles"] = {"only": to_builtins(runner.profile)}
+    (tmp_path / "broken.toml").write_text(tomli_w.dumps(experiment))
+    plan = planning.plan(tmp_path / "broken.toml", tmp_path / "plan")
+    with Ledger(tmp_path / "ledger", plan, tmp_path / "claim").controlled() as ledger:
+        ledger.append(GATES)
+        receipt = attempt.spend(ledger, locked_task, runner, Interrupts(print))
+    assert (receipt.process, receipt.outcome, receipt.trouble) == (
+        "sandbox_broken",
+        "unknown",
+        "sandbox_broken",
+    )

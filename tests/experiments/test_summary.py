@@ -1,0 +1,147 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from scipy import stats
+
+from riido.experiments import order, results, statistics
+from riido.experiments.summary import summarise
+from riido.reports import experiment, experiment_page
+from tests.browser import opened
+from tests.experiments.synthetic import GATES, make_plan, make_receipt
+
+
+def summary_of(signs, plan=None, **changes):
+    """`signs` has + for accepted, - for rejected and ? for unknown, slot by slot."""
+    plan, done = plan or make_plan(len(signs) // 2), len(signs)
+    counted = dict.fromkeys(("reservations", "start_markers", "terminal_receipts"), done)
+    status = results.Status(
+        state="paused",
+        slots=len(plan.manifest.slots),
+        launch_state_unknown=0,
+        stopped=False,
+        stop_reason=None,
+        **counted,
+    )
+    receipts = [make_receipt(plan, n, sign, **(changes if n == 1 else {})) for n, sign in enumerate(signs, 1)]
+    found = results.Results(
+        manifest=plan.digest,
+        continues=None,
+        status=status,
+        gates=[GATES.gates],
+        routings=None,
+        pauses=[],
+        receipts=receipts,
+    )
+    return summarise([results.Run(plan, found)])
+
+
+@given(st.integers(0, 3000), st.integers(0, 3000))
+def test_the_statistics_agree_with_scipy(wins, losses):
+    if not (size := wins + losses):
+        assert statistics.sign_test(0, 0) == 1
+        return
+    theirs = stats.binomtest(wins, size)
+    assert math.isclose(statistics.sign_test(wins, losses), theirs.pvalue, rel_tol=1e-9, abs_tol=1e-250)
+    assert statistics.wilson(wins / size, size) == pytest.approx(tuple(theirs.proportion_ci(method="wilson")))
+
+
+def test_holm_adjusts_by_rank_and_keeps_the_order():
+    assert statistics.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+
+
+@pytest.mark.parametrize(
+    ("signs", "winner"),
+    [
+        ("+-" * 5, None),
+        ("+-" * 6, "a"),
+        ("-+" * 6 + "++--" * 9, "b"),
+        ("+-" * 6 + "??", None),
+        ("+?" * 30, None),
+    ],
+)
+def test_a_winner_needs_the_evidence_whatever_the_unknowns_were(signs, winner):
+    [pair] = summary_of(signs).pairs
+    assert pair.winner == winner
+
+
+@given(
+    st.lists(st.sampled_from(["+-"] * 8 + ["-+", "++", "+?", "?-", "??"]), min_size=6, max_size=20),
+    st.randoms(),
+)
+def test_a_winner_stays_the_winner_however_its_unknowns_turn_out(pairs, random):
+    signs = "".join(pairs)
+    [cautious] = summary_of(signs).pairs
+    [settled] = summary_of("".join(random.choice("+-") if sign == "?" else sign for sign in signs)).pairs
+    assert cautious.winner in (None, settled.winner)
+
+
+def test_neither_repeats_nor_an_early_stop_nor_controls_make_a_winner():
+    repeated = summary_of("+-" * 40, make_plan(2, repeats=20))
+    assert (repeated.pairs[0].requests, repeated.pairs[0].winner, repeated.model_attempts.requests) == (
+        2,
+        None,
+        2,
+    )
+    assert repeated.profiles[0].interval == statistics.wilson(1, 2)
+    assert summary_of("+-" * 8, make_plan(30)).pairs[0].winner is None
+    controls = summary_of("+-" * 30, make_plan(30, control=True))
+    assert (controls.pairs[0].winner, controls.model_attempts.records, controls.controls.records) == (
+        None,
+        0,
+        60,
+    )
+
+
+def test_unknowns_are_bounds_and_a_service_error_is_no_failure():
+    first, second = summary_of("--+-?-+-", process="service_error", usage=None).profiles
+    assert (first.bounds, first.outcomes["rejected"], first.unknown_by_candidate) == ((0.5, 1), 0, 1)
+    assert (first.usage, first.attempts_with_usage) == (None, 3)
+    assert (second.bounds, second.usage.input_tokens, second.usage.cache_write_tokens) == ((0, 0), 400, None)
+
+
+def test_a_claim_needs_2400_protected_final_requests():
+    plan = make_plan(2400, partition="final")
+    assert summary_of("+-" * 2400, plan).standing == "performance claim"
+    short = summary_of("+-" * 2399, plan)
+    assert (short.standing, short.missing_final_requests) == ("development observation", 1)
+    assert summary_of("+-" * 9).missing_final_requests == 2400
+
+
+def test_training_eligibility_needs_a_review_and_is_never_for_final_requests():
+    review = {"training_review": "Licences read."}
+    cases = [
+        make_plan(1),
+        make_plan(1, **review),
+        make_plan(1, partition="final", **review),
+        make_plan(1, control=True, **review),
+    ]
+    assert [summary_of("++", plan).training_eligible for plan in cases] == [False, True, False, False]
+
+
+@given(st.integers(1, 9), st.integers(1, 4), st.integers(1, 3), st.integers())
+def test_a_generated_order_is_seeded_and_balanced(tasks, profiles, repeats, seed):
+    tasks, profiles = [f"t{n}" for n in range(tasks)], [f"p{n}" for n in range(profiles)]
+    slots = [*order.balanced(tasks, profiles, repeats, seed)]
+    assert slots == [*order.balanced(tasks[::-1], profiles[::-1], repeats, seed)]
+    assert sorted(slots) == sorted((task, profile) for task in tasks for profile in profiles * repeats)
+    firsts = [[profile for _, profile in slots[:: len(profiles)]].count(name) for name in profiles]
+    assert max(firsts) - min(firsts) <= 1
+
+
+def test_text_stays_text_in_markdown_and_on_the_page(tmp_path):
+    text = "<img src=x> | *a* [b](c) _d_ `e`"
+    summary = summary_of("+-?+", make_plan(3, ci=text), served_model=text)
+    tokens = MarkdownIt("gfm-like", {"linkify": False}).parse(experiment.markdown(summary).decode())
+    cells = [[(child.type, child.content) for child in token.children] for token in tokens if token.children]
+    assert [("text", f"stated by the maintainer: {text}")] in cells
+    (tmp_path / "page.html").write_bytes(experiment_page.render(summary))
+    with opened(tmp_path / "page.html") as page:
+        assert text in page.inner_text("main")
+        assert "development observation" in page.inner_text(".notice")
+        axis, box = (page.locator(f".plot {part}").first.bounding_box() for part in ("svg", "rect"))
+        # The first profile has one of three accepted, and two that may be.
+        assert (box["x"] - axis["x"]) / axis["width"] == pytest.approx(1 / 3, abs=0.02)
+        assert box["width"] / axis["width"] == pytest.approx(2 / 3, abs=0.02)
