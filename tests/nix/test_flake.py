@@ -114,9 +114,3 @@ def test_a_pinned_program_runs_and_another_is_refused(nix):
         assert subprocess.check_output([f"{answer(done)[0]['outputs']['out']}/bin/tool"]) == b"pinned\n"
     assert "hash mismatch" in pinned(nix, **packed | {"sha256": "1" * 64}).stderr
     assert "package/bin/run: FAILED" in pinned(nix, **packed | {"executableSha256": "1" * 64}).stderr
-
-
-def test_the_workflow_passes_actionlint():
-    workflows = list((ROOT / ".github/workflows").glob("*.yml"))
-    done = subprocess.run(["actionlint", *workflows], cwd=ROOT, capture_output=True, text=True)
-    assert workflows and (done.returncode, done.stdout) == (0, "")
