@@ -1,7 +1,7 @@
 """Validating mined commits, against the same runs of a warm `go test`.
 
 The history is a real module (go-version) with new commits on top. Half add a function, so that the parent
-does not build and is tried once. Half fix one, so that the parent's tests run three times, as the commit's do.
+does not build and is tried once. Half fix one, so that the parent's tests run three times too.
 """
 
 import json
@@ -19,7 +19,16 @@ from riido.tasks import sources
 from riido.tasks.task import load
 
 RUNS, COMMITS, ROUNDS = 3, 8, 3
-TEST = 'package version\n\nimport "testing"\n\nfunc Test%s(t *testing.T) {\n\tif %s() != %d {\n\t\tt.Fail()\n\t}\n}\n'
+TEST = """package version
+
+import "testing"
+
+func Test%s(t *testing.T) {
+\tif %s() != %d {
+\t\tt.Fail()
+\t}
+}
+"""
 
 
 def commit(repository, contents):

@@ -23,6 +23,8 @@ Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 JOURNAL_FILE = "outcomes.jsonl"
 # These concern one item. Any other fault of the machine would meet them all, and ends the run.
 _PASSING_FAULTS = ("module_unavailable", "source_unavailable", "tool_killed")
+# These took a build to learn. Any other reason is quickly found again, unless the input was mended since.
+_SETTLED = ("reference_fails", "source_passes", "contract_unstable", "required_test_missing", "needs_cgo")
 
 
 def quietly(label: str, total: int) -> AbstractContextManager[Callable[[], None]]:
@@ -73,15 +75,17 @@ class Journal:
 
     def kept_as(self, item: str) -> str | None:
         outcome = self.outcomes.get(item)
-        return outcome.task if outcome and outcome.status == "kept" else None
+        is_there = outcome and outcome.status == "kept" and (self.folder / str(outcome.task)).exists()
+        return outcome.task if outcome and is_there else None
 
     def is_settled(self, item: str) -> bool:
-        """A kept task that someone has deleted since stays deleted."""
-        return item in self.outcomes and self.outcomes[item].status != "unknown"
+        outcome = self.outcomes.get(item)
+        return outcome is not None and (outcome.reason in _SETTLED or bool(self.kept_as(item)))
 
     def _add(self, outcome: Outcome) -> Outcome:
         with self._lock:
-            os.write(self._descriptor, records.compact(outcome) + b"\n")
+            if self.outcomes.get(outcome.item) != outcome:
+                os.write(self._descriptor, records.compact(outcome) + b"\n")
             self.outcomes[outcome.item] = outcome
             self._kept += outcome.status == "kept"
         return outcome

@@ -1,6 +1,7 @@
 """Turn solved work into a locked task folder, whole or not at all."""
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -50,7 +51,10 @@ class Work(NamedTuple):
     def between(cls, before: Tree, after: Tree, tests: Collection[str] = ()) -> "Work":
         work = cls(before, *split.split(before, after, tests))
         if not work.reference:
-            raise Refusal("no_source_change", "the change touches no Go source besides tests")
+            message = "the change touches no Go source besides tests"
+            raise Refusal(
+                "no_source_change", message, "Name the solution with --commit, --patch or --solved."
+            )
         if not work.contract:
             raise Refusal("no_test_change", "the change touches no test", "Add a test that fails without it.")
         return work
@@ -88,6 +92,9 @@ def make(
     must_pass: Collection[str] = (),
 ) -> Lock:
     """`keys` are those of task.toml. A source that is a `path` is filled with the work's base."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,199}", keys["id"]):
+        remedy = "Choose an id of ASCII letters, digits, `.`, `_`, `+` and `-`."
+        raise Refusal("invalid_id", f"{keys['id']!r} cannot be a task's id", remedy)
     _require_utf8([*work.contract, *work.reference])
     toolchain = toolchains.find(settings.go)
     scope = {"mutable": split.mutable_patterns(work.reference), "packages": work.packages}

@@ -106,10 +106,10 @@ def mine(
         for commit in commits:
             if (reason := _screen(commit)) is None:
                 candidates.append(commit)
-            elif not log.is_settled(commit.id):
+            else:
                 log.drop(commit.id, reason)
         groups = history.requests(commits, history.fingerprints(repository.path, candidates))
-        groups = [group for group in groups if not all(log.is_settled(commit.id) for commit in group)]
+        groups = [group for group in groups if not all(_screen(c) or log.is_settled(c.id) for c in group)]
         with progress("mining", len(groups)) as advance:
             log.work_through(groups, partial(miner.try_request, log), advance, jobs=jobs, most=most)
         return log.summary(commit.id for commit in commits)

@@ -1,7 +1,9 @@
 """One task from a module and its solution: a folder, a patch, a commit or the working tree."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
+from posixpath import dirname
 
 from riido.authoring import go_mod, history, limits, making, prompts, provenance
 from riido.authoring.making import Settings, Work
@@ -12,6 +14,7 @@ from riido.core.errors import Refusal
 from riido.golang import modules, toolchains
 from riido.tasks import patches
 from riido.tasks.lock import Lock
+from riido.tasks.task import DEFINITION_FILE
 
 
 def _read_folder(folder: Path) -> dict[str, bytes]:
@@ -25,6 +28,14 @@ def _read_folder(folder: Path) -> dict[str, bytes]:
     paths = {name: path for name, path in paths.items() if path.is_file() and not path.is_symlink()}
     core_limits.TREE_BYTES.check(sum(path.stat().st_size for path in paths.values()), folder)
     return {name: path.read_bytes() for name, path in paths.items()}
+
+
+def _without_answers(tree: Tree, root: str, answers: Iterable[Path | None]) -> dict[str, bytes]:
+    """A patch, a solved copy or another task that lies in the source must not reach an agent's checkout."""
+    given = [os.path.relpath(path.resolve(), Path(root).resolve()) for path in answers if path]
+    tasks = [dirname(name) for name in tree if name.endswith(f"/{DEFINITION_FILE}")]
+    hidden = tuple(f"{name}/" for name in (*given, *tasks))
+    return {name: content for name, content in tree.items() if not f"{name}/".startswith(hidden)}
 
 
 def _as_saved_before(before: Tree, after: Tree) -> dict[str, bytes]:
@@ -94,6 +105,7 @@ def new(
         after = _read_folder(solved)
     elif patch:
         after = patches.apply(before, files.read_bytes(patch, limits.SOLUTION))
+    before, after = (_without_answers(tree, source, (solved, patch, prompt)) for tree in (before, after))
     after = _as_saved_before(before, after)
     stand_in = go_mod.source_keys(before, after, pinned.get("module", "example.com/module"), settings.go)
     keys = {

@@ -143,10 +143,13 @@ def import_rows(
     settings.check()
     if clones and not clones.is_dir():
         raise Refusal("bad_path", f"{clones} is not a folder", "Check --repositories.")
-    names = [name for name, _ in _items(path)]
-    if not names:
-        raise Refusal("invalid_file", f"{path} holds no rows")
-    with journal.opened(out, settings.partition) as log, progress("importing", len(names)) as advance:
+    faults = {name: value if isinstance(value, Refusal) else None for name, value in _items(path)}
+    if all(faults.values()):
+        first = "".join(f": {fault.message}" for fault in [*faults.values()][:1] if fault)
+        raise Refusal(
+            "invalid_file", f"{path} holds no row with an id{first}", "Name a file of SWE-bench rows."
+        )
+    with journal.opened(out, settings.partition) as log, progress("importing", len(faults)) as advance:
 
         def attempt(item: tuple[str, object]) -> None:
             name, value = item
@@ -156,4 +159,4 @@ def import_rows(
                 log.attempt(name, name, partial(_convert, name, value, clones, settings))
 
         log.work_through(_items(path), attempt, advance, jobs=jobs, most=most)
-        return log.summary(names)
+        return log.summary(faults)

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from riido.authoring import rows
-from riido.core import files
+from riido.core import cache, files
 from riido.core.errors import Refusal
+from riido.golang import toolchains
 from riido.tasks import diffs
 from riido.tasks.task import load
 from riido.tasks.verifier import Verifier
@@ -55,6 +56,9 @@ def test_each_row_becomes_a_locked_task_or_a_reason(tmp_path):
         "rows.jsonl, line 11": "invalid_file",
         **{reason: reason for reason in faulty},
     }
+    # A row that was mended is tried again.
+    write(tmp_path, {"rows.jsonl": json_lines([row | {"instance_id": "unknown_commit"}])})
+    assert riido_json(*command, cwd=tmp_path, expect=0)["kept"] == 1
     first, second = load(tmp_path / "tasks/acme__stats-1"), load(tmp_path / "tasks/acme__stats-2")
     assert first.prompt.decode().startswith("Values\u2028cannot be capped.\n")
     assert second.prompt.startswith(b"No cap\n")
@@ -93,6 +97,19 @@ def test_any_row_is_read_or_refused(tmp_path_factory, changes, noise):
         with suppress(Refusal):
             row = rows.parse(value, place)
             assert all(isinstance(text, str) for text in (*row[:6], *row.fail_to_pass, *row.pass_to_pass))
+
+
+def test_without_clones_a_row_is_fetched_from_its_repository(tmp_path):
+    base = commit(tmp_path / "hosted/acme/stats", BASE)
+    # Git's own setting turns the address into a folder here, and forbids all else.
+    settings = f'[url "file://{tmp_path}/hosted/"]\ninsteadOf = https://github.com/\n'
+    settings += '[protocol "https"]\nallow = never\n'
+    write(tmp_path, {".gitconfig": settings, "rows.json": json.dumps([ROW | {"base_commit": base}])})
+    env = {"HOME": str(tmp_path), "RIIDO_CACHE": str(cache.root())}
+    env["RIIDO_GOROOTS"] = str(toolchains.find().root)
+    riido("task", "import", "rows.json", "--out", "tasks", "--runs", 1, cwd=tmp_path, env=env, expect=0)
+    source = load(tmp_path / "tasks/acme__stats-1").definition.source
+    assert (source.git, source.commit) == ("https://github.com/acme/stats", base)
 
 
 def exercise(**changes):

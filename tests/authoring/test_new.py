@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 
 from riido.authoring.making import Settings
@@ -7,7 +9,7 @@ from riido.core.errors import Refusal
 from riido.tasks import diffs
 from riido.tasks.task import load
 from tests.authoring.samples import BASE, CLAMP, REQUEST, SOLUTION, SUM, encoded, go_test
-from tests.support import commit, riido, write
+from tests.support import ROOT, commit, riido, write
 
 ONCE = Settings(runs=1)
 
@@ -29,10 +31,10 @@ def test_the_prompt_gives_what_the_contract_needs_and_no_code(made):
 def test_each_way_to_name_the_solution_gives_the_same_task(made, tmp_path, way):
     source, options = tmp_path / "my café" / "stats", []
     commit(source.parent, {f"stats/{name}": text for name, text in BASE.items()} | {".gitignore": ".env\n"})
-    write(source, {".env": "SECRET=1"})
+    write(source, {".env": "SECRET=1", "tasks/a/task.toml": "", "tasks/a/contract/a_test.go": ""})
     if way == "patch":
-        (tmp_path / "p").write_bytes(diffs.diff(encoded(BASE), encoded(BASE | SOLUTION)))
-        options = ["--patch", tmp_path / "p"]
+        (source / "p").write_bytes(diffs.diff(encoded(BASE), encoded(BASE | SOLUTION)))
+        options = ["--patch", "p"]
     elif way == "commit":
         commit(source.parent, {f"stats/{name}": text for name, text in SOLUTION.items()}, "Add Clamp")
         options = ["--commit", "HEAD"]
@@ -84,9 +86,10 @@ def test_a_published_module_is_pinned_and_not_copied(tmp_path):
         ("mine . --out tasks", "not a Git repository"),
         ("mine . --out tasks --timeout -1", "timeout_seconds"),
         ("import . --out tasks", "no Go exercise"),
+        (f"import '{ROOT}/LICENSE' --out tasks", "holds no row with an id"),
         ("import missing.jsonl --out tasks", "missing.jsonl"),
     ],
 )
 def test_bad_input_is_named(tmp_path, words, said):
-    assert said in riido("task", *words.split(), cwd=tmp_path, expect=2).stderr
+    assert said in riido("task", *shlex.split(words), cwd=tmp_path, expect=2).stderr
     assert not [*tmp_path.iterdir()]
