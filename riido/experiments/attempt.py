@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from riido.core import files, records
 from riido.core.circumstance import since
 from riido.core.digests import sha256
-from riido.core.errors import Refusal
+from riido.core.errors import Refusal, RiidoError
 from riido.experiments import installation, interrupts, rules
 from riido.experiments.agents import probe
 from riido.experiments.agents import workspace as workspaces
@@ -52,7 +52,8 @@ def _capture(workspace: Workspace, credentials: Credentials) -> tuple[bytes | No
         with interrupts.deferred():
             patch = candidate.capture(workspace.base, workspace.tree)
         PATCH.check(len(patch), "the candidate")
-    except (Refusal, PermissionError):
+    except (RiidoError, OSError):
+        # Whatever an agent leaves behind must not stop the ledger.
         return None, False
     clean = credentials.scrub(patch)
     return clean, found or clean != patch
@@ -94,12 +95,15 @@ def spend(ledger: Ledger, task: Task, runner: Runner, keys: interrupts.Interrupt
         )
         ledger.append(rules.Reserved(slot, binding))
         started = time.time()
+
+        def mark_start() -> None:
+            ledger.append(rules.Started(slot))
+            keys.may_cut = True
+
         try:
-            with keys.cuttable():
-                ending = runner.run(workspace, job, lambda: ledger.append(rules.Started(slot)))
+            ending = runner.run(workspace, job, mark_start)
+            keys.may_cut = False
         except KeyboardInterrupt:
-            if ledger.state.start_markers < slot:
-                raise
             ending = Ending(
                 "interrupted", None, None, Outcome("killed", None, b"", b"", False, time.time() - started)
             )

@@ -38,6 +38,7 @@ def _spend(ledger: Ledger, plan: Plan, cleared: Cleared, last: int, say: Say) ->
             try:
                 receipt = attempt.spend(ledger, cleared.tasks[slot.task], cleared.runners[slot.profile], keys)
             except RiidoError as error:
+                keys.may_cut = False
                 if not state.open_slot:
                     raise
                 ledger.append(rules.Stopped(f"slot {state.open_slot} ended without a receipt ({error.code})"))

@@ -26,6 +26,7 @@ def _contents() -> dict[str, bytes]:
     return {name: Path(entry.path).read_bytes() for name, entry in walked if _is_own(name)}
 
 
+@cache
 def digest() -> str:
     """The same for a commit's checkout and for the wheel built from it."""
     return tree_digest(_contents())

@@ -8,14 +8,16 @@ from contextlib import contextmanager
 
 class Interrupts:
     def __init__(self, say: Callable[[str], object]) -> None:
-        self.count, self._may_cut, self._say = 0, False, say
+        self.count, self._say = 0, say
+        # True only while an agent runs: never in the middle of a write to the ledger.
+        self.may_cut = False
 
     def _note(self, *_: object) -> None:
         self.count += 1
         if self.count == 1:
             self._say("pausing after this slot; Ctrl-C again ends its attempt, with no refund")
-        elif self._may_cut:
-            self._may_cut = False
+        elif self.may_cut:
+            self.may_cut = False
             raise KeyboardInterrupt
 
     @contextmanager
@@ -28,14 +30,6 @@ class Interrupts:
             yield self
         finally:
             signal.signal(signal.SIGINT, before)
-
-    @contextmanager
-    def cuttable(self) -> Iterator[None]:
-        self._may_cut = True
-        try:
-            yield
-        finally:
-            self._may_cut = False
 
 
 @contextmanager

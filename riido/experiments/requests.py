@@ -52,7 +52,16 @@ def _tokens(code: str) -> list[str]:
 
 
 def _nameless(tokens: Sequence[str]) -> list[str]:
-    return ["_" if token.isidentifier() and token not in _KEPT_WORDS else token for token in tokens]
+    """Inside strings too, where a test's messages repeat the names that it calls."""
+    names = {token for token in tokens if token.isidentifier()} - _KEPT_WORDS
+    exported = {name for name in names if name[0].isupper()}
+
+    def without_names(literal: str) -> str:
+        return re.sub(r"\w+", lambda word: "_" if word[0] in exported else word[0], literal)
+
+    return [
+        "_" if token in names else without_names(token) if token[0] in '"`' else token for token in tokens
+    ]
 
 
 def _changed_lines(patch: bytes) -> str:

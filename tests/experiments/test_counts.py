@@ -15,7 +15,7 @@ from riido.experiments.requests import Request
 from riido.tasks import task as tasks
 from tests import support
 
-HISTORY = Path(__file__).with_name("history.toml")
+HISTORY = Path(__file__).with_name("earlier_attempts.toml")
 ORDINAL = tasks.read("go55-humanize-ordinal64-v2")
 
 

@@ -140,9 +140,8 @@ def test_what_could_not_start_or_would_show_a_task_is_refused():
     with pytest.raises(Refusal, match="no_interpreter"):
         runner_of({"agent": b"#!/bin/sh\r\n"}, command=["./agent"]).check_program()
     for folder in support.ROOT, support.ROOT / "recipes/tasks", "/tmp":
-        runner = runner_of(readable=[str(folder)])
         with pytest.raises(Refusal, match="not_readable"):
-            view.of(runner.profile, runner.hidden)
+            runner_of(readable=[str(folder)])
 
 
 def test_the_copy_of_a_module_inside_go_is_covered():

@@ -57,6 +57,7 @@ class Runner:
     def __init__(self, agent: Agent, carried: Mapping[str, bytes], hidden: view.Hidden) -> None:
         """`carried` holds the profile's files."""
         self.agent, self.profile, self.hidden, self._carried = agent, agent.profile, hidden, carried
+        self._view = view.of(self.profile, hidden)
         self.credentials = credentials.gather(self.profile)
         path = ":".join(view.search_path(self.profile))
         self.env = {**ENVIRONMENT, "PATH": f"{GOROOT}/bin:{path}", "HOME": HOME, "LANG": "C.UTF-8"}
@@ -82,7 +83,7 @@ class Runner:
         return program
 
     def _job(self, workspace: Workspace, launch: Launch) -> Job:
-        seen, seconds = view.of(self.profile, self.hidden), self.profile.timeout_seconds
+        seen, seconds = self._view, self.profile.timeout_seconds
         bounds = Limits(
             cpu_seconds=2 * seconds * (os.cpu_count() or 1),
             wall_seconds=seconds,
