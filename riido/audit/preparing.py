@@ -61,24 +61,28 @@ def prepare(
         module.require_committed(repository, folder)
     bound, tree = module.gather(repository, commit, folder, _own_files(recipe, path, repository))
     toolchain = toolchains.find(go or recipe.toolchain)
-    listed = dataset.read_cases(recipe, path)
     with workshop.opened(toolchain, folder, tree) as shop:
-        build = generating.design(shop, bound, recipe.sources)
-        built = programs.kept(toolchain, build, lambda entry: programs.make(shop, build, entry))
-    data = dataset.make(recipe, listed, signatures.read(toolchain, build, built.path)).stored()
-    limits.RECORD.check(len(data), DATASET)
-    plan = Plan(
-        id=recipe.id,
-        source_commit=commit,
-        dataset=sha256(data),
-        toolchain=toolchain.release,
-        toolchain_identity=toolchain.identity,
-        platform=host_platform(),
-        build=build,
-        executables=programs.digests(build, built.path),
-        timeout_seconds=float(recipe.timeout_seconds),
-        memory_mib=recipe.memory_mib,
-    )
+        build, built = (
+            generating.design(shop, bound, recipe.sources),
+            files.make_folder(shop.scratch / "built"),
+        )
+        with programs.making(shop, build, built) as archives:
+            listed = dataset.read_cases(recipe, path)
+            data = dataset.make(recipe, listed, signatures.read(toolchain, build, archives)).stored()
+        limits.RECORD.check(len(data), DATASET)
+        plan = Plan(
+            id=recipe.id,
+            source_commit=commit,
+            dataset=sha256(data),
+            toolchain=toolchain.release,
+            toolchain_identity=toolchain.identity,
+            platform=host_platform(),
+            build=build,
+            executables=programs.digests(build, built),
+            timeout_seconds=float(recipe.timeout_seconds),
+            memory_mib=recipe.memory_mib,
+        )
+        programs.kept(plan, built.rename)
     with files.new_folder(out) as draft:
         files.write_atomic(draft / DATASET, data)
         records.write(draft / PLAN, plan)

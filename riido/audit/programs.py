@@ -1,40 +1,79 @@
-"""Build an audit's executables. A folder of them has `N` for program N, and `N.a` for its main package."""
+"""Build an audit's executables. In a folder of them, program N is the file `N`."""
 
-import shutil
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from riido.audit.evidence import Build
+from riido.audit.evidence import Build, Plan
 from riido.audit.workshop import Workshop
 from riido.core import cache, files, records
 from riido.core.digests import key, sha256_file
 from riido.core.threads import in_order, processors
 from riido.golang.command import GOCACHE
-from riido.golang.toolchains import Toolchain
 
-
-def _link(shop: Workshop, build: Build, number: int, folder: Path) -> None:
-    out = files.make_folder(shop.scratch / f"out{number}")
-    shop.go("build", *build.flags, "-work", "-o", "/out/program", build.programs[number].main, out=out)
-    # The linker's list of packages starts with the main one, whether it was compiled now or before.
-    archive = next(out.glob("go-build*/b001/importcfg.link")).read_text().split("\n")[0].partition("=")[2]
-    inside, outside = (GOCACHE, shop.gocache.path) if archive.startswith(GOCACHE) else ("/out", out)
-    shutil.copyfile(f"{outside}{archive.removeprefix(inside)}", folder / f"{number}.a")
-    (folder / f"{number}.a").chmod(0o644)
-    (out / "program").rename(folder / str(number)).chmod(0o755)
+_SECONDS_BETWEEN_LOOKS = 0.005
 
 
 def make(shop: Workshop, build: Build, folder: Path) -> None:
+    def link(number: int) -> None:
+        out = files.make_folder(shop.scratch / f"out{number}")
+        shop.go("build", *build.flags, "-work", "-o", "/out/program", build.programs[number].main, out=out)
+        (out / "program").rename(folder / str(number)).chmod(0o755)
+
     shop.lay(build.generated)
     # The first by itself, or on an empty cache each would compile Go's library.
-    _link(shop, build, 0, folder)
-    others = range(1, len(build.programs))
-    list(in_order(lambda number: _link(shop, build, number, folder), others, processors()))
+    link(0)
+    list(in_order(link, range(1, len(build.programs)), processors()))
 
 
-def kept(toolchain: Toolchain, build: Build, fill: Callable[[Path], None]) -> cache.Entry:
+def _compiled_main(shop: Workshop, number: int) -> Path | None:
+    """The go command lists the compiled packages for the linker, with the main one first."""
+    out = shop.scratch / f"out{number}"
+    for listing in out.glob("go-build*/b001/importcfg.link"):
+        first, is_whole, _ = listing.read_text().partition("\n")
+        archive = first.partition("=")[2]
+        inside, outside = (GOCACHE, shop.gocache.path) if archive.startswith(GOCACHE) else ("/out", out)
+        return Path(f"{outside}{archive.removeprefix(inside)}") if is_whole else None
+    return None
+
+
+@contextmanager
+def making(shop: Workshop, build: Build, folder: Path) -> Iterator[Iterator[Path]]:
+    """`make`, beside the caller's work. It yields each compiled main package before it is linked."""
+    errors: list[BaseException] = []
+
+    def work() -> None:
+        try:
+            make(shop, build, folder)
+        except BaseException as error:
+            errors.append(error)
+
+    def wait_for(number: int) -> Path:
+        while True:
+            thread.join(_SECONDS_BETWEEN_LOOKS)
+            has_ended = not thread.is_alive()
+            if archive := _compiled_main(shop, number):
+                return archive
+            if has_ended:
+                raise errors[0] if errors else FileNotFoundError("the go command left no importcfg.link")
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    try:
+        yield map(wait_for, range(len(build.programs)))
+    except Exception:
+        # Ctrl-C alone does not wait for the go command to leave its folders.
+        thread.join()
+        raise
+    thread.join()
+    if errors:
+        raise errors[0]
+
+
+def kept(plan: Plan, fill: Callable[[Path], object]) -> cache.Entry:
     """The executables that `prepare` left for `run`. `fill` makes them if they are gone."""
-    return cache.entry("programs", key(toolchain.identity, records.compact(build)), fill)
+    return cache.entry("programs", key(plan.toolchain_identity, records.compact(plan.build)), fill)
 
 
 def digests(build: Build, folder: Path) -> list[str]:

@@ -11,12 +11,11 @@ from riido.audit.dataset import asked
 from riido.audit.evidence import RESULTS, Attempt, Results, Scope
 from riido.audit.inputs import Inputs
 from riido.audit.ledger import Ledger
-from riido.core import circumstance, files, limits, seals
+from riido.core import cache, circumstance, files, limits, seals
 from riido.core.digests import sha256
 from riido.core.errors import Refusal, RiidoError
 from riido.core.records import Record
 from riido.golang import toolchains
-from riido.golang.toolchains import Toolchain
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
@@ -35,9 +34,7 @@ def _silently(label: str, total: int) -> AbstractContextManager[Callable[[], Non
     return nullcontext(lambda: None)
 
 
-def collect(
-    inputs: Inputs, toolchain: Toolchain, built: Path, attempt: Attempt, progress: Progress = _silently
-) -> Results:
+def collect(inputs: Inputs, built: Path, attempt: Attempt, progress: Progress = _silently) -> Results:
     started = time.time()
     with progress("auditing", len(asked(inputs.dataset.rows))) as advance:
         answers = observing.observe(inputs.plan, inputs.dataset, built, advance)
@@ -53,21 +50,26 @@ def collect(
         source_results=findings.source_results,
         rows=findings.rows,
         attempt=attempt,
-        circumstance=circumstance.since(started, toolchain.identity),
+        circumstance=circumstance.since(started),
     )
 
 
-def _require_planned(inputs: Inputs, toolchain: Toolchain, built: Path) -> None:
+def _planned_executables(inputs: Inputs) -> cache.Entry:
     plan, here = inputs.plan, circumstance.host_platform()
-    if (toolchain.identity, here) != (plan.toolchain_identity, plan.platform):
-        message = (
-            f"the plan binds another build of {plan.toolchain}, for {plan.platform}, than this {here} has"
-        )
-        raise Refusal("toolchain_mismatch", message, "Run it where it was prepared, or prepare it here.")
-    if (found := programs.digests(plan.build, built)) != plan.executables:
+
+    def build_again(folder: Path) -> None:
+        toolchain = toolchains.find(plan.toolchain)
+        if toolchain.identity != plan.toolchain_identity:
+            message = f"the plan binds a {plan.toolchain} for {plan.platform} that this {here} does not have"
+            raise Refusal("toolchain_mismatch", message, "Run it where it was prepared, or prepare it here.")
+        inputs.build(toolchain, folder)
+
+    built = programs.kept(plan, build_again)
+    if (found := programs.digests(plan.build, built.path)) != plan.executables:
         message = f"the executables are {', '.join(found)}, but the plan binds {', '.join(plan.executables)}"
-        remedy = f"Delete {built} to have them built again, or prepare the audit again."
+        remedy = f"Delete {built.path} to have them built again, or prepare the audit again."
         raise Refusal("executable_changed", message, remedy)
+    return built
 
 
 def run(
@@ -76,14 +78,12 @@ def run(
     """A refusal comes before anything runs, and is no attempt."""
     files.require_new(out)
     inputs = frozen.from_folder(folder, input_commit)
-    toolchain = toolchains.find(inputs.plan.toolchain)
-    built = programs.kept(toolchain, inputs.plan.build, lambda entry: inputs.build(toolchain, entry))
-    _require_planned(inputs, toolchain, built.path)
+    built = _planned_executables(inputs)
     files.make_folder(out.absolute().parent)
     ledger = Ledger(inputs.repository, inputs.plan_digest)
     start = ledger.begin(inputs, out)
     try:
-        results = collect(inputs, toolchain, built.path, start.attempt, progress)
+        results = collect(inputs, built.path, start.attempt, progress)
         data = results.stored()
         limits.RECORD.check(len(data), RESULTS)
         seals.write_sealed(out, {RESULTS: data})

@@ -1,6 +1,6 @@
 """The Go types of the sources, from the compiler's export data. No candidate runs, not even its `init`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,11 +42,17 @@ def _reader(toolchain: Toolchain) -> cache.Entry:
     return cache.entry("programs", key(toolchain.identity, tree_digest(source)), build)
 
 
-def read(toolchain: Toolchain, build: Build, folder: Path) -> dict[str, Signature]:
+def read(toolchain: Toolchain, build: Build, archives: Iterable[Path]) -> dict[str, Signature]:
+    """`archives` has the compiled main package of each program."""
     reader, found = _reader(toolchain), {}
-    for number, program in enumerate(build.programs):
-        argv = ["/reader/signatures", f"/built/{number}.a", *map(variable, range(len(program.sources)))]
-        job = Job(argv, [Mount(reader.path, "/reader"), Mount(folder, "/built")], limits=command.LIMITS)
+    for number, (program, archive) in enumerate(zip(build.programs, archives, strict=True)):
+        argv = ["/reader/signatures", "/main.a", *map(variable, range(len(program.sources)))]
+        job = Job(
+            argv,
+            [Mount(reader.path, "/reader")],
+            limits=command.LIMITS,
+            files={"/main.a": archive.read_bytes()},
+        )
         answer = msgspec.json.decode(command.must_run(job, "read the sources' types").stdout, type=_Answer)
         for source, root in zip(program.sources, answer.roots, strict=True):
             if (function := answer.types[root]).kind != "func":

@@ -16,6 +16,7 @@ from riido.core.records import Record
 
 ANYTHING, ANY_ERROR = {"any": True}, {"error": True}
 _NILABLE = ("slice", "map", "pointer", "any", "error", "interface", "func", "opaque")
+_ONLY_TEXT = {str}
 _BITS = {"int": 64, "uint": 64, "uintptr": 64}
 _BITS |= {f"{sign}int{bits}": bits for sign in ("", "u") for bits in (8, 16, 32, 64)}
 _ZEROS: dict[str, object] = {
@@ -152,6 +153,9 @@ class Fitter:
 
     def _sequence(self, value: Any, go: GoType, depth: int) -> object:
         element = go.parts[0]
+        # Most of a large table is such lists.
+        if go.name == "[]string" and type(value) is list and _ONLY_TEXT.issuperset(map(type, value)):
+            return value
         items = _as_bytes(value, go.name) if self._types[element].kind == "uint8" else value
         if type(items) not in (list, bytes) or (go.kind == "array" and len(items) != go.length):
             raise Unfit(value, go.name)

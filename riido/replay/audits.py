@@ -14,7 +14,6 @@ from riido.core import cache, freezing, git, seals
 from riido.core.circumstance import host_platform
 from riido.core.digests import sha256, sha256_file
 from riido.golang import toolchains
-from riido.golang.toolchains import Toolchain
 from riido.replay.piece import RESTORE, Listing, Mismatch, Piece, folders_with, out_of_time, require_same
 
 PLAN_SCHEMA, RESULTS_SCHEMA = "riido.audit-plan/1", "riido.audit-results/1"
@@ -33,7 +32,7 @@ def find(listing: Listing) -> Iterable[Piece]:
 
 
 @contextmanager
-def _rebuilt(inputs: Inputs, go: str | None, notes: list[str]) -> Iterator[tuple[Toolchain, Path]]:
+def _rebuilt(inputs: Inputs, go: str | None, notes: list[str]) -> Iterator[Path]:
     """Build from the commits, never taking the executables that `prepare` kept."""
     plan, here = inputs.plan, host_platform()
     toolchain = toolchains.find(go or plan.toolchain)
@@ -52,7 +51,7 @@ def _rebuilt(inputs: Inputs, go: str | None, notes: list[str]) -> Iterator[tuple
                 executables=programs.digests(plan.build, folder),
             )
             require_same(plan, now, PLAN)
-        yield toolchain, folder
+        yield folder
 
 
 def _replay_inputs(piece: Piece, go: str | None) -> list[str]:
@@ -71,8 +70,8 @@ def _replay_results(piece: Piece, go: str | None) -> list[str]:
     data = seals.read_sealed(piece.path, RESULTS)
     recorded, notes = evidence.decode(data, Results, RESULTS), list[str]()
     inputs = frozen.from_commit(piece.repository(), recorded.input_commit, recorded.input_folder)
-    with _rebuilt(inputs, go, notes) as (toolchain, built):
-        replayed = running.collect(inputs, toolchain, built, recorded.attempt)
+    with _rebuilt(inputs, go, notes) as built:
+        replayed = running.collect(inputs, built, recorded.attempt)
     _require_in_time(recorded, replayed)
     replayed = structs.replace(replayed, circumstance=recorded.circumstance)
     # The observations first: a count that differs only follows from one of them.

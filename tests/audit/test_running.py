@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from riido.audit import inputs, observing, running
+from riido.audit import inputs, observing, programs, running
 from riido.audit.ledger import Ledger
-from riido.core import cache, digests, records, seals
+from riido.core import digests, records, seals
 from riido.core.errors import Refusal, Unavailable
 from riido.replay import runner, survey
 from tests.audit.samples import INPUT, RESULTS, SMALL, freeze, frozen
@@ -101,7 +101,7 @@ def test_each_refusal_has_its_own_code_and_comes_before_anything_runs(repository
 def test_a_kept_executable_is_refused_if_changed_and_built_again_if_gone(tmp_path):
     frozen(tmp_path, SMALL | {"unique.txt": os.urandom(8).hex()})
     plan = inputs.from_folder(tmp_path / INPUT, None).plan
-    kept = cache.root() / "programs" / digests.key(plan.toolchain_identity, records.compact(plan.build))
+    kept = programs.kept(plan, pytest.fail).path
     (kept / "0").write_bytes((kept / "0").read_bytes() + b"\0")
     with pytest.raises(Refusal, match="executable_changed"):
         run(tmp_path)

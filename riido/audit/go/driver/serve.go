@@ -11,8 +11,12 @@ import (
 	"runtime/debug"
 	"strconv"
 	"syscall"
+	"time"
 	"unsafe"
 )
+
+// Restarting the timers costs more than most calls do, so calls that begin this close together share them.
+const slack = time.Millisecond
 
 // Serve takes a function's number, the descriptors of the inputs and of the answers, and the limits on
 // processor and wall time in nanoseconds. It writes an empty line, and then a line for each input.
@@ -32,9 +36,10 @@ func Serve(functions ...any) {
 	// Kernel timers, since one of Go's own would hide a deadlock.
 	// Go lets no program catch or ignore signals 32 and 34.
 	const monotonic, processorTime = 1, 2
-	restartProcessor := newTimer(processorTime, 32, settings[3])
-	restartWall := newTimer(monotonic, 34, settings[4])
+	restartProcessor := newTimer(processorTime, 32, settings[3]+int(slack))
+	restartWall := newTimer(monotonic, 34, settings[4]+int(slack))
 	answer := &encoder{}
+	var restarted time.Time
 	for {
 		// Each answer is written at once, so that a crash loses none but its own.
 		if _, err := answers.Write(append(answer.out, '\n')); err != nil {
@@ -44,8 +49,11 @@ func Serve(functions ...any) {
 		if err != nil {
 			os.Exit(0)
 		}
-		restartProcessor()
-		restartWall()
+		if time.Since(restarted) > slack {
+			restartProcessor()
+			restartWall()
+			restarted = time.Now()
+		}
 		observe(function, line, answer)
 	}
 }
