@@ -5,11 +5,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from riido.authoring import go_mod, journal, making, split
+from riido.authoring import borrowed, go_mod, journal, making, split
 from riido.authoring.journal import Progress, Summary
 from riido.authoring.making import Settings, Work
 from riido.core import files, records
 from riido.core.errors import Refusal
+from riido.golang import toolchains
 
 _CONFIG = ".meta/config.json"
 _INSTRUCTIONS = ("introduction.md", "instructions.md", "instructions.append.md")
@@ -68,6 +69,7 @@ def _make(exercise: Path, settings: Settings, destination: Path) -> None:
         "origin": {"dataset": "Exercism", **{role: names for role, names in credit.items() if names}},
     }
     request = "\n\n".join(files.read_text(page).strip() for page in pages)
+    work = borrowed.returned(toolchains.find(settings.go), work)
     making.make(destination, work, request, settings, keys, failing_tests="refuse")
 
 

@@ -65,10 +65,11 @@ def _declared(file: GoFile) -> Iterator[Name]:
             yield Name(folder, each.receiver, each.name, signature, file.name, each.line)
 
 
-def _mentions(tokens: Sequence[Token]) -> tuple[set[str], set[str]]:
+def mentions(tokens: Sequence[Token]) -> tuple[set[str], set[str]]:
     """The names that stand alone, and those that select a member or another package's name."""
     alone, selected = set(), set()
-    for previous, token, following in zip(tokens, tokens[1:], tokens[2:], strict=False):
+    edge = Token(";", "", 0, 0)
+    for previous, token, following in zip([edge, *tokens], tokens, [*tokens[1:], edge], strict=False):
         if token.kind == "IDENT":
             if previous.kind == "." or following.kind == ":":
                 selected.add(token.text)
@@ -81,7 +82,7 @@ def _used(solution: Solution, names: Sequence[Name]) -> list[Name]:
     used = set()
     own = {name.identity for file in solution.contract for name in _declared(file)}
     for file in solution.contract:
-        alone, selected = _mentions(file.outline.tokens)
+        alone, selected = mentions(file.outline.tokens)
         for name in names:
             is_selected = name.name in selected and (name.owner or name.name[0].isupper())
             is_near = not name.owner and (name.folder == dirname(file.name) or name.name[0].isupper())

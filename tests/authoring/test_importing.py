@@ -138,3 +138,16 @@ def test_exercises_import_and_those_that_are_no_task_are_named(tmp_path):
     assert task.prompt.startswith(b"Cap a value.\n\n")
     assert task.definition.origin["authors"] == "sample"
     assert Verifier(task).verify(task.reference).status == "accepted"
+
+
+def test_a_function_that_the_example_borrows_from_a_test_moves_to_the_source(tmp_path):
+    example, _, least = CLAMP.partition("\nfunc least")
+    test = SOLUTION["clamp_test.go"].replace('"testing"', '"testing"\nimport order "cmp"')
+    test += f"\nfunc least{least.replace('a < b', 'less(a, b)')}"
+    test += "\nfunc less(a, b int) bool { return order.Less(a, b) }\n"
+    write(tmp_path / "clamp", exercise(clamp_test=test) | {".meta/example.go": example})
+    riido("task", "import", "clamp", "--out", "tasks", "--runs", 1, cwd=tmp_path, expect=0)
+    solved = write(
+        tmp_path / "solved", files.read_tree(tmp_path / "tasks/clamp/source") | {"clamp.go": example}
+    )
+    assert Verifier(tmp_path / "tasks/clamp").verify(solved).status == "accepted"
