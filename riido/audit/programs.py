@@ -22,8 +22,9 @@ def make(shop: Workshop, build: Build, folder: Path) -> None:
         (out / "program").rename(folder / str(number)).chmod(0o755)
 
     shop.lay(build.generated)
-    # The first by itself, or on an empty cache each would compile Go's library.
-    link(0)
+    # One at a time to begin with, or on an empty cache each would compile Go's library.
+    with cache.exclusive("audit-build"):
+        link(0)
     list(in_order(link, range(1, len(build.programs)), processors()))
 
 
