@@ -103,7 +103,8 @@ class Ledger:
             raise Refusal("not_a_ledger", f"{self.folder} is no ledger", "Name a new or an empty folder.")
         if claimed and claimed.ledger != self.state.ledger and (lines or not own):
             message = f"this repository has run this manifest already, with the ledger {claimed.folder}"
-            raise Refusal("second_ledger", message, "Use that ledger: a second would exceed the budget.")
+            remedy = "Use that ledger, or restore it if it is gone: a second would exceed the budget."
+            raise Refusal("second_ledger", message, remedy)
         if own is None and len(lines) > 1:
             raise self._damaged(f"{HEAD} is missing")
         for head in filter(None, (own, claimed)):

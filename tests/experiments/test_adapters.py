@@ -51,6 +51,7 @@ def test_no_output_crashes_an_adapter_or_invents_usage(tmp_path_factory, events,
         ),
         (claude, [{"type": "system", "subtype": "api_retry", "error_status": 529}], "service_error"),
         (claude, [{"type": "system", "subtype": "api_retry"}, {"type": "assistant"}], None),
+        (command, [{"schema": "riido.agent-report/1", "error": "service_error"}], "completed"),
         (claude, [{"type": "result", "subtype": "error_max_turns", "is_error": True}], "failed"),
     ],
 )

@@ -49,4 +49,6 @@ def launch(profile: Profile, program: Path, env: Mapping[str, str], folder: Path
 def read(outcome: Outcome, folder: Path) -> Reading:
     *_, report = AgentReport("riido.agent-report/1"), *adapter.events(outcome.stdout, AgentReport)
     counted = report.usage if report.usage and report.usage.input_tokens else None
-    return Reading(report.error or "completed", counted, report.served_model)
+    # A command that ended well cannot blame the service, whatever passed through its output.
+    error = None if outcome.succeeded else report.error
+    return Reading(error or "completed", counted, report.served_model)
