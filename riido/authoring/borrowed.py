@@ -15,7 +15,7 @@ from riido.golang.toolchains import Toolchain
 
 
 def _within(file: GoFile, declarations: Sequence[Declaration]) -> list[Token]:
-    return [t for t in file.outline.tokens if any(each.start <= t.offset < each.end for each in declarations)]
+    return [token for each in declarations for token in file.tokens_of(each)]
 
 
 def _wanted(test: GoFile, reference: Sequence[GoFile]) -> list[Declaration]:

@@ -16,17 +16,13 @@ def is_mentioned(words: str, prompt: str) -> bool:
 
 def _added_code(solution: Solution) -> set[str]:
     """The added lines of function bodies, without comments or spacing. A prompt may give signatures."""
-    lines: dict[tuple[str, int], str] = {}
-    for file in solution.after:
-        bodies = [
-            range(each.start + len(each.signature.encode()), each.end)
-            for each in file.outline.declarations
-            if each.kind != "type"
-        ]
-        for token in solution.changed_tokens(file):
-            if any(token.offset in body for body in bodies):
-                lines[file.name, token.line] = lines.get((file.name, token.line), "") + token.text
-    squeezed = {"".join(line.split()).strip("{}=") for line in lines.values()}
+    lines: dict[tuple[str, int], list[str]] = {}
+    for file, declared, tokens in solution.changes:
+        body = declared.start + len(declared.signature.encode())
+        for token in tokens:
+            if token.offset >= body:
+                lines.setdefault((file.name, token.line), []).append(token.text)
+    squeezed = {"".join("".join(line).split()).strip("{}=") for line in lines.values()}
     return {line for line in squeezed if len(line) >= _TELLING_LINE}
 
 

@@ -60,9 +60,7 @@ def _line_edits(file: GoFile, line: Sequence[Token]) -> Iterator[Edit]:
 
 def edits(solution: Solution) -> list[Edit]:
     found: list[Edit] = []
-    for file in solution.after:
-        spans = [range(each.start, each.end + 1) for each in file.outline.declarations if each.kind != "type"]
-        tokens = [t for t in solution.changed_tokens(file) if any(t.offset in span for span in spans)]
+    for file, _, tokens in (change for change in solution.changes if change.declared.kind != "type"):
         for number, grouped in groupby(tokens, lambda token: token.line):
             line = list(grouped)
             found += _line_edits(file, line)

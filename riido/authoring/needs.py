@@ -35,10 +35,9 @@ class Needs(NamedTuple):
 
 def _members(file: GoFile, declared: Declaration) -> Iterator[tuple[Token, str]]:
     """The fields of a struct, or the methods of an interface, each with its declaration."""
-    tokens = [token for token in file.outline.tokens if declared.start <= token.offset < declared.end]
     depth = 0
     member: list[Token] = []
-    for token in dropwhile(lambda token: token.kind != "{", tokens):
+    for token in dropwhile(lambda token: token.kind != "{", file.tokens_of(declared)):
         if depth == 1 and token.kind in (";", "}") and member:
             # Names part with commas, and the type follows. An embedded type has no name of its own.
             after = next((at for at in range(1, len(member), 2) if member[at].kind != ","), 0)
@@ -106,7 +105,7 @@ def _messages(solution: Solution) -> list[str]:
         for call, _, token in zip(*(file.outline.tokens[skip:] for skip in range(3)), strict=False)
         if token.kind == "STRING" and call.text not in _REPORTS
     ]
-    added = [t.text for file in solution.after for t in solution.changed_tokens(file) if t.kind == "STRING"]
+    added = [token.text for change in solution.changes for token in change.tokens if token.kind == "STRING"]
     whole, parts = "\n".join(expected), {part for literal in expected for part in _phrases(literal)}
     found = set()
     for phrase in {phrase for literal in added for phrase in _phrases(literal)}:
