@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 
@@ -57,8 +58,9 @@ def test_a_clone_replays_every_piece_and_is_left_as_it_was(repository):
 
 
 def test_another_release_compares_observations_and_says_so(repository):
-    release = process.run(["go", "env", "GOVERSION"], cwd=repository).stdout.decode().strip()
-    summary = riido_json("replay", "--go", release, cwd=repository, expect=0)
+    asked = process.run(["go", "env", "GOROOT", "GOVERSION"], env=os.environ | {"GOTOOLCHAIN": "local"})
+    root, release = asked.stdout.decode().splitlines()
+    summary = riido_json("replay", "--go", release, cwd=repository, env={"RIIDO_GOROOTS": root}, expect=0)
     notes = " ".join(note for item in summary["pieces"] for note in item["notes"])
     is_other = release != toolchains.find().release
     assert ("binary hashes not compared" in notes, "verified with" in notes) == (is_other, is_other)
