@@ -59,6 +59,7 @@ def _settings(task: Task) -> str:
         "flags": [f"-timeout={3 * definition.timeout_seconds:g}s", *["-race"] * definition.race],
     }
     lines = [f"export CGO_ENABLED={int(definition.race)}", f"format={definition.format}"]
+    lines.append(f"language={lock.recipe.language if definition.language == 'toolchain' else ''}")
     return "\n".join([*lines, *(f"{name}=({shlex.join(words)})" for name, words in arrays.items()), ""])
 
 

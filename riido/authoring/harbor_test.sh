@@ -51,6 +51,7 @@ done < <(sort -zu "$work/names")
 ((changed)) || reject "no mutable file was changed"
 
 tar --no-same-owner -xf /tests/contract.tar || exit
+[[ -z $language ]] || go mod edit -go="$language" || exit
 go list -f '{{if .GoFiles}}{{.ImportPath}}{{end}}' "${patterns[@]}" >"$work/built" || reject "a package is broken"
 xargs -r go list -export <"$work/built" >/dev/null || reject "a package does not build"
 for index in "${!packages[@]}"; do
