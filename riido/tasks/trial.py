@@ -134,15 +134,15 @@ class Trial:
                 yield Diagnostic("gofmt would change this", name, file.unformatted)
 
     def inspect(self, allowed: Collection[str] | None) -> None:
-        """The checks that need no build. With `allowed` None, the guard is not among them."""
+        """The checks that need no build. With `allowed` None, the guard allows all that it finds."""
         errors = ((name, error) for name, file in self._files.items() for error in file.errors)
         faults = (Diagnostic(printable(error.name[:2000]), name, error.line) for name, error in errors)
         require("syntax", "rejected", "syntax_error", faults)
         require("shape", "verifier_unknown", "unsupported_shape", self._unsupported_text())
         require("shape", "verifier_unknown", "unsupported_shape", self._unsupported_body())
-        if allowed is not None:
-            findings = (each.diagnostic for each in self.findings(self._changes) if each.key not in allowed)
-            require("shape", "verifier_unknown", "guarded_construct", findings)
+        findings = list(self.findings(self._changes))
+        new = (each.diagnostic for each in findings if allowed is not None and each.key not in allowed)
+        require("shape", "verifier_unknown", "guarded_construct", new)
         require("format", "rejected", "not_formatted", self._unformatted())
 
     def _spared(self) -> set[str]:

@@ -48,6 +48,7 @@ COIN = go(
         ("reference_fails", {"reference": {}}),
         ("reference_fails", {"reference": {"twice.go": double(result="m")}}),
         ("reference_fails", {"mutable": '["/other.go"]'}),
+        ("reference_fails", {"reference": {"twice.go": double(result="wanted[0][1] * n")}}),
         ("source_passes", {"contract": {}}),
         ("required_test_missing", {"settings": 'required_tests = ["TestDouble", "TestAbsent"]'}),
         ("needs_newer_go", {"source": SOURCE | {"go.mod": f"module {PACKAGE}\n\ngo 1.99\n"}}),
