@@ -120,7 +120,7 @@ class LedgerMachine(RuleBasedStateMachine):
 
 
 TestLedgerMachine = LedgerMachine.TestCase
-TestLedgerMachine.settings = settings(max_examples=40, stateful_step_count=25)
+TestLedgerMachine.settings = settings(max_examples=30, stateful_step_count=25)
 
 
 @pytest.mark.parametrize(

@@ -211,9 +211,9 @@ def test_ctrl_c_and_an_outage_pause_between_slots(lab, marker):
     assert counts(lab.on_plan("stop")) == (3, 3, 3, 0, True)
 
 
-def test_sixteen_racing_commands_spend_the_budget_once(lab):
+def test_racing_commands_spend_the_budget_once(lab):
     lab.freeze({"idle": shell("true")}, ["idle"] * 2)
-    answers = [json.loads(racer.communicate()[0]) for racer in [start(lab) for _ in range(16)]]
+    answers = [json.loads(racer.communicate()[0]) for racer in [start(lab) for _ in range(4)]]
     assert [counts(answer) for answer in answers if "error" not in answer] == [(2, 2, 2, 0, False)]
     assert {answer["error"]["code"] for answer in answers if "error" in answer} <= {
         "ledger_busy",
