@@ -10,7 +10,7 @@ from riido.reports.values import spell
 from tests.audit.samples import GO_MOD, RESULTS, case, recipe
 from tests.browser import opened
 from tests.replay.samples import make_evidence
-from tests.support import ROOT, riido, write
+from tests.support import ROOT, commit, riido, write
 
 MARKUP = '<script>alert(1)</script><img src="x">'
 SOURCE = f"""package sample
@@ -42,6 +42,7 @@ def repository(tmp_path_factory, twice):
     folder = make_evidence(tmp_path_factory.mktemp("report"), twice, AUDIT)
     for kind in "builds", "experiments":
         shutil.copytree(ROOT / "evidence" / kind, folder / "evidence" / kind)
+    commit(folder, {})
     return folder
 
 
