@@ -23,7 +23,7 @@ from riido.golang import pins, toolchains
 
 RELEASE = pins.table().default
 NAME = RELEASE.replace(".", "_")
-# The shell starts without this machine's programs and libraries, but with its module proxy and riido's cache.
+# The shell starts without the caller's PATH and libraries, but with the module proxy and riido's cache.
 SHELL = (f".#{NAME}", *(f for name in ("PATH", "PYTHONPATH", "VIRTUAL_ENV") for f in ("--unset", name)), "-c")
 _started = time.monotonic()
 
@@ -64,13 +64,13 @@ def check_shell(nix: Nix, env: dict[str, str]) -> Path:
     """Returns the toolchain's folder in the store."""
     script = (
         "import importlib.util, shutil, riido.golang.toolchains as t\n"
-        "assert not importlib.util.find_spec('pip') and not shutil.which('pip')\n"
-        "print(t.find().root, *map(shutil.which, ['gofmt', 'riido']), sep='\\n')"
+        "assert not importlib.util.find_spec('pip')\n"
+        "print(t.find().root, *map(shutil.which, 'bwrap git go gofmt nox python riido'.split()), sep='\\n')"
     )
     done = nix.run("develop", *SHELL, "python", "-c", script, env=env)
     places = [Path(line) for line in done.stdout.splitlines()]
-    holds = len(places) == 3 and all(place.is_relative_to(nix.folder / "store") for place in places)
-    expect(f"the {NAME} shell has no pip, and riido takes the pinned Go from it", holds, done)
+    holds = len(places) == 8 and all(place.is_relative_to(nix.folder / "store") for place in places)
+    expect(f"the {NAME} shell has its own tools, the pinned Go, and a Python without pip", holds, done)
     done = nix.run("develop", *SHELL, "nox", "-s", "verify", env=env, quiet=False)
     expect("`nox -s verify` passes in it", done.returncode == 0, done)
     done = nix.run("run", ".", "--", "--version", env=env)
