@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from benchmarks.measure import RIIDO, finish, medians, report
 from riido.experiments import results
@@ -15,7 +16,7 @@ SMALL, MIDDLE, LARGE = 48, 480, 4800
 
 
 def fill(repository, slots):
-    """Spend all but the last 48 slots. Returns the open ledger's steps, so that sizes can take turns."""
+    """Spend every slot, yielding around each of the last 48, so that the sizes can take turns."""
     plan = synthetic.make_plan(slots // 2)
     folder = synthetic.write_plan(repository / f"plan-{slots}", plan)
     with results.open_ledger(folder, plan, repository / f"ledger-{slots}").controlled() as ledger:
@@ -30,8 +31,10 @@ def fill(repository, slots):
 def main(repository):
     git(repository, "init", "-q")
     ledgers = [fill(repository, slots) for slots in (SMALL, MIDDLE, LARGE)]
-    for ledger in ledgers:
-        next(ledger)
+    # Only the slots that are timed wait for the disk.
+    with mock.patch("os.fsync", lambda descriptor: None):
+        for ledger in ledgers:
+            next(ledger)
     small, _, large = medians(*(ledger.__next__ for ledger in ledgers), runs=SMALL)
     detail = f"{large * 1e3:.1f} ms for each of the last 48 of 4,800, {small * 1e3:.1f} ms for each of 48"
     report("ledger, cost of a slot at 4,800 against 48", large / small, detail, at_most=1.5)
@@ -62,6 +65,7 @@ def main(repository):
         report(f"`riido experiment {name}`, 4,800 slots against 48", large / small, detail, at_most=100)
 
 
-with tempfile.TemporaryDirectory() as scratch:
-    main(Path(scratch))
-finish()
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
+    finish()
