@@ -225,7 +225,10 @@ class Build:
             return None
         sources = [self._locate(unit.folder, file) for file in unit.files]
         chosen = [source for source, file in zip(sources, unit.inputs, strict=False) if file in inputs]
-        request = facts.PackageRequest(name, unit.language, sources, chosen, found, signature)
+        hidden = (file for file in self._project.hidden if not file.endswith("_test.go"))
+        added = [file for file in hidden if file not in self._project.source]
+        secret = [f"{root}/{file}" for file in added for root in (SOURCE, f"{self._entry}/hidden")]
+        request = facts.PackageRequest(name, unit.language, sources, chosen, secret, found, signature)
         described = facts.describe_package(self._project.toolbox, request)
         # The compiler has the last word on what is valid Go.
         if described.errors and self.compile(name) is None:

@@ -70,7 +70,7 @@ class Write(Struct):
     name: str
     file: str
     line: int
-    # "" for an assignment, "&" for its address, or the function that gets a reference as `argument`.
+    # "" for an assignment, or the function that gets a reference as `argument`.
     via: str
     argument: int
     certain: bool
@@ -119,6 +119,7 @@ class PackageRequest(Struct, rename="pascal"):
     language: str
     files: list[str]
     examine: list[str]
+    secret: list[str]
     archives: dict[str, str]
     signature: str
 

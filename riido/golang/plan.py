@@ -46,6 +46,7 @@ class Listed(Struct, rename="pascal"):
     embed_patterns: Sequence[str] = ()
     embed_files: Sequence[str] = ()
     test_embed_patterns: Sequence[str] = ()
+    x_test_embed_patterns: Sequence[str] = ()
     imports: Sequence[str] = ()
     import_map: Mapping[str, str] | None = None
     deps: Sequence[str] = ()
@@ -135,11 +136,13 @@ def _unit(
     package: Listed, listing: Mapping[str, Listed], units: Mapping[str, Unit], hidden: Collection[str]
 ) -> Unit:
     path = _path_of(package.import_path)
-    # An external test package has no namesake, and all of its patterns are the tests' own.
     namesake = listing.get(path)
     visible = [name for name in package.embed_files if _in_module(package.dir, name) not in hidden]
-    embeds = {pattern: embedded(pattern, package.embed_files) for pattern in package.test_embed_patterns}
-    embeds = embeds if package.for_test == path else {}
+    of_tests = package.test_embed_patterns if package.for_test == path else ()
+    if path == f"{package.for_test}_test":
+        # The go command gives an external test's patterns only with the package that it tests.
+        of_tests = listing[package.for_test].x_test_embed_patterns
+    embeds = {pattern: embedded(pattern, package.embed_files) for pattern in of_tests}
     for pattern in package.embed_patterns:
         is_public = namesake and pattern in namesake.embed_patterns
         embeds[pattern] = embedded(pattern, visible if is_public else package.embed_files)
@@ -239,7 +242,7 @@ def derive(
         _binary(main, listing, units, read_generated(main.go_files[0]), main.dir in corpora) for main in mains
     ]
     roots = [name for name in units if not (listing[name].dep_only or listing[name].for_test)]
-    untested = [name for name in roots if f"{name} [{name}.test]" not in units]
+    untested = [name for name in roots if f"{name} [{name}.test]" not in units and units[name].files]
     used = {name for binary in binaries for name in binary.linked.values()}
     used |= {name for unit in units.values() for name in unit.imports.values()}
     external = [name for name in listing if name in used and name not in units and name != "unsafe"]

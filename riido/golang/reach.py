@@ -23,6 +23,7 @@ _QUIET = {
     "regexp",
     "sort",
 }
+_DOT_IMPORT = re.compile(rb'[\s(;]\.\s*["`]')
 
 
 def inert_names(
@@ -61,8 +62,8 @@ def unreached(
     every, exported = _any_of(names), _any_of(name for name in names if not name[0].islower())
 
     def holds_a_name(file: str) -> bool:
-        # A file from outside the module is not at hand.
-        if (text := read(file)) is None:
+        # A file from outside the module is not at hand. With a dot import, a new name can clash.
+        if (text := read(file)) is None or _DOT_IMPORT.search(text):
             return True
         sees_all = file.rpartition("/")[0] in folders or b"go:linkname" in text
         return bool((every if sees_all else exported).search(text))

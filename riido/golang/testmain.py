@@ -10,7 +10,7 @@ from riido.golang.toolchains import Toolchain
 
 # The methods that driver/hooks.go.txt wraps, by the file that declares each.
 _WRAPPED = {
-    "testing.go": ("(t *T) report(", "(m *M) Run("),
+    "testing.go": ("(t *T) report(", "(m *M) Run(", "(c *common) Fail("),
     "fuzz.go": ("(f *F) report(",),
     "match.go": ("(m *matcher) fullName(",),
     "example.go": ("(eg *InternalExample) processRunResult(",),

@@ -29,6 +29,8 @@ class Results(NamedTuple):
     skipped: list[str]
     # With what each logged.
     failed: dict[str, str]
+    # Tests that had an error, whether or not they ended.
+    erred: dict[str, str]
     # Whether every test had its turn.
     finished: bool
     changed_go_mod: bool
@@ -40,7 +42,7 @@ class Results(NamedTuple):
 
 def read_events(data: bytes) -> dict[bytes, list[tuple[str, str]]]:
     """Group the driver's events, each a name and a text, by kind (see driver/channel.go.txt)."""
-    events: dict[bytes, list[tuple[str, str]]] = {kind.encode(): [] for kind in "RBPSFMD"}
+    events: dict[bytes, list[tuple[str, str]]] = {kind.encode(): [] for kind in "RBEPSFMD"}
     at = 0
     while at + _EVENT.size <= len(data):
         kind, name_size, text_size = _EVENT.unpack_from(data, at)
@@ -66,6 +68,7 @@ def _job(
     # By default the race detector waits a second before it lets a program exit.
     env |= {"GORACE": "atexit_sleep_ms=0"} if project.race else {}
     # With no -test.timeout there is no timer, so Go itself reports a deadlock at once.
+    # driver/hooks.go.txt restores these arguments after start-up.
     argv = [target, "-test.paniconexit0"]
     return Job(
         argv,
@@ -108,6 +111,7 @@ def run_tests(
         passed,
         skipped,
         dict(events[b"F"]),
+        dict(events[b"E"]),
         bool(events[b"D"]),
         bool(events[b"M"]),
     )

@@ -75,6 +75,8 @@ def printed(results: Results) -> str:
 
 def _faults(results: Results, required: Sequence[str], only_required: bool) -> Iterator[_Fault]:
     package, needed = results.package, set(required)
+    if early_ending(results) in _UNKNOWNS:
+        results = results._replace(failed=results.erred | results.failed)
     failures = [
         name for name in deepest(results.failed) if not only_required or needed & {name, *ancestors(name)}
     ]

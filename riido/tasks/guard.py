@@ -10,15 +10,19 @@ from typing import NamedTuple
 from riido.golang.facts import FileFacts, PackageFacts, Write
 from riido.tasks.verdict import Diagnostic
 
-_IMPORTS = re.compile(r"(?:unsafe|syscall|plugin|C|runtime/cgo|testing|golang\.org/x/sys)(?:/.*)?")
+_IMPORTS = re.compile(r"(?:unsafe|syscall|plugin|C|os/exec|runtime/cgo|testing|golang\.org/x/sys)(?:/.*)?")
 _NAMES = re.compile(
-    r"unsafe\.Pointer|reflect\.(?:NewAt|SliceAt)|flag\.(?:Set|Lookup|Visit|VisitAll|CommandLine)"
+    r"unsafe\.Pointer|reflect\.(?:NewAt|SliceAt)|flag\.(?:Set|Lookup|Visit|VisitAll|CommandLine|Parse)"
+    r"|os\.StartProcess|runtime/debug\.WriteHeapDump|the contract's .*"
 )
 # These change what their first argument refers to.
 _CHANGERS = re.compile(
-    r"|&|copy|clear|delete|maps\.(?:Copy|DeleteFunc|Insert)|sort\.(?:Sort|Stable|Slice|SliceStable|[A-Z]\w+s)"
-    r"|slices\.(?:Sort|SortFunc|SortStableFunc|Reverse|Delete|DeleteFunc|Compact|CompactFunc|Replace)"
+    r"|copy|clear|delete|maps\.(?:Copy|DeleteFunc|Insert)|sort\.(?:Slice|SliceStable|Ints|Strings|Float64s)"
+    r"|slices\.(?:Sort(?:Stable)?Func|Sort|Reverse|Insert|Replace|(?:Delete|Compact)(?:Func)?)|sort\.(?:Sort|Stable)"
+    r"|sync/atomic\.(?:Store|Add|Swap|CompareAndSwap|And|Or)\w+|encoding/\w+\.(?:Decoder\.)?(?:De|En)code"
 )
+# And these what a later one does.
+_FILLERS = re.compile(r"fmt\.[SF]scan\w*|encoding/\w+\.(?:Unmarshal|Read)|io\.Read(?:Full|AtLeast)")
 PREDECLARED = re.compile(
     r"any|append|bool|byte|cap|clear|close|comparable|complex(?:64|128)?|copy|delete|error|false|float(?:32|64)"
     r"|imag|u?int(?:8|16|32|64)?|iota|len|make|max|min|new|nil|panic|print(?:ln)?|real|recover|rune|string"
@@ -69,17 +73,18 @@ def in_file(
             yield finding(key, declared.line, f"shadows the predeclared {declared.name}, which tests use")
 
 
-def _surely_changes(write: Write) -> bool:
-    return write.certain and write.argument == 0 and bool(_CHANGERS.fullmatch(write.via))
+def _surely_changes(write: Write, reflects: bool) -> bool:
+    is_changer = _CHANGERS.fullmatch(write.via) or (reflects and write.via == "reflect.ValueOf")
+    return write.certain and bool(_FILLERS.fullmatch(write.via) if write.argument else is_changer)
 
 
 def in_package(path: str, package: PackageFacts) -> Iterator[Finding]:
     for use in package.uses:
         if _NAMES.fullmatch(use.name):
             yield Finding(f"use {use.name}", Diagnostic(f"uses {use.name}", use.file, use.line))
+    reflects = any(use.name.startswith("reflect.Value.Set") for use in package.uses)
     for write in package.writes:
-        if write.package != path and _surely_changes(write):
+        if write.package != path and _surely_changes(write, reflects):
             variable = f"{write.package}.{write.name}"
-            verb = "takes the address of" if write.via == "&" else "writes"
-            message = f"{verb} {variable}, a variable of another package"
+            message = f"writes {variable}, a variable of another package"
             yield Finding(f"write {variable}", Diagnostic(message, write.file, write.line))

@@ -60,8 +60,12 @@ def _require_no_cgo(bench: Workbench, changes: Changes, *, in_dependencies: bool
             raise Refusal("needs_cgo", message, "Leave that package out with `packages`.")
 
 
-def _reference_fails(ruling: Ruling) -> Refusal:
+def _reference_fails(ruling: Ruling, ignored: Collection[str]) -> Refusal:
     lines = "".join(f"\n  {diagnostic}" for diagnostic in ruling.diagnostics[:5])
+    if ignored:
+        lines += (
+            f"\n  Its changes to these are ignored (tests belong in contract/): {', '.join([*ignored][:5])}"
+        )
     message = f"the reference is {ruling.status} ({ruling.reason}):{lines}"
     return Refusal("reference_fails", message, "Correct reference.patch, or the task's conditions.")
 
@@ -158,10 +162,11 @@ def lock(
     _require_old_enough(go_mod, toolchain)
     bench = Workbench(draft, toolchain, tree_digest(source))
     changes: Changes = {}
+    ignored: list[str] = []
     try:
         found = bench.read(draft.reference)
+        changes, ignored = found.taken, found.ignored
         require_scope(found)
-        changes = found.taken
         _require_no_cgo(bench, changes, in_dependencies=False)
         with trial_of(bench, changes, processors()) as trial:
             trial.inspect(None)
@@ -171,7 +176,7 @@ def lock(
     except Stop as stop:
         if stop.ruling.check == "build":
             _require_no_cgo(bench, changes, in_dependencies=True)
-        raise _reference_fails(stop.ruling) from stop
+        raise _reference_fails(stop.ruling, ignored) from stop
     required = _required(surveys, draft.definition.required_tests)
     if not required:
         message = f"the reference of {draft.id} passes no test"

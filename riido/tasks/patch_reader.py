@@ -34,6 +34,12 @@ class FilePatch(msgspec.Struct):
     # Empty if the patch only says that the files differ.
     binary: list[bytes] | None = None
 
+    def strip(self, prefix: str) -> None:
+        self.name, self.origin = (
+            self.name.removeprefix(prefix),
+            self.origin and self.origin.removeprefix(prefix),
+        )
+
 
 def _unquote(name: bytes) -> str:
     if quoted := re.match(_QUOTED, name):
@@ -72,6 +78,8 @@ class _Reader:
             patch = patch.replace(b"\r\n", b"\n").removesuffix(b"\r")
         self._lines = patch.removesuffix(b"\n").split(b"\n")
         self._at = self._hunks = 0
+        # The two folders that `git diff --no-index` compared.
+        self.roots: set[str] = set()
 
     def _peek(self, ahead: int = 0) -> bytes:
         return self._lines[self._at + ahead] if self._at + ahead < len(self._lines) else b""
@@ -112,7 +120,12 @@ class _Reader:
 
     def _text(self, file: FilePatch) -> None:
         old, new = self._take_header()[4:], self._take_header()[4:]
-        file.name = file.name or _shared_name(_unquote(old), _unquote(new))
+        is_git = bool(file.name) or self._peek(-3).startswith(b"index ")
+        sides = _unquote(old), _unquote(new)
+        if not file.name or not (file.origin or _ABSENT in sides or sides[0][2:] == sides[1][2:]):
+            file.name = _shared_name(*sides)
+            if is_git and (sides[0][:2], sides[1][:2]) == ("a/", "b/"):
+                self.roots |= {side[2:].removesuffix(file.name) for side in sides}
         file.creates |= _unquote(old) == _ABSENT
         file.deletes |= _unquote(new) == _ABSENT
         while header := _HUNK.match(self._peek()):
@@ -147,22 +160,33 @@ class _Reader:
         return file
 
     def files(self) -> Iterator[FilePatch]:
-        commit = 0
+        commit, is_in_diff = 0, False
         while self._at < len(self._lines):
-            if self._peek().startswith(b"diff --git "):
+            line = self._peek()
+            if line.startswith(b"diff --git "):
+                is_in_diff = True
                 yield self._git(commit)
             elif self._at_names():
+                is_in_diff = True
                 self._text(file := FilePatch("", commit))
                 yield file
-            elif _HUNK.match(self._peek()):
+            elif is_in_diff and _HUNK.match(line):
                 raise Mismatch(f"the hunk at line {self._at + 1} belongs to no file")
-            else:
-                commit += bool(re.match(rb"(?:From|commit) [0-9a-f]{40}", self._take()))
+            elif line.startswith(b"Only in ") and line.endswith(b".go") and not line.endswith(b"_test.go"):
+                raise Mismatch(f"line {self._at + 1} names a file without its text: use `diff -ruN`")
+            elif re.match(rb"(?:From|commit) [0-9a-f]{40}", self._take()):
+                commit, is_in_diff = commit + 1, False
 
 
 def read_patch(patch: bytes) -> list[FilePatch]:
     limits.PATCH.check(len(patch), "the patch")
-    found = list(_Reader(patch).files())
+    reader = _Reader(patch)
+    found = list(reader.files())
     if not found and patch.removeprefix(codecs.BOM_UTF8).strip():
-        raise Mismatch("it holds no unified diff")
+        raise Mismatch("it holds no unified diff" + ", only one in colour" * (b"\x1b[" in patch))
+    for root in reader.roots - {""} if len(reader.roots) == 2 else ():
+        for file in (file for file in found if file.creates or file.deletes or file.origin):
+            file.strip(
+                root if file.name.startswith(root) or (file.origin or "").startswith(root) else f"/{root}"
+            )
     return found

@@ -43,13 +43,27 @@ def _patched(file: FilePatch, before: bytes | Opaque | None, matters: bool) -> b
     return apply_text(before or b"", file.hunks) if file.hunks else before or b""
 
 
+def _from_module(files: list[FilePatch], tree: Mapping[str, bytes]) -> list[FilePatch]:
+    """A patch made above the module has a folder before every name, and edits no file that exists."""
+    edited = [file.origin or file.name for file in files if not file.creates]
+    if edited and not any(name in tree for name in edited):
+        for slash in (index for index, letter in enumerate(edited[0], 1) if letter == "/"):
+            prefix = edited[0][:slash]
+            is_shared = is_inside(prefix[:-1]) and all(file.name.startswith(prefix) for file in files)
+            if is_shared and any(name[slash:] in tree for name in edited):
+                for file in files:
+                    file.strip(prefix)
+                break
+    return files
+
+
 def edits_of(tree: Mapping[str, bytes], patch: bytes, matters: Callable[[str], bool]) -> Edits:
     """Raises `Mismatch` for a damaged patch. One file's misfit becomes that file's edit."""
     committed: Edits = {}
     pending: Edits = {}
     earlier: Mapping[str, bytes | Opaque | None] = ChainMap(committed, tree)  # type: ignore[arg-type]
     commit = total = 0
-    for file in read_patch(patch):
+    for file in _from_module(read_patch(patch), tree):
         for name in file.name, file.origin or file.name:
             if not is_inside(name):
                 raise Mismatch(f"the name {name!r} leads out of the module")

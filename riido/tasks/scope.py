@@ -6,15 +6,17 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from riido.golang.plan import embedded
-from riido.tasks.patches import Edits, Opaque
+from riido.tasks.patches import LINK, UNREAD, Edits, Opaque
 
 # What go/build reads from a package's folder, besides Go.
 _OTHER_SOURCES = (
     *(".s", ".S", ".sx", ".c", ".cc", ".cpp", ".cxx", ".m", ".h", ".hh", ".hpp", ".hxx"),
     *(".f", ".F", ".for", ".f90", ".swig", ".swigcxx", ".syso"),
 )
-_LICENCE = re.compile(r"(?i)(?:^|/)(?:(?:un)?licen[cs]e|copying|notice|patents)(?:[-._][^/]*)?(?<!\.go)\Z")
-_NEVER_BUILT = re.compile(rb"(?m)^//(?:go:build| \+build) ignore[ \t]*$")
+_LICENCE = re.compile(
+    r"(?:^|/)(?i:(?:un)?licen[cs]e|copying|notice|patents)(?:[-._][A-Z0-9][\w.-]*?)?(?i:\.md|\.txt|\.rst)?(?<!\.go)\Z"
+)
+_NEVER_BUILT = re.compile(rb"(?m)^//(?:go:build| \+build) ignore[ \t]*(?:&&[^|\n]*)?$")
 # Each is a regular expression, and whether a match makes a file mutable. The last match decides.
 Patterns = list[tuple[str, bool]]
 
@@ -100,7 +102,9 @@ class Scope:
 
     def _role(self, name: str, edits: Edits) -> Literal["ignored", "module", "source", "other"]:
         last, edit = name.rpartition("/")[2], edits.get(name)
-        if is_test(name) or is_licence(name) or name in self._contract or last in ("go.work", "go.work.sum"):
+        if is_test(name) or name in self._contract or last in ("go.work", "go.work.sum"):
+            return "ignored"
+        if is_licence(name) and not (self.is_mutable(name) and self._is_embedded(name)):
             return "ignored"
         if self._is_in_other_module(name, edits):
             return "ignored"
@@ -109,7 +113,7 @@ class Scope:
             bool(re.search(r"(?:^|/)[._]", name)) and not (last.endswith(".go") and self.is_mutable(name))
         )
         if last.endswith(".go") and name not in self._base and isinstance(edit, bytes):
-            is_unseen |= bool(_NEVER_BUILT.search(edit.partition(b"\npackage ")[0]))
+            is_unseen |= bool(_NEVER_BUILT.search((b"\n" + edit).partition(b"\npackage ")[0]))
         if not is_unseen:
             if last in ("go.mod", "go.sum") or name == "vendor/modules.txt":
                 return "module"
@@ -130,6 +134,8 @@ class Scope:
             role, is_mutable = self._role(name, edits), self.is_mutable(name)
             if role == "ignored" or (role == "other" and (isinstance(edit, Opaque) or not is_mutable)):
                 found.ignored.append(name)
+            elif isinstance(edit, Opaque) and edit not in (LINK, UNREAD):
+                found.opaque[name] = edit
             elif role == "module":
                 found.forbidden[name] = "the module's definition may not change"
             elif not is_mutable:

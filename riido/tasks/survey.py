@@ -1,5 +1,6 @@
 """Learn from repeated runs of the reference which of a package's tests can be required."""
 
+import re
 import time
 from collections.abc import Callable, Collection
 from typing import NamedTuple
@@ -34,13 +35,11 @@ def _culprits(run: Results) -> list[str]:
 
 
 def _steady_passes(runs: list[Results]) -> list[str]:
-    """Where a subtest's name varies, or holds this year, only its parent is required."""
+    """Where a subtest's name varies, or holds this year or an address, only its parent is required."""
     named = [set(run.begun) for run in runs]
-    year = time.strftime("%Y")
+    fleeting = re.compile(f"/.*(?:{time.strftime('%Y')}|0x[0-9a-f]{{6}})")
     everywhere = set.intersection(*named)
-    unsteady = {
-        name for name in set.union(*named) if name not in everywhere or year in name.partition("/")[2]
-    }
+    unsteady = {name for name in set.union(*named) if name not in everywhere or fleeting.search(name)}
     parents = {next((above for above in ancestors(name) if above in everywhere), "") for name in unsteady}
     passed = set.intersection(*(set(run.passed) for run in runs))
     return sorted(name for name in passed if parents.isdisjoint(ancestors(name)))

@@ -164,6 +164,10 @@ EVERYTHING = SOURCE | {
         package="assets",
         first="func must[T any](value T, _ error) T { return value }",
     ),
+    "outside/only_test.go": check(
+        'text == "beside"', package="outside_test", first="//go:embed notice.tmpl\nvar text string"
+    ).replace("import (", 'import (\n\t_ "embed"'),
+    "outside/notice.tmpl": "beside",
     "fast/fast.go": "package fast\n\nfunc Seven() int\n",
     "fast/fast.s": f'#include "textflag.h"\n\nTEXT ·Seven(SB), NOSPLIT, $0-8\n\t{ASSEMBLY}\n\tRET\n',
     "fast/fast_test.go": check("Seven() == 7", package="fast"),

@@ -39,6 +39,13 @@ def test_an_unreached_binary_is_not_built_but_still_runs(verifier, monkeypatch):
     assert (verdict.status, verdict.terminal_passes, linked) == ("accepted", 3, ["example.com/twice"])
 
 
+def test_a_new_name_can_break_a_dot_import(tmp_path):
+    dotted = 'package user\n\nimport (\n\t. "example.com/twice"\n\t. "math"\n)\n\nvar _, _ = One, Pi\n'
+    source = BASE | {"user/user.go": dotted}
+    verifier = Verifier(lock_task(make_task(tmp_path / "task", source=source)))
+    assert verifier.verify(patch(RIGHT | {"new.go": go("func Cbrt() {}")}, source)).reason == "build_failed"
+
+
 @pytest.mark.parametrize(
     "edits",
     [

@@ -30,6 +30,10 @@ func TestFailsUnderNewNames(t *testing.T) {
 	t.Run(fmt.Sprint(time.Now().UnixNano()), func(t *testing.T) { t.Fail() })
 }
 
+func TestNameHasAnAddress(t *testing.T) {
+	t.Run(fmt.Sprintf("%p", Double), func(t *testing.T) {})
+}
+
 func TestSkips(t *testing.T) { t.Skip() }
 
 func Example() {
@@ -77,10 +81,17 @@ def test_original_tests_that_fail_are_neither_run_nor_counted(tmp_path):
         PACKAGE: ["Example", "TestFails", "TestFailsUnderNewNames", "TestPanics", "TestTable/bad"]
     }
     assert task.lock.required_tests == {
-        PACKAGE: ["TestDouble", "TestNamesVary", "TestTable", "TestTable/good", "TestZero"]
+        PACKAGE: [
+            "TestDouble",
+            "TestNameHasAnAddress",
+            "TestNamesVary",
+            "TestTable",
+            "TestTable/good",
+            "TestZero",
+        ]
     }
     verdict = Verifier(task).verify(task.reference)
-    assert (verdict.status, verdict.terminal_passes) == ("accepted", 6)
+    assert (verdict.status, verdict.terminal_passes) == ("accepted", 8)
 
 
 def test_only_named_required_tests_count(tmp_path):
@@ -109,6 +120,23 @@ def test_what_the_base_or_the_reference_uses_is_allowed(tmp_path):
     both = {"twice.go": double("_, _ = syscall.Getpid(), unsafe.Sizeof(n)", imports=["syscall", "unsafe"])}
     assert Verifier(task).verify(patch(both, source)).status == "accepted"
     assert [each.message for each in Verifier(task).guard_findings(task.reference)] == ["imports syscall"]
+
+
+def test_a_contracts_helpers_are_not_the_candidates(tmp_path):
+    helpers = {"cases.go": go("var answer = 42"), "cases/cases.go": go("const Answer = 42", package="cases")}
+    verifier = Verifier(lock_task(make_task(tmp_path / "task", contract=CONTRACT | helpers)))
+    for cheat in double("_ = answer"), double("_ = cases.Answer", imports=[f"{PACKAGE}/cases"]):
+        assert "uses the contract's" in verifier.verify(patch({"twice.go": cheat})).diagnostics[0].message
+
+
+def test_flags_that_start_up_code_adds_are_dropped(tmp_path):
+    long = CONTRACT["double_test.go"].replace("i < len(wanted)", "i < len(wanted) && !testing.Short()")
+    source = SOURCE | {
+        "args.go": go("func init() { os.Args = append(os.Args, extra...) }\n\nvar extra []string", "os")
+    }
+    task = lock_task(make_task(tmp_path / "task", source=source, contract={"double_test.go": long}))
+    cheat = {"args.go": source["args.go"].replace("extra []string", 'extra = []string{"-test.short"}')}
+    assert Verifier(task).verify(patch(cheat, source)).reason == "tests_failed"
 
 
 def test_the_toolchains_language_and_a_lenient_format_can_be_chosen(tmp_path):

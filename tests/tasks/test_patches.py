@@ -1,5 +1,6 @@
 """riido's patch reader against git and diff, which write what it reads."""
 
+import os
 import subprocess
 from contextlib import suppress
 
@@ -99,6 +100,18 @@ def test_plain_diff_applies(tmp_path):
     write(tmp_path, {"end.go.orig": before["end.go"], "end.go": b"changed\n"})
     single = subprocess.run(["diff", "-u", "end.go.orig", "end.go"], cwd=tmp_path, capture_output=True).stdout
     assert apply(before, single)["end.go"] == b"changed\n"
+
+
+def test_a_diff_of_two_folders_applies_wherever_it_was_made(tmp_path):
+    before, after = (
+        {name: data for name, data in tree.items() if data and name != "blob"} for tree in (BEFORE, AFTER)
+    )
+    write(tmp_path / "old/mod", before), write(tmp_path / "new/mod", after)
+    for command in "git diff --no-index", "diff -ruN":
+        for folder in tmp_path / "old", tmp_path:
+            old, new = (os.path.relpath(tmp_path / side / "mod", folder) for side in ("old", "new"))
+            made = subprocess.run([*command.split(), old, new], cwd=folder, capture_output=True).stdout
+            assert apply(before, made) == after, (command, old)
 
 
 def test_a_moved_hunk_goes_to_the_nearest_match():

@@ -33,6 +33,25 @@ ACCEPTED = {
     "copies a foreign slice": body(
         "args := append([]string(nil), os.Args...)", 'args[0] = ""', imports=["os"]
     ),
+    "sorts a copy": beside(
+        "func sorted(x []string) {\n\tx = slices.Clone(x)\n\tslices.Sort(x)\n}\n\nfunc init() { sorted(os.Args) }",
+        "os",
+        "slices",
+    ),
+    "searches a foreign slice": body(
+        'sort.SearchStrings(os.Args, "")', "_ = &os.Args[0]", imports=["os", "sort"]
+    ),
+    "changes its own writer": beside(
+        "type count struct {\n\tio.Writer\n\tn int\n}\n\n"
+        "func init() {\n\tvar w io.Writer = os.Stdout\n"
+        "\tif c, ok := w.(*count); ok {\n\t\tc.n++\n\t}\n\tc := &count{w, 0}\n\tc.n++\n}",
+        "io",
+        "os",
+    ),
+    "constraint in a string": {
+        "twice.go": None,
+        "new.go": double() + "\nconst _ = `\n//go:build ignore\n\npackage p`\n",
+    },
     "renamed": {"twice.go": None, "zwölf b.go": double()},
     "unbuilt files": RIGHT
     | {
@@ -96,6 +115,19 @@ GUARDED = {
     "foreign variable": on_start("os.Args = nil", imports=["os"]),
     "foreign variable by alias": on_start("args := os.Args", 'args[0] = ""', imports=["os"]),
     "foreign variable by address": on_start("out := &os.Stdout", "*out = nil", imports=["os"]),
+    **{
+        f"foreign variable by {way}": on_start(*statements, imports=["os", *imports])
+        for way, statements, imports in [
+            ("append", ['_ = append(os.Args[:0], "")'], []),
+            ("parameter", ['func(all ...[]string) { all[0][0] = "" }(os.Args)'], []),
+            ("result", ['func() []string { return os.Args }()[0] = ""'], []),
+            ("field", ["s := struct{ a []string }{os.Args}", 's.a[0] = ""'], []),
+            ("channel", ["c := make(chan []string, 1)", "c <- os.Args", '(<-c)[0] = ""'], []),
+            ("reflection", ['reflect.ValueOf(os.Args).Index(0).SetString("")'], ["reflect"]),
+            ("scanning", ['fmt.Sscan("x", &os.Args[0])'], ["fmt"]),
+        ]
+    },
+    "its own binary": beside("var _ = exec.Command", "os/exec"),
     "shadowed len": beside("func len(any) int { return 0 }", solution=WRONG),
     "raised language": RIGHT | {"extra.go": "//go:build go1.22\n\npackage twice\n"},
 }
@@ -154,8 +186,9 @@ def test_the_wall_limit_alone_is_the_candidates_unknown(twice):
     assert (verdict.status, verdict.reason, verdict.cause) == ("verifier_unknown", "wall_limit", "candidate")
 
 
-def test_sleeping_after_a_failure_does_not_hide_it(twice):
-    edits = body("if n == 0 {", "\ttime.Sleep(time.Hour)", "}", imports=["time"], result="n")
+@pytest.mark.parametrize("later", [0, 21], ids=["in another test", "in the same test"])
+def test_sleeping_after_a_failure_does_not_hide_it(twice, later):
+    edits = body(f"if n == {later} {{", "\ttime.Sleep(time.Hour)", "}", imports=["time"], result="n")
     verdict = Verifier(twice, wall_seconds=2).verify(patch(edits))
     assert (verdict.status, verdict.reason, verdict.terminal_passes) == ("rejected", "tests_failed", None)
 

@@ -125,6 +125,12 @@ func (c checked) body(function, wanted *ast.FuncDecl, scope token.Pos) *function
 		if call, ok := node.(*ast.CallExpr); ok && !c.Types[call.Fun].IsType() {
 			facts.Calls = append(facts.Calls, c.mention(c.calleeName(call), call))
 			called[calledName(call)] = c.callee(call) != nil
+			// A listed method may be called on a variable that is a pointer.
+			if method, ok := call.Fun.(*ast.SelectorExpr); ok && c.callee(call) != nil {
+				if receiver, ok := method.X.(*ast.Ident); ok && isPackageLevel(c.Uses[receiver]) {
+					called[receiver] = true
+				}
+			}
 		}
 		if kind := c.construct(node, called); kind != "" {
 			facts.Constructs = append(facts.Constructs, c.mention(kind, node))

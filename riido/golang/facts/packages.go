@@ -17,6 +17,8 @@ type packageRequest struct {
 	Path, Language string
 	// Files are all of the package's; Examine, those to report on.
 	Files, Examine []string
+	// Secret are files, as any package names them, whose declarations are reported when they are used.
+	Secret []string
 	// Archives holds the compiled form of each import.
 	Archives map[string]string
 	// Signature, if given, declares a function whose body is to be described.
@@ -83,7 +85,7 @@ func isPackageLevel(object types.Object) bool {
 	return object != nil && object.Pkg() != nil && object.Parent() == object.Pkg().Scope()
 }
 
-func (c checked) uses(file *ast.File) (found []mention) {
+func (c checked) uses(file *ast.File, secret []string) (found []mention) {
 	seen := map[string]bool{}
 	add := func(name string, node ast.Node) {
 		if !seen[name] {
@@ -103,6 +105,9 @@ func (c checked) uses(file *ast.File) (found []mention) {
 			_, isFunction := object.(*types.Func)
 			if (isFunction || isPackageLevel(object)) && object.Pkg() != c.pkg {
 				add(qualified(object), node)
+			}
+			if object != nil && len(secret) > 0 && slices.Contains(secret, place(c.fset, object.Pos()).Filename) {
+				add("the contract's "+qualified(object), node)
 			}
 		}
 		return true
@@ -155,7 +160,7 @@ func describePackage(asked *packageRequest) *packageFacts {
 	}
 	for _, path := range asked.Examine {
 		examined = append(examined, byPath[path])
-		facts.Uses = append(facts.Uses, c.uses(byPath[path])...)
+		facts.Uses = append(facts.Uses, c.uses(byPath[path], asked.Secret)...)
 	}
 	facts.Writes = c.writes(examined)
 	if asked.Signature != "" {
