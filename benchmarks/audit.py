@@ -101,7 +101,7 @@ def audit(folder, observations):
     with open(folder / results / "results.json") as file:
         assert f'"match": {observations},' in file.read(2000)
     shutil.rmtree(folder / results)
-    return sum(seconds for seconds, _ in steps), max(memory for _, memory in steps)
+    return sum(seconds for seconds, _ in steps), max(memory for _, memory in steps), steps[1][0]
 
 
 def against_go_test(folder, functions, cases, at_least):
@@ -109,10 +109,12 @@ def against_go_test(folder, functions, cases, at_least):
     rounds = []
     for _ in range(6):
         change_source(folder)
-        rounds.append((audit(folder, 20_000)[0], call(folder, f"{TOOLCHAIN.root}/bin/go", "test", ".")[0]))
-    ours, theirs = map(median, zip(*rounds[1:], strict=True))
+        ours, _, freezing_alone = audit(folder, 20_000)
+        rounds.append((ours, ours - freezing_alone, call(folder, f"{TOOLCHAIN.root}/bin/go", "test", ".")[0]))
+    ours, unfrozen, theirs = map(median, zip(*rounds[1:], strict=True))
     name = f"audit of {len(functions)} x {cases:,} observations against go test, times faster"
     report(name, theirs / ours, f"{ours:.2f} s against {theirs:.2f} s", at_least=at_least)
+    report("the same, leaving out the commit", theirs / unfrozen, f"{unfrozen:.2f} s")
 
 
 def growth(root):
@@ -121,7 +123,7 @@ def growth(root):
         folder, rounds = make_table(root / f"growth{cases}", ["Strict"], cases), []
         for _ in range(3):
             change_source(folder)
-            rounds.append(audit(folder, cases))
+            rounds.append(audit(folder, cases)[:2])
         figures.append([median(column) for column in zip(*rounds, strict=True)])
     for what, unit, small, large in zip(("time", "memory"), ("s", "MiB"), *figures, strict=True):
         detail = f"{small:.1f} {unit} to {large:.1f} {unit}"

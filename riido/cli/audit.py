@@ -1,6 +1,7 @@
 """`riido audit`."""
 
 import argparse
+import gc
 import shlex
 from pathlib import Path
 
@@ -40,6 +41,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def prepare(args: argparse.Namespace, recipe: str, go: str | None = None) -> int:
+    # A table is many small lists with no cycle, which the collector would only walk again and again.
+    gc.disable()
     from riido.audit import preparing
 
     done = preparing.prepare(recipe, args.out, source_commit=args.source_commit, go=go)
@@ -53,6 +56,7 @@ def prepare(args: argparse.Namespace, recipe: str, go: str | None = None) -> int
 
 
 def run(args: argparse.Namespace) -> int:
+    gc.disable()
     from riido.audit import running
 
     done = running.run(args.folder, args.out, input_commit=args.input_commit, progress=output.progress)

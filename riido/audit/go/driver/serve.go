@@ -18,6 +18,9 @@ import (
 // Restarting the timers costs more than most calls do, so calls that begin this close together share them.
 const slack = time.Millisecond
 
+// Never touched, so it takes no memory. It spares a small heap most of its collections.
+var ballast []byte
+
 // Serve takes a function's number, the descriptors of the inputs and of the answers, and the limits on
 // processor and wall time in nanoseconds. It writes an empty line, and then a line for each input.
 func Serve(functions ...any) {
@@ -38,6 +41,7 @@ func Serve(functions ...any) {
 	const monotonic, processorTime = 1, 2
 	restartProcessor := newTimer(processorTime, 32, settings[3]+int(slack))
 	restartWall := newTimer(monotonic, 34, settings[4]+int(slack))
+	ballast = make([]byte, 8<<20)
 	answer := &encoder{}
 	var restarted time.Time
 	for {
