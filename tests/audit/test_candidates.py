@@ -16,6 +16,7 @@ SOURCE = """package sample
 import (
 	"embed"
 	"os"
+	"runtime"
 	"time"
 )
 
@@ -39,6 +40,8 @@ func Act(how string) string {
 	case "imitate":
 		os.Exit(162)
 	case "goroutine":
+		runtime.GC()
+		time.Sleep(10 * time.Millisecond)
 		go func() { panic("elsewhere") }()
 		select {}
 	case "print":

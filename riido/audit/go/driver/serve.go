@@ -21,6 +21,9 @@ const slack = time.Millisecond
 // Never touched, so it takes no memory. It spares a small heap most of its collections.
 var ballast []byte
 
+// The collector would close these, and the runtime reports a crash on the second.
+var replaced [2]os.File
+
 // Serve takes a function's number, the descriptors of the inputs and of the answers, and the limits on
 // processor and wall time in nanoseconds. It writes an empty line, and then a line for each input.
 func Serve(functions ...any) {
@@ -35,6 +38,7 @@ func Serve(functions ...any) {
 	debug.SetMaxStack(128 << 20)
 	// An endless loop that prints must spend its processor time, and not wait for a reader.
 	null := must(os.OpenFile(os.DevNull, os.O_WRONLY, 0))
+	replaced = [2]os.File{*os.Stdout, *os.Stderr}
 	*os.Stdout, *os.Stderr = *null, *null
 	// Kernel timers, since one of Go's own would hide a deadlock.
 	// Go lets no program catch or ignore signals 32 and 34.
