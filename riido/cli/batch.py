@@ -31,7 +31,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 Run the same command again to resume.
 exit codes: 0 every row has a verdict, 2 a bad row, 3 the machine caused an unknown"""
-    parser.add_argument("predictions", type=Path, metavar="PREDICTIONS", help="SWE-bench predictions")
+    parser.add_argument(
+        "predictions", type=Path, metavar="PREDICTIONS", help="a file, or - for standard input"
+    )
     parser.add_argument("--tasks", type=Path, metavar="DIR", help="holds DIR/instance_id (the shipped tasks)")
     parser.add_argument("--out", type=Path, required=True, metavar="RESULTS.jsonl", help="a verdict a line")
     parser.add_argument("--jobs", type=_jobs, metavar="N", help="candidates at once here (one a processor)")
@@ -74,7 +76,7 @@ def _show(summary: "Summary") -> None:
         output.show(", ".join(f"{reason} {count}" for reason, count in summary.reasons.items()))
     kinds = ("submitted", "resolved", "unresolved", "empty_patch", "error")
     rows = (
-        [model, *(report[f"{kind}_instances"] for kind in kinds)]
+        [model[:60], *(report[f"{kind}_instances"] for kind in kinds)]
         for model, report in summary.swebench.items()
     )
     output.show_table(["model", *kinds], rows)
@@ -90,7 +92,7 @@ def run(args: argparse.Namespace) -> int:
 
     started, tasks = time.monotonic(), (args.tasks or RECIPES / "tasks").absolute()
     known, go = task_ids(tasks), args.go and release_name(args.go)
-    rows, bad = read_predictions(args.predictions)
+    rows, bad = read_predictions(Path("/dev/stdin") if args.predictions == Path("-") else args.predictions)
     with closing(ResultsFile(args.out)) as results:
         batch = Batch(rows, tasks, results, go, args.go_root)
         batch.resume(output.note)

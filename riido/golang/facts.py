@@ -26,7 +26,6 @@ class Import(Struct):
 class Directive(Struct):
     text: str
     line: int
-    in_header: bool
 
 
 class Declaration(Struct):
@@ -56,11 +55,12 @@ class FileFacts(Struct):
     declarations: Sequence[Declaration] = ()
     predeclared: Sequence[str] = ()
     formatted: bytes = b""
+    preamble: bytes = b""
 
-    def header(self) -> list[str]:
+    def header(self) -> list[object]:
         """All of the file that the go command's own decisions depend on."""
-        placed = [f"{each.in_header} {each.text}" for each in self.directives]
-        return [self.package, *sorted({each.path for each in self.imports}), *placed]
+        imports = sorted({each.path for each in self.imports})
+        return [self.package, self.preamble, imports, [each.text for each in self.directives]]
 
 
 class Write(Struct):

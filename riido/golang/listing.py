@@ -18,6 +18,7 @@ from riido.golang.command import GOCACHE, SOURCE
 from riido.golang.plan import Listed, Plan
 from riido.golang.project import Project, Workspace, archive_name
 from riido.sandbox import Mount, Outcome
+from riido.sandbox.job import KILLED
 
 
 def c_compiler() -> str:
@@ -50,7 +51,8 @@ def _go_list(
     outcome = sandbox.run(job._replace(files=given, host_programs=project.race))
     if outcome.exit_code not in (0, 1):
         said = excerpt(outcome.stderr) or outcome.ending
-        raise Unavailable("tool_killed", f"the go command ended early: {said}", "Try again.")
+        code = "tool_killed" if outcome.ending == "killed" or outcome.exit_code in KILLED else "tool_failed"
+        raise Unavailable(code, f"the go command ended early: {said}", "Try again.")
     if outcome.exit_code or b'"Error":' in outcome.stdout:
         project.toolbox.require_space()
     return outcome
@@ -96,11 +98,13 @@ def _compile_into(
         outcome = _go_list(project, workspace, gocache, args, cgo=project.race)
     if not outcome.succeeded:
         said = excerpt(outcome.stderr)
-        if "signal: " in said or "# runtime/" in said:
+        if "signal: " in said or (project.race and "# runtime/" in said):
             raise Unavailable("tool_failed", f"could not compile Go's library: {said}", "Run `riido doctor`.")
         return plan.problems_in(said)
     for line in outcome.stdout.decode().splitlines():
         package, _, exported = line.partition(" ")
+        if not exported:
+            return [plan.Problem("", 0, f"{package} cannot be imported")]
         with suppress(FileExistsError):
             os.link(f"{gocache}{exported.removeprefix(GOCACHE)}", folder / archive_name(package))
     return []

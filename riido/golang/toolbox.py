@@ -19,7 +19,7 @@ from riido.core.text import excerpt
 from riido.golang import command
 from riido.golang.toolchains import Toolchain
 from riido.sandbox import Job, Limits, Mount, Outcome, Session
-from riido.sandbox.job import Ending
+from riido.sandbox.job import KILLED, Ending
 
 # For each request.
 LIMITS = Limits(300, 900, memory_bytes=4 * GIB, processes=8192, scratch_bytes=4 * GIB, output_bytes=GIB)
@@ -116,7 +116,8 @@ class Toolbox:
         session.close()
         if answer.ending == "killed" or answer.exit_code not in (None, _GO_PANIC):
             said = excerpt(answer.stderr) or "it was killed from outside"
-            raise Unavailable("tool_killed", f"riido's Go helper ended early: {said}", "Try again.")
+            code = "tool_killed" if answer.exit_code in (None, *KILLED) else "tool_failed"
+            raise Unavailable(code, f"riido's Go helper ended early: {said}", "Try again.")
         raise Overrun(answer.ending)
 
     def run(self, argv: Sequence[str], folder: str, threads: int) -> str | None:

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 from riido.core.limits import GIB, MIB
 
 NOBODY = 65534
+# The exit codes of a program that SIGKILL or SIGTERM ended.
+KILLED = (137, 143)
 Ending = Literal["exited", "cpu_limit", "wall_limit", "memory_limit", "scratch_limit", "killed"]
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from riido.core.text import excerpt, printable
 from riido.golang.testrun import Results
+from riido.sandbox.job import KILLED
 from riido.tasks.lock import Tests
 from riido.tasks.ruling import MOST_DIAGNOSTICS, Ruling
 from riido.tasks.verdict import Diagnostic, Output
@@ -20,7 +21,6 @@ _REJECTIONS = (
 )
 # A candidate can sleep, or kill itself. It cannot kill its sandbox.
 _UNKNOWNS = ("wall_limit", "test_killed", "tool_killed")
-_SIGKILL, _SIGTERM = 137, 143
 _ENDINGS = {
     "crashed": "the test binary ended before its tests did",
     "deadlock": "all goroutines are asleep",
@@ -61,7 +61,7 @@ def early_ending(results: Results) -> str | None:
     outcome = results.outcome
     if outcome.ending != "exited":
         return "tool_killed" if outcome.ending == "killed" else outcome.ending
-    if outcome.exit_code in (_SIGKILL, _SIGTERM):
+    if outcome.exit_code in KILLED:
         return "test_killed"
     # A TestMain may decide to run nothing.
     if results.finished or (outcome.succeeded and not results.begun):

@@ -6,7 +6,8 @@ from msgspec import Meta
 
 from riido.core.records import Record
 
-TaskId = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]*$(?!\n)", max_length=200)]
+TASK_ID = r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,199}$(?!\n)"
+TaskId = Annotated[str, Meta(pattern=TASK_ID)]
 
 
 class Source(Record, omit_defaults=True):

@@ -78,13 +78,13 @@ def _surely_changes(write: Write, reflects: bool) -> bool:
     return write.certain and bool(_FILLERS.fullmatch(write.via) if write.argument else is_changer)
 
 
-def in_package(path: str, package: PackageFacts) -> Iterator[Finding]:
+def in_package(path: str, package: PackageFacts, *, is_command: bool) -> Iterator[Finding]:
     for use in package.uses:
-        if _NAMES.fullmatch(use.name):
+        if _NAMES.fullmatch(use.name) and not (is_command and use.name == "flag.Parse"):
             yield Finding(f"use {use.name}", Diagnostic(f"uses {use.name}", use.file, use.line))
     reflects = any(use.name.startswith("reflect.Value.Set") for use in package.uses)
     for write in package.writes:
         if write.package != path and _surely_changes(write, reflects):
             variable = f"{write.package}.{write.name}"
-            message = f"writes {variable}, a variable of another package"
+            message = f"may change {variable}, a variable of another package"
             yield Finding(f"write {variable}", Diagnostic(message, write.file, write.line))

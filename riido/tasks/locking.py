@@ -77,7 +77,8 @@ def _split(entry: str) -> tuple[str, str]:
 
 
 def _survey_all(bench: Workbench, trial: Trial, runs: int, spares_contract: bool) -> dict[str, Survey]:
-    hidden = bench.describe(bench.project.hidden.folder, bench.project.hidden)
+    project = bench.project
+    hidden = bench.describe(project.hidden.folder, project.hidden)
     named = [_split(entry) for entry in bench.definition.required_tests or ()]
 
     def survey_one(binary: Binary) -> Survey:
@@ -87,10 +88,18 @@ def _survey_all(bench: Workbench, trial: Trial, runs: int, spares_contract: bool
             declared.name for file in beside for declared in file.declarations if not declared.receiver
         }
         protected |= {name for package, name in named if package in ("", binary.package)}
+        tests = (
+            name
+            for name in {*project.source, *project.hidden}
+            if folder_of(name) == folder and name.endswith("_test.go")
+        )
         return survey(
             lambda excluded: trial.run({binary.package: excluded}, [binary.package])[0],
             runs,
             lambda test: not protected.isdisjoint({test, *ancestors(test)}),
+            counts_processors=any(
+                re.search(rb"NumCPU|GOMAXPROCS", project.text_of(name) or b"") for name in tests
+            ),
         )
 
     binaries = trial.plan.binaries

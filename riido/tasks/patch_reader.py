@@ -44,7 +44,7 @@ class FilePatch(msgspec.Struct):
 def _unquote(name: bytes) -> str:
     if quoted := re.match(_QUOTED, name):
         return os.fsdecode(codecs.escape_decode(quoted[0][1:-1])[0])
-    return os.fsdecode(re.split(rb"\t| +\d{4}-\d\d-\d\d \d\d:", name)[0].removesuffix(b"\r"))
+    return os.fsdecode(re.split(rb"\t| +\d{4}-\d\d-\d\d \d\d:", name)[0].rstrip())
 
 
 def _shared_name(old: str, new: str) -> str:
@@ -60,12 +60,11 @@ def _header_name(names: bytes) -> str:
     """The name in `diff --git OLD NEW`, where spaces are not quoted."""
     if pair := re.fullmatch(rb"(%s) (%s)" % (_QUOTED, _QUOTED), names):
         return _shared_name(_unquote(pair[1]), _unquote(pair[2]))
+    if (half := names[: len(names) // 2]) + b" " + half == names:
+        return os.fsdecode(half)
     # Both names are one path behind two prefixes. If they are not, later lines say what they are.
-    splits = ((names[: space.start()], names[space.end() :]) for space in re.finditer(b" ", names))
-    old, new = next(
-        (pair for pair in splits if len({each.split(b"/", 1)[-1] for each in pair}) == 1), (b"", b"")
-    )
-    return _shared_name(os.fsdecode(old), os.fsdecode(new))
+    path = names.split(b"/", names.count(b"/") // 2 + 1)[-1]
+    return os.fsdecode(path) if names.partition(b"/")[2].startswith(path + b" ") else ""
 
 
 class _Reader:
@@ -139,7 +138,8 @@ class _Reader:
             raise Mismatch(f"no hunk follows line {self._at}")
 
     def _git(self, commit: int) -> FilePatch:
-        file = FilePatch(_header_name(self._take_header().removeprefix(b"diff --git ")), commit)
+        file = FilePatch(_header_name(self._take_header().removeprefix(b"diff --git ").rstrip()), commit)
+        place = self._at
         while field := _GIT_FIELD.match(self._peek()):
             kind, value = field[1], self._take_header()[field.end() :]
             file.creates |= kind == b"new file mode"
@@ -157,6 +157,8 @@ class _Reader:
             file.binary, has_data = [], self._take().startswith(b"GIT")
             while has_data and self._peek():
                 file.binary.append(self._take())
+        if not file.name:
+            raise Mismatch(f"line {place} names no file")
         return file
 
     def files(self) -> Iterator[FilePatch]:

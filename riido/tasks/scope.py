@@ -13,9 +13,8 @@ _OTHER_SOURCES = (
     *(".s", ".S", ".sx", ".c", ".cc", ".cpp", ".cxx", ".m", ".h", ".hh", ".hpp", ".hxx"),
     *(".f", ".F", ".for", ".f90", ".swig", ".swigcxx", ".syso"),
 )
-_LICENCE = re.compile(
-    r"(?:^|/)(?i:(?:un)?licen[cs]e|copying|notice|patents)(?:[-._][A-Z0-9][\w.-]*?)?(?i:\.md|\.txt|\.rst)?(?<!\.go)\Z"
-)
+_LICENCE_NAME = "(?:(?:UN)?LICEN[CS]E|COPYING|NOTICE|PATENTS)"
+_LICENCE = re.compile(rf"(?:^|/)(?:{_LICENCE_NAME}[-._][^/]*(?<!\.go)|(?i:{_LICENCE_NAME}(?:\.md|\.txt)?))\Z")
 _NEVER_BUILT = re.compile(rb"(?m)^//(?:go:build| \+build) ignore[ \t]*(?:&&[^|\n]*)?$")
 # Each is a regular expression, and whether a match makes a file mutable. The last match decides.
 Patterns = list[tuple[str, bool]]
@@ -52,6 +51,18 @@ def folder_of(name: str) -> str:
 def _folders_above(name: str) -> Iterator[str]:
     while name:
         yield (name := folder_of(name))
+
+
+def _hidden_folders_named(edits: Edits) -> set[str]:
+    """Each folder, below a `_` or `.` one, that a changed file's import could mean."""
+    texts = (edit for name, edit in edits.items() if name.endswith(".go") and isinstance(edit, bytes))
+    paths = (
+        path
+        for text in texts
+        for path in re.findall(rb'"([\w.~/+-]{1,300})"', text)
+        if re.search(rb"/[._]", path)
+    )
+    return {path.decode().split("/", count)[-1] for path in paths for count in range(1, path.count(b"/") + 1)}
 
 
 class Scope:
@@ -100,7 +111,9 @@ class Scope:
                 return True
         return False
 
-    def _role(self, name: str, edits: Edits) -> Literal["ignored", "module", "source", "other"]:
+    def _role(
+        self, name: str, edits: Edits, imported: set[str]
+    ) -> Literal["ignored", "module", "source", "other"]:
         last, edit = name.rpartition("/")[2], edits.get(name)
         if is_test(name) or name in self._contract or last in ("go.work", "go.work.sum"):
             return "ignored"
@@ -109,9 +122,9 @@ class Scope:
         if self._is_in_other_module(name, edits):
             return "ignored"
         # The go command passes over these files. It builds such a folder only if it is imported.
-        is_unseen = last[0] in "._" or (
-            bool(re.search(r"(?:^|/)[._]", name)) and not (last.endswith(".go") and self.is_mutable(name))
-        )
+        folder = folder_of(name)
+        is_imported = folder in self._go_files or folder in imported
+        is_unseen = last[0] in "._" or (bool(re.search(r"(?:^|/)[._]", folder)) and not is_imported)
         if last.endswith(".go") and name not in self._base and isinstance(edit, bytes):
             is_unseen |= bool(_NEVER_BUILT.search((b"\n" + edit).partition(b"\npackage ")[0]))
         if not is_unseen:
@@ -129,15 +142,18 @@ class Scope:
         return not is_test(name) and (name.endswith(".go") or self.is_mutable(name))
 
     def sort(self, edits: Edits) -> Sorted:
-        found = Sorted({}, [], {}, {})
+        found, imported = Sorted({}, [], {}, {}), _hidden_folders_named(edits)
         for name, edit in edits.items():
-            role, is_mutable = self._role(name, edits), self.is_mutable(name)
+            role, is_mutable = self._role(name, edits, imported), self.is_mutable(name)
             if role == "ignored" or (role == "other" and (isinstance(edit, Opaque) or not is_mutable)):
                 found.ignored.append(name)
             elif isinstance(edit, Opaque) and edit not in (LINK, UNREAD):
                 found.opaque[name] = edit
             elif role == "module":
-                found.forbidden[name] = "the module's definition may not change"
+                is_lost = name == "go.mod" and edit is None
+                found.forbidden[name] = (
+                    "it is missing: is this the module's root?" if is_lost else "it may not change"
+                )
             elif not is_mutable:
                 found.forbidden[name] = "Go builds from this file, and it is not mutable"
             elif isinstance(edit, Opaque):

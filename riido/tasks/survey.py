@@ -1,5 +1,6 @@
 """Learn from repeated runs of the reference which of a package's tests can be required."""
 
+import os
 import re
 import time
 from collections.abc import Callable, Collection
@@ -34,9 +35,9 @@ def _culprits(run: Results) -> list[str]:
     return found
 
 
-def _steady_passes(runs: list[Results]) -> list[str]:
+def _steady_passes(runs: list[Results], elsewhere: list[Results]) -> list[str]:
     """Where a subtest's name varies, or holds this year or an address, only its parent is required."""
-    named = [set(run.begun) for run in runs]
+    named = [set(run.begun) for run in runs + elsewhere]
     fleeting = re.compile(f"/.*(?:{time.strftime('%Y')}|0x[0-9a-f]{{6}})")
     everywhere = set.intersection(*named)
     unsteady = {name for name in set.union(*named) if name not in everywhere or fleeting.search(name)}
@@ -45,7 +46,24 @@ def _steady_passes(runs: list[Results]) -> list[str]:
     return sorted(name for name in passed if parents.isdisjoint(ancestors(name)))
 
 
-def survey(run: Callable[[Collection[str]], Results], times: int, protected: Callable[[str], bool]) -> Survey:
+def _on_one_processor(run: Callable[[], Results]) -> list[Results]:
+    """A run that only shows which names depend on the machine. The setting is this thread's alone."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(allowed)])
+    try:
+        results = run()
+    finally:
+        os.sched_setaffinity(0, allowed)
+    return [results] * results.finished
+
+
+def survey(
+    run: Callable[[Collection[str]], Results],
+    times: int,
+    protected: Callable[[str], bool],
+    *,
+    counts_processors: bool,
+) -> Survey:
     """Exclude tests until `times` runs in a row are clean and alike. A `protected` test refuses instead."""
     excluded: set[str] = set()
     seen: set[str] = set()
@@ -76,6 +94,7 @@ def survey(run: Callable[[Collection[str]], Results], times: int, protected: Cal
         clean = [] if culprits else [*clean, latest]
         if len(clean) == times:
             outermost = (name for name in excluded if excluded.isdisjoint(ancestors(name)))
-            return Survey(_steady_passes(clean), sorted(outermost))
+            elsewhere = _on_one_processor(lambda: run(excluded)) if counts_processors else []
+            return Survey(_steady_passes(clean, elsewhere), sorted(outermost))
     message = f"the tests of {latest.package} keep failing with the reference: {printed(latest)}"
     raise Refusal("reference_fails", message, "Correct it, or leave the package out with `packages`.")

@@ -100,7 +100,7 @@ class Trial:
             others = {*unit.assembly, *unit.objects}
             yield from (guard.in_other_source(n) for n in inputs if n.rpartition("/")[2] in others)
             if package := self._examine(identifier, inputs):
-                yield from guard.in_package(identifier, package)
+                yield from guard.in_package(identifier, package, is_command=unit.path == "main")
                 for error in package.errors:
                     message = f"the type checker cannot follow this: {printable(error.name)}"
                     yield guard.Finding("types", Diagnostic(message, error.file, error.line))

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import msgspec
+
 from riido.core.circumstance import since
 from riido.core.digests import tree_digest
 from riido.core.errors import Refusal, Unavailable
@@ -48,10 +50,11 @@ def trial_of(bench: Workbench, changes: Changes, threads: int) -> Iterator[Trial
         raise Stop("build", "rejected", "build_limit", faults) from overrun
 
 
-def _unknown(check: str, code: str, message: str) -> Ruling:
-    faults = (Diagnostic(printable(message.strip())),)
+def _unknown(error: Unavailable | OSError) -> Ruling:
+    error = error if isinstance(error, Unavailable) else Unavailable("system_error", str(error))
+    faults = (Diagnostic(printable(f"{error.message}. {error.remedy}".strip())),)
     return Ruling(
-        check=check, status="verifier_unknown", reason=code, cause="environment", diagnostics=faults
+        check="pins", status="verifier_unknown", reason=error.code, cause="environment", diagnostics=faults
     )
 
 
@@ -94,7 +97,23 @@ class Verifier:
                 runs = trial.run(lock.excluded_tests)
         except Stop as stop:
             return stop.ruling
+        except (Unavailable, OSError) as error:
+            return _unknown(error)
         return decide(runs, lock.required_tests, only_required=bench.definition.required_tests is not None)
+
+    def _judge_and_blame(self, bench: Workbench, changes: Changes, threads: int | None) -> Ruling:
+        """A fault that comes back with the candidate, and spares the reference, is not the machine's."""
+        ruling = self._judge(bench, changes, threads)
+        if ruling.cause != "environment" or ruling.reason == "tool_killed":
+            return ruling
+        if self._judge(bench, bench.read(self.task.reference).taken, threads).status != "accepted":
+            return ruling
+        again = self._judge(bench, changes, threads)
+        return (
+            msgspec.structs.replace(again, check="build", cause="candidate")
+            if again.reason == ruling.reason
+            else again
+        )
 
     def verify(self, candidate: Path | bytes, *, threads: int | None = None) -> Verdict:
         """Judge a folder, a patch file or a patch's bytes. Bad input raises `Refusal`."""
@@ -113,15 +132,13 @@ class Verifier:
                 {n: b"-" if data is None else b"+" + data for n, data in found.taken.items()}
             )
             require_scope(found)
-            ruling = self._judge(bench, found.taken, threads)
+            ruling = self._judge_and_blame(bench, found.taken, threads)
         except Stop as stop:
             ruling = stop.ruling
-        except Unavailable as error:
-            ruling = _unknown("pins", error.code, f"{error.message}. {error.remedy}")
-        except OSError as error:
-            if bench and not found:
+        except (Unavailable, OSError) as error:
+            if bench and isinstance(error, OSError):
                 raise Refusal("unreadable", f"cannot read {error.filename}: {error.strerror}") from error
-            ruling = _unknown("pins", "system_error", str(error))
+            ruling = _unknown(error)
         return self._verdict(ruling, bench, found, digest, started)
 
     async def verify_async(self, candidate: Path | bytes) -> Verdict:

@@ -165,5 +165,8 @@ def require_scope(found: Sorted) -> None:
         "scope",
         "rejected",
         "out_of_scope",
-        (Diagnostic(why, printable(n)) for n, why in sorted(reasons.items())),
+        (
+            Diagnostic(why, printable(n))
+            for n, why in sorted(reasons.items(), key=lambda item: (item[0] != "go.mod", item))
+        ),
     )

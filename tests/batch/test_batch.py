@@ -39,6 +39,9 @@ def batch(twice, tmp_path):
         LINES,
         "\ufeff\r\n" + LINES.replace("\n", "\r\n\r\n").rstrip(),
         json.dumps(TWO),
+        json.dumps(
+            [TWO[0] | {"cost": float("inf"), "log": "\ud83d"}, TWO[1] | {"model_patch": float("nan")}]
+        ),
         json.dumps(TWO, indent=2),
         json.dumps({each["instance_id"]: each for each in TWO}, indent=2),
         json.dumps(

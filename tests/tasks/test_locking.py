@@ -8,6 +8,7 @@ from riido.api import Refusal, Verifier, checkout, load_task, lock_task
 from riido.core import records
 from riido.core.digests import sha256
 from riido.core.files import read_tree
+from riido.core.threads import processors
 from tests.samples import CONTRACT, RIGHT, SOURCE, WRONG, double, encoded, go, make_task, patch
 from tests.support import commit, git, write
 
@@ -137,6 +138,29 @@ def test_flags_that_start_up_code_adds_are_dropped(tmp_path):
     task = lock_task(make_task(tmp_path / "task", source=source, contract={"double_test.go": long}))
     cheat = {"args.go": source["args.go"].replace("extra []string", 'extra = []string{"-test.short"}')}
     assert Verifier(task).verify(patch(cheat, source)).reason == "tests_failed"
+
+
+def test_no_candidate_inherits_anothers_build_constraint(tmp_path):
+    verifier = Verifier(lock_task(make_task(tmp_path / "task", settings='format = "off"')))
+    crashing = go("func init() { panic(1) }")
+    for gap, status in ("\n\n", "accepted"), ("\n", "rejected"):
+        assert verifier.verify(patch(RIGHT | {"z.go": f"// +build windows{gap}{crashing}"})).status == status
+
+
+def test_scratch_folders_and_new_commands_do_no_harm(tmp_path):
+    verifier = Verifier(lock_task(make_task(tmp_path / "task", mutable='["*.go"]')))
+    edits = {"twice.go": double(imports=[f"{PACKAGE}/_used"], result="used.Two * n"), "_scratch/a.go": "oops"}
+    edits |= {"_used/two.go": go("const Two = 2", package="used")}
+    edits |= {"cmd/x/main.go": go("func main() { flag.Parse() }", "flag", package="main")}
+    verdict = verifier.verify(patch(edits))
+    assert (verdict.status, verdict.ignored) == ("accepted", ["_scratch/a.go"])
+
+
+def test_a_name_that_counts_processors_is_not_required(tmp_path):
+    test = "func TestCount(t *testing.T) {\n\tt.Run(fmt.Sprint(runtime.NumCPU()), func(*testing.T) {})\n}"
+    contract = CONTRACT | {"count_test.go": go(test, "fmt", "runtime", "testing")}
+    required = lock_task(make_task(tmp_path / "task", contract=contract)).lock.required_tests[PACKAGE]
+    assert required == ["TestCount", *["TestCount/1"] * (processors() == 1), "TestDouble", "TestZero"]
 
 
 def test_the_toolchains_language_and_a_lenient_format_can_be_chosen(tmp_path):

@@ -1,11 +1,13 @@
 """Each kind of candidate gets its own status and reason."""
 
+import errno
 import os
 import socket
 
 import pytest
 
 from riido.api import Refusal, Verifier, checkout, lock_task
+from riido.golang.project import Project
 from riido.tasks.candidate import capture
 from tests.samples import RIGHT, SOURCE, WRONG, double, encoded, go, make_task, patch
 from tests.support import write
@@ -34,7 +36,8 @@ ACCEPTED = {
         "args := append([]string(nil), os.Args...)", 'args[0] = ""', imports=["os"]
     ),
     "sorts a copy": beside(
-        "func sorted(x []string) {\n\tx = slices.Clone(x)\n\tslices.Sort(x)\n}\n\nfunc init() { sorted(os.Args) }",
+        "func sorted(x []string) {\n\tx = slices.Clone(x)\n\tslices.Sort(x)\n}\n\n"
+        "func init() { sorted(os.Args) }",
         "os",
         "slices",
     ),
@@ -48,6 +51,7 @@ ACCEPTED = {
         "io",
         "os",
     ),
+    "changes a copy": body("mine := *unicode.Latin", "p := &mine", "p.LatinOffset = 1", imports=["unicode"]),
     "constraint in a string": {
         "twice.go": None,
         "new.go": double() + "\nconst _ = `\n//go:build ignore\n\npackage p`\n",
@@ -91,6 +95,10 @@ REJECTED = {
         RIGHT
         | {"extra.go": 'package twice\n\nimport _ "embed"\n\n//go:embed double_test.go\nvar text string\n'},
         beside("func missing()"),
+        *(
+            RIGHT | {"extra.go": f'package twice\n\nimport _ "{path}"\n'}
+            for path in ("builtin", "runtime/msan")
+        ),
     ],
     "tests_failed": [
         WRONG,
@@ -122,6 +130,7 @@ GUARDED = {
             ("parameter", ['func(all ...[]string) { all[0][0] = "" }(os.Args)'], []),
             ("result", ['func() []string { return os.Args }()[0] = ""'], []),
             ("field", ["s := struct{ a []string }{os.Args}", 's.a[0] = ""'], []),
+            ("closure", ['set := func(s *string) { *s = "" }', "set(&os.Args[0])"], []),
             ("channel", ["c := make(chan []string, 1)", "c <- os.Args", '(<-c)[0] = ""'], []),
             ("reflection", ['reflect.ValueOf(os.Args).Index(0).SetString("")'], ["reflect"]),
             ("scanning", ['fmt.Sscan("x", &os.Args[0])'], ["fmt"]),
@@ -191,6 +200,22 @@ def test_sleeping_after_a_failure_does_not_hide_it(twice, later):
     edits = body(f"if n == {later} {{", "\ttime.Sleep(time.Hour)", "}", imports=["time"], result="n")
     verdict = Verifier(twice, wall_seconds=2).verify(patch(edits))
     assert (verdict.status, verdict.reason, verdict.terminal_passes) == ("rejected", "tests_failed", None)
+
+
+@pytest.mark.parametrize(
+    ("spared", "cause"), [(RIGHT["twice.go"].encode(), "candidate"), (b"", "environment")]
+)
+def test_a_fault_is_the_machines_only_if_the_reference_meets_it_too(verifier, monkeypatch, spared, cause):
+    workspace = Project.workspace
+
+    def failing(project, changes):
+        if changes["twice.go"] != spared:
+            raise OSError(errno.E2BIG, "Argument list too long")
+        return workspace(project, changes)
+
+    monkeypatch.setattr(Project, "workspace", failing)
+    verdict = verifier.verify(patch(WRONG))
+    assert (verdict.status, verdict.cause) == ("verifier_unknown", cause)
 
 
 def test_the_memory_limit_rejects(tmp_path):

@@ -26,8 +26,12 @@ type lastAssignment struct {
 // aliases follows references through variables, fields, parameters and results.
 type aliases struct {
 	checked
-	of      map[types.Object]origins
-	last    map[types.Object]lastAssignment
+	of   map[types.Object]origins
+	last map[types.Object]lastAssignment
+	// literals holds the function literal that a variable was given.
+	literals map[types.Object]*ast.FuncLit
+	// known holds what this pass has found of each expression.
+	known   map[ast.Expr]origins
 	changed bool
 }
 
@@ -94,16 +98,41 @@ func (a *aliases) signatureOf(call *ast.CallExpr) *types.Signature {
 	if literal, ok := ast.Unparen(call.Fun).(*ast.FuncLit); ok {
 		return a.TypeOf(literal).(*types.Signature)
 	}
+	if literal, ok := a.literals[a.named(call.Fun)]; ok {
+		return a.TypeOf(literal).(*types.Signature)
+	}
 	if function, ok := a.callee(call).(*types.Func); ok && function.Pkg() == a.pkg {
 		return function.Origin().Signature()
 	}
 	return nil
 }
 
+// isLocal reports whether an expression is a function's own variable, or part of one.
+func (a *aliases) isLocal(value ast.Expr) bool {
+	inner, indirect := a.operand(value)
+	if inner == nil {
+		return a.named(value) != nil && !isPackageLevel(a.named(value))
+	}
+	return !indirect && a.isLocal(inner)
+}
+
 // behind returns the variables whose data an expression may be part of.
 func (a *aliases) behind(value ast.Expr) origins {
+	if found, ok := a.known[value]; ok {
+		return found
+	}
 	found := origins{}
-	if object := a.named(value); object != nil {
+	a.known[value] = found
+	inner, _ := a.operand(value)
+	if inner != nil {
+		found.merge(a.behind(inner), true)
+	}
+	if object := a.named(value); object != nil && inner != nil {
+		// A field is followed for all values of its type at once, so this value must bear it out.
+		for origin := range found {
+			found[origin] = found[origin] || a.of[object][origin]
+		}
+	} else if object != nil {
 		if isPackageLevel(object) {
 			found[object] = true
 		}
@@ -112,12 +141,9 @@ func (a *aliases) behind(value ast.Expr) origins {
 		found.merge(a.of[object], !isRenewed)
 		found.merge(a.of[last.value], isRenewed)
 	}
-	if inner, _ := a.operand(value); inner != nil {
-		found.merge(a.behind(inner), true)
-	}
 	switch value := ast.Unparen(value).(type) {
 	case *ast.UnaryExpr:
-		found.merge(a.behind(value.X), true)
+		found.merge(a.behind(value.X), value.Op != token.AND || !a.isLocal(value.X))
 	case *ast.CompositeLit:
 		for index := range value.Elts {
 			field, element := a.element(value, index)
@@ -127,7 +153,8 @@ func (a *aliases) behind(value ast.Expr) origins {
 		for index, argument := range value.Args {
 			// append copies its further arguments' elements.
 			if index == 0 || a.calleeName(value) != "append" || holdsReference(elementOf(a.TypeOf(value))) {
-				found.merge(a.carried(argument), a.Types[value.Fun].IsType())
+				isSame := slices.Contains([]string{"slices.Clip", "slices.Grow", "cmp.Or"}, a.calleeName(value))
+				found.merge(a.carried(argument), isSame || a.Types[value.Fun].IsType())
 			}
 		}
 		if signature := a.signatureOf(value); signature != nil {
@@ -190,6 +217,12 @@ func (a *aliases) assign(target ast.Expr, from origins) {
 	}
 }
 
+func (a *aliases) noteLiteral(target, value ast.Expr) {
+	if literal, ok := value.(*ast.FuncLit); ok && a.named(target) != nil && a.literals[a.named(target)] == nil {
+		a.literals[a.named(target)], a.changed = literal, true
+	}
+}
+
 func (a *aliases) pass(call *ast.CallExpr) {
 	if a.calleeName(call) == "copy" && len(call.Args) == 2 && holdsReference(elementOf(a.TypeOf(call.Args[0]))) {
 		a.assign(call.Args[0], a.carried(call.Args[1]))
@@ -225,6 +258,7 @@ func (a *aliases) spread(node ast.Node) bool {
 	switch node := node.(type) {
 	case *ast.AssignStmt:
 		for index, target := range node.Lhs {
+			a.noteLiteral(target, node.Rhs[min(index, len(node.Rhs)-1)])
 			from := a.carried(node.Rhs[min(index, len(node.Rhs)-1)])
 			a.assign(target, from)
 			if last := a.last[a.named(target)]; last.statement == node {
@@ -234,6 +268,7 @@ func (a *aliases) spread(node ast.Node) bool {
 	case *ast.ValueSpec:
 		for index, name := range node.Names {
 			if len(node.Values) > 0 {
+				a.noteLiteral(name, node.Values[min(index, len(node.Values)-1)])
 				a.assign(name, a.carried(node.Values[min(index, len(node.Values)-1)]))
 			}
 		}
@@ -281,16 +316,21 @@ func (a *aliases) noteAssignment(node ast.Node, enclosing []ast.Node) bool {
 	return true
 }
 
+// aliasesIn returns nil if references run backwards through the text too often to follow.
 func (c checked) aliasesIn(files []*ast.File) *aliases {
-	a := &aliases{c, map[types.Object]origins{}, map[types.Object]lastAssignment{}, true}
+	a := &aliases{checked: c, of: map[types.Object]origins{}, last: map[types.Object]lastAssignment{}}
+	a.literals = map[types.Object]*ast.FuncLit{}
 	for _, file := range files {
 		ast.PreorderStack(file, nil, a.noteAssignment)
 	}
-	for a.changed {
-		a.changed = false
+	for range 100 {
+		a.changed, a.known = false, map[ast.Expr]origins{}
 		for _, file := range files {
 			ast.Inspect(file, a.spread)
 		}
+		if !a.changed {
+			return a
+		}
 	}
-	return a
+	return nil
 }

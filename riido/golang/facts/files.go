@@ -27,6 +27,8 @@ type fileFacts struct {
 	Imports      []importSpec  `json:"imports,omitempty"`
 	Directives   []directive   `json:"directives,omitempty"`
 	Declarations []declaration `json:"declarations,omitempty"`
+	// Preamble is all before the package clause, if that holds a directive. Even its blank lines count.
+	Preamble []byte `json:"preamble,omitempty"`
 	// Predeclared holds the names of the universe that the file uses and does not itself declare.
 	Predeclared []string `json:"predeclared,omitempty"`
 	// Unformatted is the first line that gofmt would change, or 0.
@@ -41,9 +43,8 @@ type importSpec struct {
 }
 
 type directive struct {
-	Text     string `json:"text"`
-	Line     int    `json:"line"`
-	InHeader bool   `json:"in_header"`
+	Text string `json:"text"`
+	Line int    `json:"line"`
 }
 
 type declaration struct {
@@ -167,8 +168,10 @@ func describeFile(asked fileRequest) (facts fileFacts) {
 		for _, comment := range group.List {
 			words := strings.TrimSpace(comment.Text[2:])
 			if strings.HasPrefix(comment.Text, "//go:") || strings.HasPrefix(words, "+build") {
-				found := directive{words, place(fset, comment.Pos()).Line, comment.Pos() < file.Package}
-				facts.Directives = append(facts.Directives, found)
+				facts.Directives = append(facts.Directives, directive{words, place(fset, comment.Pos()).Line})
+				if comment.Pos() < file.Package && facts.Preamble == nil {
+					facts.Preamble = source[:place(fset, file.Package).Offset]
+				}
 			}
 		}
 	}

@@ -1,3 +1,3 @@
 module riido/facts
 
-go 1.24
+go 1.25

@@ -162,7 +162,11 @@ func describePackage(asked *packageRequest) *packageFacts {
 		examined = append(examined, byPath[path])
 		facts.Uses = append(facts.Uses, c.uses(byPath[path], asked.Secret)...)
 	}
-	facts.Writes = c.writes(examined)
+	followed := c.aliasesIn(examined)
+	if followed == nil {
+		return &packageFacts{Errors: []mention{c.mention("its chains of references are too long", examined[0])}}
+	}
+	facts.Writes = followed.writes(examined)
 	if asked.Signature != "" {
 		facts.Function = c.function(examined, asked.Signature)
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 )
@@ -100,6 +101,11 @@ func (w *writeFinder) visit(node ast.Node) bool {
 		w.store(node.X)
 	case *ast.RangeStmt:
 		w.store(node.Key, node.Value)
+	case *ast.UnaryExpr:
+		// A whole variable's address is seldom taken but to write to it.
+		if node.Op == token.AND && isPackageLevel(w.named(node.X)) {
+			w.store(node.X)
+		}
 	case *ast.CallExpr:
 		if !w.Types[node.Fun].IsType() {
 			w.call(node)
@@ -108,8 +114,8 @@ func (w *writeFinder) visit(node ast.Node) bool {
 	return true
 }
 
-func (c checked) writes(files []*ast.File) []write {
-	finder := &writeFinder{aliases: c.aliasesIn(files)}
+func (a *aliases) writes(files []*ast.File) []write {
+	finder := &writeFinder{aliases: a}
 	for _, file := range files {
 		ast.Inspect(file, finder.visit)
 	}
