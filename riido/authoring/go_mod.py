@@ -78,6 +78,11 @@ def _words(go_mod: bytes) -> set[tuple[bytes, ...]]:
     return {tuple(word for word in line if word not in (b"require", b"(", b")")) for line in lines} - {()}
 
 
+def _rewritten() -> Refusal:
+    message = "no one go.mod serves both the base and the solution"
+    return Refusal("module_rewritten", message, "Change the module first, in a step of its own.")
+
+
 def _successor(before: Tree, after: Tree) -> tuple[bytes, bytes] | None:
     """The solution's own files, if it needs more than the base's give, and the base can live with them."""
     if "go.mod" not in after:
@@ -92,8 +97,7 @@ def _successor(before: Tree, after: Tree) -> tuple[bytes, bytes] | None:
     }
     imported = {path for paths in _imports(before).values() for path in paths}
     if renamed or any(f"{path}/".startswith(f"{module}/") for module in dropped for path in imported):
-        message = "no one go.mod serves both the base and the solution"
-        raise Refusal("module_rewritten", message, "Change go.mod first, in a step of its own.")
+        raise _rewritten()
     return after["go.mod"], b"".join(line + b"\n" for line in sorted(old_sums | new_sums))
 
 
@@ -105,6 +109,8 @@ def source_keys(
     if found is None and "go.mod" not in before:
         path = _own_path(after, known_path)
         imports = _third_party(before, path, packages) | _third_party(after, path, packages)
+        if _own_path(before, known_path) in imports:
+            raise _rewritten()
         if isinstance(answer := _stand_in(path, frozenset(imports), go), RiidoError):
             raise answer.with_traceback(None)
         found = answer

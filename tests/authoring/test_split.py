@@ -49,6 +49,9 @@ def test_code_older_than_go_mod_keeps_the_path_under_which_it_imports_itself():
     )
     keys = go_mod.source_keys(tree, tree, "new.example/now/chi/v5", None)
     assert keys == {"go_mod": "module old.example/was/chi\n\ngo 1.16\n"}
+    moved = {name: content.replace(b"old.example/was", b"new.example/now") for name, content in tree.items()}
+    with pytest.raises(Refusal, match="module_rewritten"):
+        go_mod.source_keys(tree, moved, "new.example/now/chi/v5", None)
 
 
 @pytest.mark.parametrize(
