@@ -9,8 +9,6 @@ import msgspec
 from riido.audit.evidence import Build
 from riido.audit.generating import GO_SOURCES, variable
 from riido.audit.values import GoType
-from riido.core import cache, files
-from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal
 from riido.golang import command
 from riido.golang.toolchains import Toolchain
@@ -28,23 +26,9 @@ class _Answer(msgspec.Struct):
     roots: list[int]
 
 
-def _reader(toolchain: Toolchain) -> cache.Entry:
-    source = files.read_tree(GO_SOURCES)
-
-    def build(entry: Path) -> None:
-        gocache = command.build_cache(toolchain)
-        with cache.scratch() as folder:
-            files.write_tree(folder, source)
-            args, out = ["build", "-trimpath", "-o", "/out/", "./signatures"], [Mount(entry, "/out", "rw")]
-            job = command.go_job(toolchain, args, source=folder, gocache=gocache.path, mounts=out)
-            command.must_run(job, "build riido's reader of Go types")
-
-    return cache.entry("programs", key(toolchain.identity, tree_digest(source)), build)
-
-
 def read(toolchain: Toolchain, build: Build, archives: Iterable[Path]) -> dict[str, Signature]:
     """`archives` has the compiled main package of each program."""
-    reader, found = _reader(toolchain), {}
+    reader, found = command.own_program(toolchain, GO_SOURCES, "./signatures"), {}
     for number, (program, archive) in enumerate(zip(build.programs, archives, strict=True)):
         argv = ["/reader/signatures", "/main.a", *map(variable, range(len(program.sources)))]
         job = Job(

@@ -1,6 +1,7 @@
 """`riido`: choose a command, and load only that one."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -62,10 +63,14 @@ def execute(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) 
     run: Callable[[argparse.Namespace], int] = args.run
     from riido.cli.boundary import guarded
 
-    sys.exit(guarded(lambda: run(args), as_json=args.json))
+    code = guarded(lambda: run(args), as_json=args.json)
+    gc.freeze()
+    sys.exit(code)
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
+    # Collecting garbage while modules load, and again at exit, is a twentieth of a short command.
+    gc.set_threshold(100_000)
     words = sys.argv[1:] if argv is None else argv
     chosen = next((word for word in words if word != "--json"), None)
     execute(build_parser([chosen] if chosen in COMMANDS else []), words)

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from riido import sandbox
-from riido.core import cache
+from riido.core import cache, files
+from riido.core.digests import key, tree_digest
 from riido.core.errors import Unavailable
 from riido.core.limits import GIB, MIB
 from riido.core.text import excerpt
@@ -62,3 +63,20 @@ def must_run(job: Job, doing: str) -> Outcome:
         said = excerpt(outcome.stderr or outcome.stdout) or outcome.ending
         raise Unavailable("tool_failed", f"could not {doing}: {said}", "Run `riido doctor`.")
     return outcome
+
+
+def own_program(toolchain: Toolchain, module: Path, package: str) -> cache.Entry:
+    """Build one of riido's own Go programs, once. The entry holds it under its package's name."""
+    source = files.read_tree(module)
+
+    def build(entry: Path) -> None:
+        gocache = build_cache(toolchain)
+        with cache.scratch() as folder:
+            files.write_tree(folder, source)
+            args, out = ["build", "-trimpath", "-o", "/out/", package], [Mount(entry, "/out", "rw")]
+            must_run(
+                go_job(toolchain, args, source=folder, gocache=gocache.path, mounts=out),
+                "build riido's Go helper",
+            )
+
+    return cache.entry("programs", key(toolchain.identity, tree_digest(source), package), build)

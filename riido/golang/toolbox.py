@@ -12,7 +12,6 @@ from pathlib import Path
 import msgspec
 
 from riido.core import cache, files
-from riido.core.digests import key, tree_digest
 from riido.core.errors import Unavailable
 from riido.core.limits import GIB, MIB
 from riido.core.text import excerpt
@@ -55,17 +54,7 @@ def _close_idle() -> None:
 
 @remembered
 def _helper(toolchain: Toolchain, cache_root: Path) -> cache.Entry:
-    source = files.read_tree(Path(__file__).with_name("facts"))
-
-    def build(entry: Path) -> None:
-        gocache = command.build_cache(toolchain)
-        with cache.scratch() as folder:
-            files.write_tree(folder, source)
-            args, out = ["build", "-trimpath", "-o", "/out/facts", "."], [Mount(entry, "/out", "rw")]
-            job = command.go_job(toolchain, args, source=folder, gocache=gocache.path, mounts=out)
-            command.must_run(job, "build riido's Go helper")
-
-    return cache.entry("programs", key(toolchain.identity, tree_digest(source)), build)
+    return command.own_program(toolchain, Path(__file__).with_name("facts"), ".")
 
 
 class Toolbox:
