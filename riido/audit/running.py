@@ -1,5 +1,6 @@
 """`run`: check the frozen inputs and the executables, log the attempt, and only then observe."""
 
+import tempfile
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -72,6 +73,16 @@ def _planned_executables(inputs: Inputs) -> cache.Entry:
     return built
 
 
+def _require_writable(folder: Path) -> None:
+    """A folder that is read-only or full must not cost the plan its first attempt."""
+    files.make_folder(folder)
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.write(b"\n")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(folder)) from error
+
+
 def run(
     folder: Path, out: Path, *, input_commit: str | None = None, progress: Progress = _silently
 ) -> Audited:
@@ -79,7 +90,7 @@ def run(
     files.require_new(out)
     inputs = frozen.from_folder(folder, input_commit)
     built = _planned_executables(inputs)
-    files.make_folder(out.absolute().parent)
+    _require_writable(out.absolute().parent)
     ledger = Ledger(inputs.repository, inputs.plan_digest)
     start = ledger.begin(inputs, out)
     try:

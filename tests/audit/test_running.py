@@ -203,3 +203,10 @@ def test_the_tokenizer_audit_by_riido_propertyaudit(tmp_path):
             assert all(it["got"] == it["expected"] for it in seen) == is_right
     scope = results["scope"]
     assert [scope[name] for name in ("training_eligible", "models", "fits", "rankings")] == [False, 0, 0, 0]
+
+
+def test_an_output_that_cannot_be_written_costs_no_attempt(repository):
+    # Not even root can make a file in /proc.
+    said = riido("audit", "run", "--in", INPUT, "--out", "/proc/results", cwd=repository, expect=2).stderr
+    assert "error: /proc: " in said
+    assert not run(repository).attempt.repeat
