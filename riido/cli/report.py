@@ -32,5 +32,8 @@ def _run(args: argparse.Namespace) -> int:
     if args.json:
         output.show_json(done)
     else:
-        output.show(f"wrote {done.page} (audits: {done.audits}, builds: {done.builds}, tasks: {done.tasks})")
+        output.show(
+            f"wrote {done.page} (audits: {done.audits}, builds: {done.builds}, tasks: {done.tasks}, "
+            f"experiments: {done.experiments})"
+        )
     return 0

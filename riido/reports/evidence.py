@@ -5,6 +5,7 @@ from pathlib import Path
 from riido.audit.evidence import RESULTS
 from riido.builds import evidence as builds
 from riido.core import files
+from riido.core.errors import Refusal
 from riido.core.records import Record
 from riido.experiments import results
 from riido.experiments.summary import summarise
@@ -19,12 +20,17 @@ class Written(Record):
     audits: int
     builds: int
     tasks: int
+    experiments: int
 
 
 def write(folder: Path | None, out: Path, *, replace: bool = False) -> Written:
-    if out.is_dir() or not replace:
-        files.require_new(out)
+    if out.is_dir():
+        raise Refusal("output_exists", f"{out} is a folder", "Name a file.")
+    if out.exists() and not replace:
+        raise Refusal("output_exists", f"{out} already exists", "Name a new file, or pass --replace.")
     found = survey(folder)
+    if any(out.resolve() == file.resolve() for _, piece in found.pieces for file in piece.files):
+        raise Refusal("output_exists", f"{out} is part of the evidence", "Name a file outside it.")
     audits, built, tasks, experiments = list[audit.Audit](), [], [], []
     for kind, piece in found.pieces:
         with found.blaming(piece):
@@ -41,4 +47,4 @@ def write(folder: Path | None, out: Path, *, replace: bool = False) -> Written:
     faults = [(found.name(path), error.message) for path, error in found.faults]
     values = {"audits": audits, "builds": built, "tasks": tasks, "experiments": experiments, "faults": faults}
     pages.write(out, "evidence.html", replace=replace, **values)
-    return Written(str(out), len(audits), len(built), len(tasks))
+    return Written(str(out), len(audits), len(built), len(tasks), len(experiments))

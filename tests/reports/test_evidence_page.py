@@ -72,8 +72,10 @@ def test_a_file_is_not_overwritten_and_edited_evidence_is_not_shown(repository, 
     copy = write(
         shutil.copytree(repository, tmp_path / "copy"), {"report.html": "mine", "evidence/stray": ""}
     )
-    assert "(output_exists)" in riido("report", cwd=copy, expect=2).stderr
-    riido("report", "--replace", cwd=copy, expect=0)
+    assert "pass --replace" in riido("report", cwd=copy, expect=2).stderr
+    record = f"{RESULTS}/results.json"
+    assert "part of the evidence" in riido("report", "--out", record, "--replace", cwd=copy, expect=2).stderr
+    assert "experiments: 1)" in riido("report", "--replace", cwd=copy, expect=0).stdout
     assert "<code>stray</code>" in (copy / "report.html").read_text()
     results = copy / RESULTS / "results.json"
     results.write_text(results.read_text().replace('"mismatch": 1', '"mismatch": 0'))
