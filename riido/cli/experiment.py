@@ -97,12 +97,13 @@ def _plan(args: argparse.Namespace) -> int:
         )
     plan = planning.plan(args.file, args.out, (args.after, args.ledger) if args.after else None)
     slots, tasks, out = len(plan.manifest.slots), len(plan.children), _word(args.out)
+    ledger = args.out.with_name("ledger" if args.out.name == "plan" else f"{args.out.name}-ledger")
     return _answer(
         args,
         {"manifest": plan.digest, "slots": slots, "child_plans": tasks},
         f"planned {plan.manifest.id} in {args.out} (slots: {slots}, tasks: {tasks})",
         f"next, inside a Git repository: riido freeze {out}",
-        f"then: riido experiment run {out} --ledger {_word(args.out.with_name(args.out.name + '-ledger'))}",
+        f"then: riido experiment run {out} --ledger {_word(ledger)}",
     )
 
 
@@ -135,6 +136,11 @@ def _publish(args: argparse.Namespace) -> int:
     from riido.experiments import results
 
     status = results.publish(args.folder, args.ledger, args.out)
+    if module := results.module_that_builds(args.out):
+        output.note(
+            f"note: `go test ./...` in {module} will fail on the tests in {args.out}. Move it below a folder "
+            "whose name starts with `_`, or name it in an `ignore` line of go.mod (Go 1.25 or later)."
+        )
     done = f"published {args.out} (receipts: {status.terminal_receipts} of {status.slots})"
     return _answer(args, status, done, f"next: riido replay {_word(args.out)}")
 

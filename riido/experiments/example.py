@@ -16,6 +16,8 @@ def copy(folder: Path) -> Path:
     contents[FILE] = contents[FILE].replace(
         b'id = "shipped-controls"', f'id = "{name or "example"}"'.encode()
     )
+    # An empty go.mod keeps the tests that are published here out of a module around the folder.
+    contents["go.mod"] = b""
     with files.new_folder(folder) as draft:
         files.write_tree(draft, contents)
     return folder / FILE

@@ -160,6 +160,16 @@ def publish(folder: Path, ledger: Path, out: Path) -> Status:
     return status_of(opened)
 
 
+def module_that_builds(published: Path) -> Path | None:
+    """The Go module whose `./...` takes in the published contracts, which cannot compile there."""
+    for folder in (published.resolve(), *published.resolve().parents):
+        if (folder / "go.mod").is_file():
+            return folder if (folder / "go.mod").stat().st_size else None
+        if folder.name.startswith(("_", ".")) or folder.name == "testdata":
+            break
+    return None
+
+
 def _is_consistent(plan: Plan, results: Results) -> bool:
     status, slots, finished = results.status, plan.manifest.slots, len(results.receipts)
     profiles = (plan.manifest.agents[slot.profile].profile for slot in slots)

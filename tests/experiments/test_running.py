@@ -228,4 +228,6 @@ def test_the_example_in_the_docs_runs_with_no_account(lab):
     assert [row["outcome"] for row in report["slots"]] == ["accepted", "rejected", "accepted", "accepted"]
     assert [pause["after_slot"] for pause in report["parts"][0]["pauses"]] == [2]
     assert (report["model_attempts"]["records"], report["controls"]["records"]) == (0, 4)
+    assert "--ledger mine/ledger\n" in outputs[1]
+    assert (lab.folder / "mine/go.mod").read_bytes() == b""
     assert any("nothing here is a model's result" in output for output in outputs)
