@@ -40,10 +40,11 @@ class Store:
         # Private, since proposals quote the repository.
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.folder / "lock").touch()
         except OSError as error:
             remedy = "Set XDG_STATE_HOME to a folder that you can write to."
             raise Unavailable(
-                "state_unwritable", f"cannot make {self.folder}: {error.strerror}", remedy
+                "state_unwritable", f"cannot write to {self.folder}: {error.strerror}", remedy
             ) from error
 
     @contextmanager
