@@ -68,10 +68,11 @@ _FORMATS = {
 }
 _GUARD = (
     "Write ordinary Go. Unless the module's own code already does so, do not import `unsafe`, `syscall`, "
-    "`golang.org/x/sys`, `plugin` or `testing`; do not use cgo, assembly, `go:linkname`, `unsafe.Pointer` "
-    "values, `reflect.NewAt` or `reflect.SliceAt`; do not look up or set the program's flags; and do not "
-    "raise the language version in a build constraint, shadow a predeclared name that the tests use, or "
-    "write to or take the address of a variable of another package or of a test file. "
+    "`golang.org/x/sys`, `os/exec`, `plugin` or `testing`; do not use cgo, assembly, `go:linkname`, "
+    "`unsafe.Pointer` values, `reflect.NewAt`, `reflect.SliceAt`, `os.StartProcess` or "
+    "`debug.WriteHeapDump`; do not parse, look up or set the program's flags; and do not raise the language "
+    "version in a build constraint, shadow a predeclared name that the tests use, use anything that the "
+    "tests declare, or change or take the address of a variable of another package. "
     "Such code is not accepted."
 )
 

@@ -11,6 +11,8 @@ from riido.golang.facts import FileFacts, PackageFacts, Write
 from riido.tasks.verdict import Diagnostic
 
 _IMPORTS = re.compile(r"(?:unsafe|syscall|plugin|C|os/exec|runtime/cgo|testing|golang\.org/x/sys)(?:/.*)?")
+# Neither links package testing. And flag.Usage is called only for a bad flag, which no test binary is given.
+_HARMLESS = ("testing/fstest", "testing/iotest", "flag.Usage")
 _NAMES = re.compile(
     r"unsafe\.Pointer|reflect\.(?:NewAt|SliceAt)|flag\.(?:Set|Lookup|Visit|VisitAll|CommandLine|Parse)"
     r"|os\.StartProcess|runtime/debug\.WriteHeapDump|the contract's .*"
@@ -52,7 +54,7 @@ def in_file(
         return Finding(key, Diagnostic(message, name, line))
 
     for imported in file.imports:
-        if _IMPORTS.fullmatch(imported.path):
+        if _IMPORTS.fullmatch(imported.path) and imported.path not in _HARMLESS:
             yield finding(f"import {imported.path}", imported.line, f"imports {imported.path}")
     for directive in file.directives:
         words = directive.text.split()
@@ -84,7 +86,7 @@ def in_package(path: str, package: PackageFacts, *, is_command: bool) -> Iterato
             yield Finding(f"use {use.name}", Diagnostic(f"uses {use.name}", use.file, use.line))
     reflects = any(use.name.startswith("reflect.Value.Set") for use in package.uses)
     for write in package.writes:
-        if write.package != path and _surely_changes(write, reflects):
-            variable = f"{write.package}.{write.name}"
+        variable = f"{write.package}.{write.name}"
+        if write.package != path and variable not in _HARMLESS and _surely_changes(write, reflects):
             message = f"may change {variable}, a variable of another package"
             yield Finding(f"write {variable}", Diagnostic(message, write.file, write.line))
