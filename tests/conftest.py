@@ -1,11 +1,16 @@
 """Fixtures for every test. Tests share riido's ordinary cache, so Go's library is built once."""
 
+import signal
+
 import pytest
 from hypothesis import settings
 
 from riido.golang import toolchains
 from riido.tasks.locking import lock
 from tests.samples import make_task
+
+# A shell starts a background job with Ctrl-C ignored, and every command under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
