@@ -16,6 +16,7 @@ ID = r"[A-Z]{1,20}(?:-[A-Z]{1,20}){0,3}-?[0-9]{1,12}(?:\.[0-9]{1,6}){0,6}[a-z]?(
 # Other than in capitals, an id must be set apart: "Python3 support" and "v2.0 notes" have none.
 _LEADING_ID = re.compile(rf"[\[(]?({ID}(?![-_]\w)|(?i:{ID})(?=:|$))[\])]?[\s:.\u2013\u2014-]*")
 _BOX = re.compile(r"\[([ xX\xa0]?)\](?![(\[])\s*")
+_BULLETED_BOX = re.compile(rf"\s*(?:[-*+]|[0-9]{{1,9}}[.)])\s*{_BOX.pattern}")
 _LABEL = r"[*_]{0,2}verify[*_]{0,2}:(?:\*\*|__|[*_](?=\s))?"
 _VERIFY = re.compile(rf"\s*{_LABEL}(.*)", re.IGNORECASE)
 # After a title, only what is plainly a command: "riido verify: add a flag" is none.
@@ -189,6 +190,15 @@ def _verify_lines(tokens: list[Token], lines: list[str]) -> Iterator[tuple[int, 
                     yield number, _command(found[1]) or (following.content.strip() if following else "")
 
 
+def _missed_boxes(tokens: list[Token]) -> Iterator[str]:
+    """A bullet that is left in a paragraph's text opened no list item: `-[ ]`, or with a no-break space."""
+    for token in tokens:
+        if token.type == "inline" and token.map:
+            for number, line in enumerate(token.content.split("\n"), token.map[0] + 1):
+                if _BULLETED_BOX.match(line):
+                    yield f"The checkbox on line {number} is no item; check the spaces around its bullet."
+
+
 def _name_the_rest(items: list[Item]) -> None:
     """An id from the title outlasts ticking and moving. Equal titles are told apart by what holds them."""
     unnamed = [item for item in items if not item.id]
@@ -217,7 +227,7 @@ def parse(text: str, place: object = "the plan") -> Plan:
     for line, owner in zip(lines, owners, strict=True):
         if owner:
             owner.lines.append(line)
-    notices = []
+    notices = list(_missed_boxes(tokens))
     for number, command in _verify_lines(tokens, lines):
         if (owner := owners[number]) and command:
             owner.commands.append(command)

@@ -145,3 +145,10 @@ def test_any_text_parses(text):
     plan = parse(text)
     assert all(item.id and plan.owners[item.start] for item in plan.items)
     assert plan.without(set()).split("\n") == plan.lines
+
+
+@pytest.mark.parametrize("line", ["-[ ] T2 Two", "-\xa0[x]\xa0T2 Two", "2.[ ] T2 Two"])
+def test_a_checkbox_that_markdown_reads_as_text_is_named(line):
+    plan = parse(f"- [ ] T1 One\n{line}\n\n```\n{line}\n```\n")
+    assert [item.id for item in plan.items] == ["T1"]
+    assert plan.notices == ["The checkbox on line 2 is no item; check the spaces around its bullet."]
