@@ -33,7 +33,7 @@ exit codes: 0 accepted, 1 rejected, 2 bad input, 3 verifier_unknown"""
 def describe(verdict: "Verdict") -> str:
     first = f"{verdict.status}  {verdict.task}  {verdict.reason}"
     if verdict.status == "accepted":
-        first += f"  {verdict.terminal_passes} passes"
+        first += f"  {verdict.terminal_passes} pass" + "es" * (verdict.terminal_passes != 1)
     lines = [first + f"  (cause: {verdict.cause})" * bool(verdict.cause)]
     said = {(each.package, each.test): each.text for each in verdict.output}
     for diagnostic in verdict.diagnostics:

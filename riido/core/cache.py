@@ -22,9 +22,11 @@ def root() -> Path:
     try:
         # Private, since it holds contracts and references.
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not os.access(path, os.W_OK):
+            raise PermissionError(0, "it is read-only")
     except OSError as error:
         remedy = "Set RIIDO_CACHE to a folder that you can write to."
-        raise Unavailable("cache_unwritable", f"cannot make {path}: {error.strerror}", remedy) from error
+        raise Unavailable("cache_unwritable", f"cannot write to {path}: {error.strerror}", remedy) from error
     return path
 
 

@@ -82,9 +82,14 @@ def make_folder(path: Path) -> Path:
 
 def write_new(path: str | Path, data: bytes | Iterable[bytes], mode: int = 0o644) -> None:
     """Create a file in a folder that nobody reads yet."""
-    with open(path, "xb") as file:
-        os.fchmod(file.fileno(), mode)
-        file.writelines([data] if isinstance(data, bytes | bytearray) else data)
+    try:
+        with open(path, "xb") as file:
+            os.fchmod(file.fileno(), mode)
+            file.writelines([data] if isinstance(data, bytes | bytearray) else data)
+    except OSError as error:
+        # A full disk's error comes without a name.
+        error.filename = error.filename or os.fspath(path)
+        raise
 
 
 def write_tree(root: Path, files: Mapping[str, bytes]) -> None:

@@ -49,7 +49,11 @@ def git(
 def repository_root(folder: Path) -> Path:
     done = git(folder, "rev-parse", "--show-toplevel", check=False)
     if done.returncode:
-        raise Refusal("not_a_repository", f"{folder} is not in a Git working tree", "Run this inside one.")
+        raise Refusal(
+            "not_a_repository",
+            f"{folder} is not in a Git working tree",
+            "Move it into one, or run `git init`.",
+        )
     return Path(os.fsdecode(done.stdout.removesuffix(b"\n")))
 
 

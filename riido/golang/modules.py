@@ -5,6 +5,7 @@ nothing. The caller's proxy settings apply, but `go.sum` or the task's own sum d
 """
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -37,7 +38,8 @@ def _go(toolchain: Toolchain, cwd: Path, into: Path, *args: str, **settings: str
     done = process.run(argv, env=env, cwd=cwd, check=False, umask=0o022)
     if not done.returncode:
         return done.stdout
-    said = excerpt(done.stderr or done.stdout)
+    reported = re.search(rb'"Error": (".*")', done.stdout)
+    said = excerpt(done.stderr or (msgspec.json.decode(reported[1]) if reported else done.stdout))
     if "checksum mismatch" in said:
         raise Refusal("module_changed", f"a module differs from go.sum: {said}")
     if "requires go >=" in said:

@@ -11,7 +11,7 @@ import msgspec
 
 from riido.core.circumstance import since
 from riido.core.digests import tree_digest
-from riido.core.errors import Refusal, Unavailable
+from riido.core.errors import Refusal, Unavailable, explain
 from riido.core.text import printable
 from riido.core.threads import processors
 from riido.golang import toolchains
@@ -50,8 +50,8 @@ def trial_of(bench: Workbench, changes: Changes, threads: int) -> Iterator[Trial
         raise Stop("build", "rejected", "build_limit", faults) from overrun
 
 
-def _unknown(error: Unavailable | OSError) -> Ruling:
-    error = error if isinstance(error, Unavailable) else Unavailable("system_error", str(error))
+def _unknown(fault: Unavailable | OSError) -> Ruling:
+    error = fault if isinstance(fault, Unavailable) else explain(fault)
     faults = (Diagnostic(printable(f"{error.message}. {error.remedy}".strip())),)
     return Ruling(
         check="pins", status="verifier_unknown", reason=error.code, cause="environment", diagnostics=faults

@@ -101,6 +101,18 @@ def test_bad_input_exits_2_with_a_code(twice, tmp_path, spoil, code):
     assert riido_json("verify", task, tmp_path / "my.patch", expect=2)["error"]["code"] == code
 
 
+@pytest.mark.parametrize("words", [["replay", ""], ["adopt", "PLAN.md", "--issues="]])
+def test_an_empty_argument_is_refused(words):
+    assert "is a variable unset?" in riido(*words, expect=2).stderr
+
+
+def test_a_full_standard_output_is_the_machines_fault():
+    with open("/dev/full", "wb") as full:
+        argv = [sys.executable, "-m", "riido", "task", "list", "--json"]
+        done = subprocess.run(argv, cwd=ROOT, stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, b"disk_full" in done.stderr, b"Exception" in done.stderr) == (3, True, False)
+
+
 def test_spec_checkout_and_taskverify(twice, tmp_path):
     assert riido("task", "spec", twice.folder).stdout.encode() == twice.prompt
     assert taskverify("--task", twice.folder, "--spec")[1]["prompt"].encode() == twice.prompt
