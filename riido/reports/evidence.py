@@ -4,7 +4,6 @@ from pathlib import Path
 
 from riido.audit.evidence import RESULTS
 from riido.builds import evidence as builds
-from riido.core import files
 from riido.core.errors import Refusal
 from riido.core.records import Record
 from riido.experiments import results
