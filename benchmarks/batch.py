@@ -1,5 +1,6 @@
 """The rate of `riido batch` on new candidates, with two jobs on each side. Name parts to run only those."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -29,6 +30,8 @@ TOOLS = [
         for name in ("bisect", "diffp", "edit", "event", "fmtstr", "graph", "jsonrpc2", "pkgbits", "robustio")
     ),
 ]
+# As docs/batches.md advises.
+NO_PROFILER = {"DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False"}
 MODULES = {
     "pflag": (
         "github.com/spf13/pflag",
@@ -122,7 +125,11 @@ def dask(folder):
                 *options,
             ]
             argv += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", folder / "scheduler.json"]
-            stack.callback(stack.enter_context(subprocess.Popen(argv, stderr=subprocess.DEVNULL)).kill)
+            stack.callback(
+                stack.enter_context(
+                    subprocess.Popen(argv, env=os.environ | NO_PROFILER, stderr=subprocess.DEVNULL)
+                ).kill
+            )
         with Client(scheduler_file=str(folder / "scheduler.json")) as client:
             client.wait_for_workers(JOBS)
             cluster = ["--scheduler", client.scheduler.address]

@@ -59,15 +59,19 @@ def build_parser(loaded: Sequence[str]) -> Parser:
 
 
 def execute(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) -> NoReturn:
-    # An unset shell variable would otherwise stand for the working directory, or for no option at all.
-    for place, word in enumerate(sys.argv[1:] if argv is None else argv, 1):
-        if not word or (word.startswith("--") and word.partition("=")[1:] == ("=", "")):
-            parser.error(f"argument {place} is empty; is a variable unset?")
     args = parser.parse_args(argv, argparse.Namespace(json=bool(parser.get_default("always_json"))))
     run: Callable[[argparse.Namespace], int] = args.run
     from riido.cli.boundary import guarded
+    from riido.core.errors import Refusal
 
-    code = guarded(lambda: run(args), as_json=args.json)
+    def work() -> int:
+        # An unset shell variable would otherwise stand for the working directory, or for no option at all.
+        for place, word in enumerate(sys.argv[1:] if argv is None else argv, 1):
+            if not word or (word.startswith("--") and word.partition("=")[1:] == ("=", "")):
+                raise Refusal("empty_argument", f"argument {place} is empty; is a variable unset?")
+        return run(args)
+
+    code = guarded(work, as_json=args.json)
     gc.freeze()
     sys.exit(code)
 

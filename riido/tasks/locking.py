@@ -125,6 +125,21 @@ def _required(surveys: Mapping[str, Survey], named: Collection[str] | None) -> T
     return {package: sorted(names) for package, names in required.items()}
 
 
+def _build_both(bench: Workbench, reference: Trial) -> None:
+    """What is built from the untouched source is kept, so a spare processor can build it now."""
+
+    def check_reference() -> None:
+        reference.inspect(None)
+        reference.build()
+
+    def build_untouched() -> None:
+        with suppress(Stop), trial_of(bench, {}, 1) as trial:
+            trial.build()
+
+    steps = [check_reference, build_untouched][: processors()]
+    list(in_order(lambda step: step(), steps, len(steps)))
+
+
 def _require_source_fails(bench: Workbench, required: Tests, excluded: Tests, runs: int) -> None:
     with suppress(Stop), trial_of(bench, {}, processors()) as trial:
         trial.build()
@@ -178,8 +193,7 @@ def lock(
         require_scope(found)
         _require_no_cgo(bench, changes, in_dependencies=False)
         with trial_of(bench, changes, processors()) as trial:
-            trial.inspect(None)
-            trial.build()
+            _build_both(bench, trial)
             surveys = _survey_all(bench, trial, runs, flaky_contract == "refuse")
             allowed = allowances.of_task(bench, trial, changes)
     except Stop as stop:

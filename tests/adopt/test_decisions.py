@@ -40,8 +40,9 @@ def test_nothing_is_dropped_before_there_is_a_proposal(project):
 
 
 def test_one_bad_name_refuses_them_all(inspected):
-    for name in "*", "all", "T*", "T1,T3", "", "T10":
+    for name in "*", "all", "T*", "T1,T3", "T10":
         assert inspected.refusal("--approve-drop", "T3", "--approve-drop", name) == "unknown_item"
+    assert inspected.refusal("--approve-drop", "T3", "--approve-drop", "") == "empty_argument"
     assert inspected.refusal("--approve-drop", "T3", "--approve-drop", "T2") == "not_droppable"
     assert inspected.refusal("--approve-drop", "T3", "--keep", "T3") == "conflicting_decisions"
     assert inspected.refusal("--approve-drop", "T3", "--proposal", "0" * 12) == "other_proposal"
