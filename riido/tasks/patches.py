@@ -1,6 +1,6 @@
 """Apply a patch to files in memory. No path in it ever reaches a file system."""
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -63,7 +63,11 @@ def edits_of(tree: Mapping[str, bytes], patch: bytes, matters: Callable[[str], b
     pending: Edits = {}
     earlier: Mapping[str, bytes | Opaque | None] = ChainMap(committed, tree)  # type: ignore[arg-type]
     commit = total = 0
-    for file in _from_module(read_patch(patch), tree):
+    sections = _from_module(read_patch(patch), tree)
+    # Each section costs a pass over its file.
+    for name, count in Counter(file.name for file in sections).most_common(1):
+        limits.SECTIONS.check(count, name)
+    for file in sections:
         for name in file.name, file.origin or file.name:
             if not is_inside(name):
                 raise Mismatch(f"the name {name!r} leads out of the module")

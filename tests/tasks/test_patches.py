@@ -182,3 +182,12 @@ def test_a_damaged_patch_applies_or_is_refused(sound_patch, damage):
             isinstance(data, bytes) and ".." not in name.split("/")
             for name, data in apply(BEFORE, bytes(text)).items()
         )
+
+
+def test_a_file_may_be_patched_again_and_again_up_to_the_limit():
+    def counting(steps):
+        return b"".join(b"--- a/n\n+++ b/n\n@@ -1 +1 @@\n-%d\n+%d\n" % (n, n + 1) for n in range(steps))
+
+    assert apply({"n": b"0\n"}, counting(1000)) == {"n": b"1000\n"}
+    with pytest.raises(Refusal, match="n is past the limit of 1,000 sections"):
+        apply({"n": b"0\n"}, counting(1001))
