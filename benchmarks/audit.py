@@ -1,7 +1,7 @@
 """An audit against the same table as a `go test`, its growth, and the check of frozen blobs.
 
 Both sides start with Go's library compiled, and with a source file that neither has seen.
-riido's time is that of three commands: prepare, which builds, freeze, and run.
+riido's time holds the build and the commit: as `audit all`, and as the three commands of its stages.
 """
 
 import json
@@ -90,40 +90,44 @@ def change_source(folder):
     call(folder, "git", "commit", "-qm", "Change the source")
 
 
-def audit(folder, observations):
-    prepared, results = (f"{name}{next(_rounds)}" for name in ("input", "results"))
-    steps = [
-        call(folder, *RIIDO, "audit", "prepare", "audit.toml", "--out", prepared),
-        call(folder, *RIIDO, "freeze", prepared),
-        call(folder, *RIIDO, "audit", "run", "--in", prepared, "--out", results),
+def audit(folder, observations, *, in_stages=False):
+    change_source(folder)
+    out = f"audit{next(_rounds)}"
+    stages = [
+        ["audit", "prepare", "audit.toml", "--out", f"{out}/input"],
+        ["freeze", f"{out}/input"],
+        ["audit", "run", "--in", f"{out}/input", "--out", f"{out}/results"],
     ]
+    commands = stages if in_stages else [["audit", "all", "audit.toml", "--out", out]]
+    seconds, memory = zip(*(call(folder, *RIIDO, *words) for words in commands), strict=True)
     # Only the start is read, or this process would grow, and its children's peak with it.
-    with open(folder / results / "results.json") as file:
+    with open(folder / out / "results/results.json") as file:
         assert f'"match": {observations},' in file.read(2000)
-    shutil.rmtree(folder / results)
-    return sum(seconds for seconds, _ in steps), max(memory for _, memory in steps), steps[1][0]
+    shutil.rmtree(folder / out / "results")
+    return sum(seconds), max(memory)
 
 
 def against_go_test(folder, functions, cases, at_least):
     make_table(folder, functions, cases)
-    rounds = []
-    for _ in range(6):
-        change_source(folder)
-        ours, _, freezing_alone = audit(folder, 20_000)
-        rounds.append((ours, ours - freezing_alone, call(folder, f"{TOOLCHAIN.root}/bin/go", "test", ".")[0]))
-    ours, unfrozen, theirs = map(median, zip(*rounds[1:], strict=True))
+    rounds = [
+        (
+            audit(folder, 20_000)[0],
+            audit(folder, 20_000, in_stages=True)[0],
+            call(folder, f"{TOOLCHAIN.root}/bin/go", "test", ".")[0],
+        )
+        for _ in range(10)
+    ]
+    ours, staged, theirs = map(median, zip(*rounds[1:], strict=True))
     name = f"audit of {len(functions)} x {cases:,} observations against go test, times faster"
     report(name, theirs / ours, f"{ours:.2f} s against {theirs:.2f} s", at_least=at_least)
-    report("the same, leaving out the commit", theirs / unfrozen, f"{unfrozen:.2f} s")
+    report("the same, as three commands", theirs / staged, f"{staged:.2f} s")
 
 
 def growth(root):
     figures = []
     for cases in 20_000, 200_000:
-        folder, rounds = make_table(root / f"growth{cases}", ["Strict"], cases), []
-        for _ in range(3):
-            change_source(folder)
-            rounds.append(audit(folder, cases)[:2])
+        folder = make_table(root / f"growth{cases}", ["Strict"], cases)
+        rounds = [audit(folder, cases) for _ in range(3)]
         figures.append([median(column) for column in zip(*rounds, strict=True)])
     for what, unit, small, large in zip(("time", "memory"), ("s", "MiB"), *figures, strict=True):
         detail = f"{small:.1f} {unit} to {large:.1f} {unit}"

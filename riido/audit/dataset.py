@@ -1,6 +1,7 @@
 """Turn a recipe's cases into a dataset, in which each value has its one canonical form."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -33,8 +34,8 @@ def _cases_in(path: Path) -> Iterator[ListedCase]:
 
 def _read_cases(listed: ListedProperty, recipe_path: Path) -> list[ListedCase]:
     cases = list(listed.cases)
-    for case in _cases_in(recipe_path.parent / listed.cases_file) if listed.cases_file else ():
-        cases.append(case)
+    if listed.cases_file:
+        cases += islice(_cases_in(recipe_path.parent / listed.cases_file), limits.OBSERVATIONS.most + 1)
         limits.OBSERVATIONS.check(len(cases), listed.cases_file)
     if not cases:
         message = f"the property {listed.id!r} of {recipe_path} has no case"

@@ -19,7 +19,6 @@ State = Literal["match", "mismatch", "unknown"]
 Label = Literal["matches_finite_literals", "mismatches_finite_literals", "unknown_finite_literals"]
 RowState = Literal["finite_answerable", "finite_no_answer", "finite_unknown"]
 T = TypeVar("T")
-_ENCODER = msgspec.json.Encoder(order="sorted")
 
 
 def decode(data: bytes, kind: type[T], place: object) -> T:
@@ -39,7 +38,7 @@ def _with_lines(outline: Record, field: str, tables: Sequence[Sequence[Record]])
     indent = first[first.rindex(b"\n") :]
     parts = [first]
     for table, rest in zip(tables, rests, strict=True):
-        lines = _ENCODER.encode_lines(table)[:-1].replace(b"\n", b"," + indent + b"  ")
+        lines = records.compact_lines(table)[:-1].replace(b"\n", b"," + indent + b"  ")
         parts += [b'"%s": [%s  ' % (field.encode(), indent), lines, indent, b"]", rest]
     return b"".join(parts)
 

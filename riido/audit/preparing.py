@@ -11,6 +11,7 @@ from riido.core.circumstance import host_platform
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.records import Record
+from riido.core.threads import Beside
 from riido.golang import toolchains
 
 RECIPE_FILE = "audit.toml"
@@ -27,7 +28,7 @@ class Prepared(Record, kw_only=True):
     planned_observations: int
 
 
-def _recipe_path(name: str) -> Path:
+def recipe_path(name: str) -> Path:
     """A file, its folder, or the id of one in the repository around the working directory."""
     if os.path.isfile(name) or name.lower().endswith(".toml"):
         return Path(name)
@@ -52,15 +53,16 @@ def prepare(
 ) -> Prepared:
     """The recipe is read as it stands, and the sources from the commit: by default, the one checked out."""
     files.require_new(out)
-    path = _recipe_path(recipe_name)
+    path = recipe_path(recipe_name)
     recipe = records.read_toml(path, Recipe)
-    repository, name = freezing.locate(path)
-    commit = git.resolve_commit(repository, source_commit or "HEAD")
-    folder = module.find_folder(repository, commit, name.rpartition("/")[0], recipe.module)
-    if source_commit is None:
-        module.require_committed(repository, folder)
-    bound, tree = module.gather(repository, commit, folder, _own_files(recipe, path, repository))
-    toolchain = toolchains.find(go or recipe.toolchain)
+    with Beside(lambda: toolchains.find(go or recipe.toolchain)) as finding:
+        repository, name = freezing.locate(path)
+        commit = git.resolve_commit(repository, source_commit or "HEAD")
+        folder = module.find_folder(repository, commit, name.rpartition("/")[0], recipe.module)
+        if source_commit is None:
+            module.require_committed(repository, folder)
+        bound, tree = module.gather(repository, commit, folder, _own_files(recipe, path, repository))
+    toolchain = finding.result()
     with workshop.opened(toolchain, folder, tree) as shop:
         build, built = (
             generating.design(shop, bound, recipe.sources),

@@ -1,6 +1,5 @@
 """Build an audit's executables. In a folder of them, program N is the file `N`."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,10 +8,10 @@ from riido.audit.evidence import Build, Plan
 from riido.audit.workshop import Workshop
 from riido.core import cache, files, records
 from riido.core.digests import key, sha256_file
-from riido.core.threads import in_order, processors
+from riido.core.threads import Beside, in_order, processors
 from riido.golang.command import GOCACHE
 
-_SECONDS_BETWEEN_LOOKS = 0.005
+_SECONDS_BETWEEN_LOOKS = 0.002
 
 
 def make(shop: Workshop, build: Build, folder: Path) -> None:
@@ -42,34 +41,18 @@ def _compiled_main(shop: Workshop, number: int) -> Path | None:
 @contextmanager
 def making(shop: Workshop, build: Build, folder: Path) -> Iterator[Iterator[Path]]:
     """`make`, beside the caller's work. It yields each compiled main package before it is linked."""
-    errors: list[BaseException] = []
-
-    def work() -> None:
-        try:
-            make(shop, build, folder)
-        except BaseException as error:
-            errors.append(error)
 
     def wait_for(number: int) -> Path:
         while True:
-            thread.join(_SECONDS_BETWEEN_LOOKS)
-            has_ended = not thread.is_alive()
+            has_ended = building.ends_within(_SECONDS_BETWEEN_LOOKS)
             if archive := _compiled_main(shop, number):
                 return archive
             if has_ended:
-                raise errors[0] if errors else FileNotFoundError("the go command left no importcfg.link")
+                building.result()
+                raise FileNotFoundError("the go command left no importcfg.link")
 
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    try:
+    with Beside(lambda: make(shop, build, folder)) as building:
         yield map(wait_for, range(len(build.programs)))
-    except Exception:
-        # Ctrl-C alone does not wait for the go command to leave its folders.
-        thread.join()
-        raise
-    thread.join()
-    if errors:
-        raise errors[0]
 
 
 def kept(plan: Plan, fill: Callable[[Path], object]) -> cache.Entry:

@@ -3,11 +3,19 @@
 import argparse
 import gc
 import shlex
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from riido.cli import output
 
+if TYPE_CHECKING:
+    from riido.audit.running import Audited
+
 _EPILOG = """examples:
+  riido audit all tokenizer --out evidence/audits/mine
+
+or stage by stage, to read the plan before it is committed:
   riido audit prepare tokenizer --out evidence/audits/mine/input
   riido freeze evidence/audits/mine/input
   riido audit run --in evidence/audits/mine/input --out evidence/audits/mine/results"""
@@ -16,19 +24,27 @@ SOURCE_HELP = "the commit of the sources (default: HEAD, which must hold your ch
 INPUT_HELP = "the commit that holds the prepared files (default: the one of this branch that brought them)"
 
 
+def _take_recipe(parser: argparse.ArgumentParser, out_help: str) -> None:
+    recipe = parser.add_mutually_exclusive_group(required=True)
+    recipe.add_argument("named", metavar="RECIPE", nargs="?", help=RECIPE_HELP)
+    recipe.add_argument("--recipe", help="the same, as an option")
+    parser.add_argument("--out", type=Path, metavar="DIR", required=True, help=out_help)
+    parser.add_argument("--source-commit", metavar="COMMIT", help=SOURCE_HELP)
+    parser.add_argument("--go", metavar="VERSION", help="another Go release than the recipe's")
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EPILOG
     stages = parser.add_subparsers(metavar="STAGE", required=True)
 
+    whole = stages.add_parser("all", help="prepare, commit the prepared files, and run", epilog=_EPILOG)
+    _take_recipe(whole, "a new folder in the repository, for input/ and results/")
+    whole.set_defaults(run=_run_all)
+
     first = stages.add_parser(
         "prepare", help="write dataset.json and plan.json; run no candidate", epilog=_EPILOG
     )
-    recipe = first.add_mutually_exclusive_group(required=True)
-    recipe.add_argument("named", metavar="RECIPE", nargs="?", help=RECIPE_HELP)
-    recipe.add_argument("--recipe", help="the same, as an option")
-    first.add_argument("--out", type=Path, metavar="DIR", required=True, help="a new folder")
-    first.add_argument("--source-commit", metavar="COMMIT", help=SOURCE_HELP)
-    first.add_argument("--go", metavar="VERSION", help="another Go release than the recipe's")
+    _take_recipe(first, "a new folder")
     first.set_defaults(run=lambda args: prepare(args, args.named or args.recipe or "", args.go))
 
     second = stages.add_parser("run", help="log an attempt on a frozen plan, and observe", epilog=_EPILOG)
@@ -40,9 +56,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
     second.set_defaults(run=run)
 
 
-def prepare(args: argparse.Namespace, recipe: str, go: str | None = None) -> int:
+def _suit_python_to_tables() -> None:
     # A table is many small lists with no cycle, which the collector would only walk again and again.
     gc.disable()
+    # While a table is read, the thread that starts the build would wait 5 ms after each system call.
+    sys.setswitchinterval(0.0001)
+
+
+def _show_audited(done: "Audited") -> None:
+    repeat = " (a repeat)" * done.attempt.repeat
+    output.show(f"audited  {done.id}  input {done.input_commit[:12]}  attempt {done.attempt.number}{repeat}")
+    lines = (
+        "  observations: {match} match, {mismatch} mismatch, {unknown} unknown",
+        "  rows: {finite_answerable} answerable, {finite_no_answer} with no answer, {finite_unknown} unknown",
+    )
+    output.show("\n".join(lines).format_map(done.counts))
+    output.show(f"results: {done.results}\nledger:  {done.ledger}\nA match speaks of the listed inputs only.")
+
+
+def prepare(args: argparse.Namespace, recipe: str, go: str | None = None) -> int:
+    _suit_python_to_tables()
     from riido.audit import preparing
 
     done = preparing.prepare(recipe, args.out, source_commit=args.source_commit, go=go)
@@ -56,19 +89,24 @@ def prepare(args: argparse.Namespace, recipe: str, go: str | None = None) -> int
 
 
 def run(args: argparse.Namespace) -> int:
-    gc.disable()
+    _suit_python_to_tables()
     from riido.audit import running
 
     done = running.run(args.folder, args.out, input_commit=args.input_commit, progress=output.progress)
-    if args.json:
-        output.show_json(done)
-        return 0
-    repeat = " (a repeat)" * done.attempt.repeat
-    output.show(f"audited  {done.id}  input {done.input_commit[:12]}  attempt {done.attempt.number}{repeat}")
-    lines = (
-        "  observations: {match} match, {mismatch} mismatch, {unknown} unknown",
-        "  rows: {finite_answerable} answerable, {finite_no_answer} with no answer, {finite_unknown} unknown",
+    (output.show_json if args.json else _show_audited)(done)
+    return 0
+
+
+def _run_all(args: argparse.Namespace) -> int:
+    _suit_python_to_tables()
+    from riido.audit import stages
+
+    done = stages.run_all(
+        args.named or args.recipe,
+        args.out,
+        source_commit=args.source_commit,
+        go=args.go,
+        progress=output.progress,
     )
-    output.show("\n".join(lines).format_map(done.counts))
-    output.show(f"results: {done.results}\nledger:  {done.ledger}\nA match speaks of the listed inputs only.")
+    (output.show_json if args.json else _show_audited)(done)
     return 0

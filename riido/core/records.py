@@ -1,5 +1,6 @@
 """Typed records: canonical JSON for what riido writes, TOML for what people write."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar, dataclass_transform
 
@@ -10,6 +11,7 @@ from riido.core.digests import sha256
 from riido.core.errors import Refusal
 
 T = TypeVar("T")
+_ENCODER = msgspec.json.Encoder(order="sorted")
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(msgspec.field,))
@@ -19,7 +21,11 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def compact(value: object) -> bytes:
     """Canonical JSON on one line: UTF-8, with sorted keys."""
-    return msgspec.json.encode(value, order="sorted")
+    return _ENCODER.encode(value)
+
+
+def compact_lines(values: Iterable[object]) -> bytes:
+    return _ENCODER.encode_lines(values)
 
 
 def canonical(value: object) -> bytes:

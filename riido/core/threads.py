@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from queue import SimpleQueue
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -71,3 +71,41 @@ def in_order(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Itera
         while position in early:
             yield early.pop(position)
             position += 1
+
+
+class Beside(Generic[R]):
+    """One call that runs during a `with` block. Leaving awaits it, but not after Ctrl-C.
+
+    Its error is raised on leaving, unless the block has one of its own.
+    """
+
+    _outcome: tuple[R] | BaseException
+
+    def __init__(self, work: Callable[[], R]) -> None:
+        self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+
+    def _run(self, work: Callable[[], R]) -> None:
+        try:
+            self._outcome = (work(),)
+        except BaseException as error:
+            self._outcome = error
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error is None:
+            self.result()
+        elif isinstance(error, Exception):
+            self._thread.join()
+
+    def ends_within(self, seconds: float) -> bool:
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def result(self) -> R:
+        self._thread.join()
+        if isinstance(self._outcome, BaseException):
+            raise self._outcome
+        return self._outcome[0]

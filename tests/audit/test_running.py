@@ -164,11 +164,13 @@ def test_a_kill_at_any_step_leaves_whole_results_or_none_and_loses_no_attempt(or
     assert complete
 
 
-def test_the_documented_commands_work_as_written(tmp_path):
-    page = (ROOT / "docs/audits.md").read_text()
-    block = dict(re.findall(r"(?s)```(\w+)\n(.*?)```", page))
+@pytest.mark.parametrize("in_stages", [False, True])
+def test_the_documented_commands_work_as_written(tmp_path, in_stages):
+    blocks = re.findall(r"(?s)```(\w+)\n(.*?)```", (ROOT / "docs/audits.md").read_text())
+    whole, stages = (text.splitlines() for kind, text in blocks if kind == "sh")
+    block, lines = dict(blocks), stages + whole[1:] if in_stages else whole
     commit(tmp_path, {"go.mod": SMALL["go.mod"], "half.go": block["go"], "audit.toml": block["toml"]})
-    said = [riido(*line.split()[1:], cwd=tmp_path, expect=0).stdout for line in block["sh"].splitlines()]
+    said = [riido(*line.split()[1:], cwd=tmp_path, expect=0).stdout for line in lines]
     assert "observations: 4 match, 2 mismatch, 0 unknown" in "".join(said)
     assert "3 reproduced, 0 mismatch, 0 unknown" in "".join(said)
 
