@@ -9,13 +9,13 @@ import os
 import signal
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import msgspec
 
-from riido.sandbox import bubblewrap
+from riido.sandbox import bubblewrap, orphans
 from riido.sandbox.job import NOBODY, Job
 
 # Processes are counted by namespace, so each serves one sandbox at a time.
@@ -36,13 +36,17 @@ def _new_namespace(user: int) -> int:
     # Python 3.11 has no os.unshare. bubblewrap makes the namespace, and waits on standard input.
     argv = [bubblewrap.program(), "--unshare-user", "--userns-block-fd", "0", "--info-fd", "1", "/none"]
     pipe = subprocess.PIPE
-    with subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True) as maker:
+    with (
+        ExitStack() as afterwards,
+        subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True) as maker,
+    ):
         assert maker.stdout and maker.stderr
         try:
             info = maker.stdout.readline() + maker.stdout.readline()
             if not info:
                 raise bubblewrap.failure(maker.stderr.read().decode(errors="replace").strip())
             pid = msgspec.json.decode(info.rstrip(b",\n}") + b"}")["child-pid"]
+            afterwards.callback(orphans.collect, os.pidfd_open(pid))
             # No user is 0 inside, so that bubblewrap keeps its capabilities when it becomes nobody.
             for name in "uid_map", "gid_map":
                 Path(f"/proc/{pid}/{name}").write_text(f"1 0 1\n{user} {NOBODY} 1\n")

@@ -11,7 +11,7 @@ from io import FileIO
 import msgspec
 
 from riido.core.text import excerpt
-from riido.sandbox import bubblewrap, identity
+from riido.sandbox import bubblewrap, identity, orphans
 from riido.sandbox.job import Ending, Job, Outcome
 from riido.sandbox.meter import Meter, set_backstops
 from riido.sandbox.watchdog import watching
@@ -70,7 +70,9 @@ class Sandbox:
     """A started job. Closing `stack` ends whatever is left of it."""
 
     def __init__(self, stack: ExitStack, job: Job, stdin: int) -> None:
+        orphans.adopt()
         namespace = stack.enter_context(identity.assume(job))
+        after_bubblewrap = stack.enter_context(ExitStack())
         (their_options, options), (status, their_status), gate = _pipe(stack), _pipe(stack), _gate(stack)
         (stdout, their_stdout), (stderr, their_stderr) = _pipe(stack), _pipe(stack)
         ends = (their_options, gate, their_status)
@@ -121,7 +123,7 @@ class Sandbox:
                 self._report.add(data)
             self.pid = msgspec.json.decode(self._report.kept.partition(b"\n")[0])["child-pid"]
             self._first_process = os.pidfd_open(self.pid)
-            stack.callback(os.close, self._first_process)
+            after_bubblewrap.callback(orphans.collect, self._first_process)
             stack.enter_context(watching(self.pid))
             stack.callback(_end_all, self._first_process)
             set_backstops(self.pid, job.limits)

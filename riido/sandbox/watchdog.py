@@ -4,11 +4,14 @@ bubblewrap's --die-with-parent follows a thread, and misses a parent that dies d
 shell, in a session of its own, is told who is running, and kills them when its input closes.
 """
 
+import atexit
 import os
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from riido.sandbox import orphans
 
 _SCRIPT = 'while read -r line; do running=$line; done; for each in $running; do kill -s KILL -- "$each"; done'
 
@@ -18,6 +21,7 @@ class _Watchdog:
         self.lock = threading.Lock()
         self.running: set[int] = set()
         self.pipe: int | None = None
+        self.process = -1
 
     def _start(self) -> int:
         reader, writer = os.pipe()
@@ -26,11 +30,18 @@ class _Watchdog:
         ]
         streams += [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)]
         stops = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
-        os.posix_spawn(
+        pid = os.posix_spawn(
             "/bin/sh", ["sh", "-c", _SCRIPT], {}, file_actions=streams, setsid=True, setsigmask=stops
         )
+        self.process = os.pidfd_open(pid)
         os.close(reader)
         return writer
+
+    def stop(self) -> None:
+        if self.pipe is not None:
+            orphans.collect(self.process)
+            os.close(self.pipe)
+            self.pipe = None
 
     def toggle(self, target: int) -> None:
         with self.lock:
@@ -40,7 +51,7 @@ class _Watchdog:
             try:
                 os.write(self.pipe, line)
             except BrokenPipeError:
-                os.close(self.pipe)
+                self.stop()
                 self.pipe = self._start()
                 os.write(self.pipe, line)
 
@@ -52,10 +63,18 @@ def _forget_parent() -> None:
     global _watchdog
     if _watchdog.pipe is not None:
         os.close(_watchdog.pipe)
+        os.close(_watchdog.process)
     _watchdog = _Watchdog()
 
 
 os.register_at_fork(after_in_child=_forget_parent)
+
+
+@atexit.register
+def _stop_if_idle() -> None:
+    with _watchdog.lock:
+        if not _watchdog.running:
+            _watchdog.stop()
 
 
 @contextmanager

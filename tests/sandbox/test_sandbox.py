@@ -101,6 +101,25 @@ def test_processes_are_limited():
     assert 0 < len(outcome.stdout) < 10
 
 
+def test_nothing_is_left_for_an_init_that_collects_nothing():
+    jobs = """
+from tests.sandbox.test_sandbox import Limits, shell
+for _ in range(30):
+    assert shell("/bin/true; setsid sleep 9 & :", limits=Limits(processes=10)).succeeded
+assert shell("sleep 9", limits=Limits(wall_seconds=0.1)).ending == "wall_limit"
+"""
+    init = """
+import ctypes, os, subprocess, sys
+ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)  # PR_SET_CHILD_SUBREAPER
+subprocess.run([sys.executable, "-c", sys.argv[1]], check=True, timeout=60)
+try:
+    print("left", os.wait())
+except ChildProcessError:
+    print("nothing")
+"""
+    assert subprocess.check_output([sys.executable, "-c", init, jobs], cwd=ROOT, text=True) == "nothing\n"
+
+
 def test_kept_output_is_limited_to_its_ends():
     outcome = shell("echo first; head -c 9000000 /dev/zero; echo last", limits=Limits(output_bytes=1000))
     assert (len(outcome.stdout), outcome.truncated) == (1000, True)
