@@ -63,7 +63,10 @@ def _suit_python_to_tables() -> None:
     sys.setswitchinterval(0.0001)
 
 
-def _show_audited(done: "Audited") -> None:
+def _show_audited(done: "Audited", *, as_json: bool) -> None:
+    if as_json:
+        output.show_json(done)
+        return
     repeat = " (a repeat)" * done.attempt.repeat
     output.show(f"audited  {done.id}  input {done.input_commit[:12]}  attempt {done.attempt.number}{repeat}")
     lines = (
@@ -93,7 +96,7 @@ def run(args: argparse.Namespace) -> int:
     from riido.audit import running
 
     done = running.run(args.folder, args.out, input_commit=args.input_commit, progress=output.progress)
-    (output.show_json if args.json else _show_audited)(done)
+    _show_audited(done, as_json=args.json)
     return 0
 
 
@@ -108,5 +111,5 @@ def _run_all(args: argparse.Namespace) -> int:
         go=args.go,
         progress=output.progress,
     )
-    (output.show_json if args.json else _show_audited)(done)
+    _show_audited(done, as_json=args.json)
     return 0

@@ -14,6 +14,19 @@ def processors() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def _attempt(function: Callable[..., R], *arguments: object) -> tuple[R] | BaseException:
+    try:
+        return (function(*arguments),)
+    except BaseException as error:
+        return error
+
+
+def _result(outcome: tuple[R] | BaseException) -> R:
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome[0]
+
+
 class _Pool(Generic[T, R]):
     """Unlike concurrent.futures, it imports in no time, reads its input lazily, and lets Ctrl-C through."""
 
@@ -24,10 +37,7 @@ class _Pool(Generic[T, R]):
 
     def work(self) -> None:
         while item := self.given.get():
-            try:
-                self.done.put((self.function(item[0]),))
-            except BaseException as error:
-                self.done.put(error)
+            self.done.put(_attempt(self.function, item[0]))
 
     def submit(self, item: T) -> None:
         self.given.put((item,))
@@ -36,9 +46,7 @@ class _Pool(Generic[T, R]):
             self.threads[-1].start()
 
     def result(self) -> R:
-        if isinstance(outcome := self.done.get(), BaseException):
-            raise outcome
-        return outcome[0]
+        return _result(self.done.get())
 
 
 def as_completed(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
@@ -85,10 +93,7 @@ class Beside(Generic[R]):
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
 
     def _run(self, work: Callable[[], R]) -> None:
-        try:
-            self._outcome = (work(),)
-        except BaseException as error:
-            self._outcome = error
+        self._outcome = _attempt(work)
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -106,6 +111,4 @@ class Beside(Generic[R]):
 
     def result(self) -> R:
         self._thread.join()
-        if isinstance(self._outcome, BaseException):
-            raise self._outcome
-        return self._outcome[0]
+        return _result(self._outcome)

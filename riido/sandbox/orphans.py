@@ -1,4 +1,4 @@
-"""Collect the process that bubblewrap leaves behind.
+"""End and collect the process that bubblewrap leaves behind.
 
 bubblewrap exits without waiting for its namespace's first process. In many containers init collects
 nothing, and each such zombie would count against the limit on processes of later sandboxes.
@@ -6,6 +6,7 @@ nothing, and each such zombie would count against the limit on processes of late
 
 import ctypes
 import os
+import select
 import signal
 from contextlib import suppress
 
@@ -18,12 +19,21 @@ def adopt() -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
+def end(process: int) -> None:
+    """The first process of a PID namespace ends only after the kernel has ended all the others."""
+    with suppress(ProcessLookupError):
+        signal.pidfd_send_signal(process, signal.SIGKILL)
+    waiting = select.poll()
+    waiting.register(process, select.POLLIN)
+    waiting.poll()
+
+
 def collect(process: int) -> None:
     """End a child or an adopted orphan, wait for it, and close its descriptor."""
     try:
+        end(process)
         # bubblewrap may have waited for it after all.
-        with suppress(ProcessLookupError, ChildProcessError):
-            signal.pidfd_send_signal(process, signal.SIGKILL)
+        with suppress(ChildProcessError):
             os.waitid(os.P_PIDFD, process, os.WEXITED)
     finally:
         os.close(process)

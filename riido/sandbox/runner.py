@@ -52,15 +52,6 @@ def _gate(stack: ExitStack) -> FileIO:
     return stack.enter_context(FileIO(f"/proc/self/fd/{_pipe(stack)[0].fileno()}", "r+"))
 
 
-def _end_all(first_process: int) -> None:
-    """The first process of a PID namespace ends only after the kernel has ended all the others."""
-    with suppress(ProcessLookupError):
-        signal.pidfd_send_signal(first_process, signal.SIGKILL)
-    waiting = select.poll()
-    waiting.register(first_process, select.POLLIN)
-    waiting.poll()
-
-
 def _end_group(process: subprocess.Popen[bytes]) -> None:
     if process.returncode is None:
         os.killpg(process.pid, signal.SIGKILL)
@@ -125,7 +116,7 @@ class Sandbox:
             self._first_process = os.pidfd_open(self.pid)
             after_bubblewrap.callback(orphans.collect, self._first_process)
             stack.enter_context(watching(self.pid))
-            stack.callback(_end_all, self._first_process)
+            stack.callback(orphans.end, self._first_process)
             set_backstops(self.pid, job.limits)
             if job.on_start:
                 job.on_start()
@@ -154,7 +145,7 @@ class Sandbox:
                 next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
                 ending = self.meter.passed_limit(self.pid)
             if ending or self._status not in self._open:
-                _end_all(first)
+                orphans.end(first)
                 first = None
         return ending or "exited"
 
