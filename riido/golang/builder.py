@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from graphlib import TopologicalSorter
 from itertools import count
 from pathlib import Path
 
@@ -43,7 +44,10 @@ class Build:
             f"{SOURCE}/{name}".rpartition("/")[0] for name, data in workspace.changes.items() if data is None
         }
         self.reached: set[str] = set()
-        for name, unit in plan.units.items():
+        # A stored plan has its units in the order of their names.
+        graph = {name: unit.imports.values() for name, unit in plan.units.items()}
+        for name in filter(plan.units.__contains__, TopologicalSorter(graph).static_order()):
+            unit = plan.units[name]
             is_changed = unit.folder in shrunk or not workspace.changes.keys().isdisjoint(unit.inputs)
             if (
                 is_changed
