@@ -18,6 +18,7 @@ from riido.core.digests import sha256_file
 from riido.core.errors import Refusal, Unavailable
 from riido.core.text import excerpt
 from riido.golang import command, modules
+from riido.golang.gocache import open_gocache
 from riido.sandbox import Job, Mount, Outcome
 
 # Go fills every processor while it compiles, but links on one.
@@ -68,9 +69,7 @@ class Workshop:
         self._modules = modules.dependencies(inputs.toolchain, inputs.tree, inputs.recipe.folder)
         # Verdicts rest on the shared cache, so a recipe that could write to it has a cache of its own.
         self._gocache = (
-            command.build_cache(inputs.toolchain)
-            if inputs.recipe.is_plain
-            else cache.entry("gocache", inputs.key)
+            command.build_cache(inputs.toolchain) if inputs.recipe.is_plain else open_gocache(inputs.key)
         )
         files.write_tree(scratch / "source", inputs.tree)
 

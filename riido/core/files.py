@@ -118,19 +118,26 @@ def _exists(path: Path) -> Refusal:
 
 
 def write_atomic(
-    path: Path, data: bytes | Iterable[bytes], *, replace: bool = False, mode: int = 0o644
+    path: Path,
+    data: bytes | Iterable[bytes],
+    *,
+    replace: bool = False,
+    mode: int = 0o644,
+    durable: bool = True,
 ) -> None:
-    """Write a file durably. Without `replace`, an existing file is refused, also in a race."""
+    """Write a whole file. Without `replace`, an existing file is refused, also in a race."""
     draft = _draft_name(make_folder(path.parent) / path.name)
     try:
         write_new(draft, data, mode)
-        sync(draft)
+        if durable:
+            sync(draft)
         (os.replace if replace else os.link)(draft, path)
     except FileExistsError as error:
         raise _exists(path) from error
     finally:
         draft.unlink(missing_ok=True)
-    sync(path.parent)
+    if durable:
+        sync(path.parent)
 
 
 def require_new(path: Path) -> None:

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from riido.core import cache, files
+from riido.core import cache, forks
 from riido.core.errors import Refusal
 from riido.core.limits import GIB
 from riido.core.records import Record
@@ -50,11 +50,13 @@ def usage(kinds: tuple[str, ...] = DOWNLOADED + BUILT) -> list[Usage]:
 
 
 def _drop(path: Path) -> bool:
-    held = cache.hold(path, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    if held:
-        with cache.scratch() as folder:
+    with cache.scratch() as folder, forks.postponed:
+        if held := cache.hold(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            cache.forget(path)
             path.rename(folder / "dropped")
-    return held is not None
+            del held
+            return True
+    return False
 
 
 def trim(most: int, *, downloads: bool = False) -> list[Usage]:
@@ -73,7 +75,7 @@ def trim(most: int, *, downloads: bool = False) -> list[Usage]:
 
 
 def trim_when_due() -> None:
-    stamp = files.make_folder(cache.root() / "locks") / "trimmed"
+    stamp = cache.lock_path("trimmed")
     if not stamp.exists() or time.time() - stamp.stat().st_mtime > _SECONDS_BETWEEN_TRIMS:
         stamp.touch()
         trim(cap())

@@ -9,6 +9,7 @@ from riido.core.digests import key, tree_digest
 from riido.core.errors import Unavailable
 from riido.core.limits import GIB, MIB
 from riido.core.text import excerpt
+from riido.golang.gocache import open_gocache
 from riido.golang.toolchains import Toolchain
 from riido.sandbox import Job, Limits, Mount, Outcome
 
@@ -37,7 +38,7 @@ LIMITS = Limits(
 
 def build_cache(toolchain: Toolchain) -> cache.Entry:
     """Go's build cache. Only the go command may have it mounted: never a job that runs what was built."""
-    return cache.entry("gocache", toolchain.identity.removeprefix("blake3:"))
+    return open_gocache(toolchain.identity.removeprefix("blake3:"))
 
 
 def go_job(

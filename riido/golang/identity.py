@@ -12,6 +12,7 @@ from pathlib import Path
 from riido.core import cache, files, records
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal
+from riido.core.inventory import boot_id
 from riido.core.records import Record
 
 _COVERED = ("VERSION", "go.env", "bin/go", "bin/gofmt", "lib/", "pkg/include/", "pkg/tool/", "src/")
@@ -30,7 +31,7 @@ def _is_unused(folder: str) -> bool:
 
 
 def _state(root: Path, names: list[str]) -> str:
-    """No write escapes a file's change time, and no new file escapes its folder's."""
+    """No write escapes a file's change time, and no new file escapes its folder's. A power cut can."""
     descriptor = os.open(root, os.O_PATH)
     try:
         statuses = [os.stat(name, dir_fd=descriptor) for name in names]
@@ -38,7 +39,7 @@ def _state(root: Path, names: list[str]) -> str:
         return ""
     finally:
         os.close(descriptor)
-    return key(array("q", [status.st_ctime_ns ^ status.st_size for status in statuses]).tobytes())
+    return key(boot_id(), array("q", [status.st_ctime_ns ^ status.st_size for status in statuses]).tobytes())
 
 
 def _measure(root: Path) -> _Stamp:
@@ -54,7 +55,7 @@ def _measure(root: Path) -> _Stamp:
 
 def identity_of(root: Path) -> str:
     """Hash a toolchain, or recall its hash if none of its files has been touched since."""
-    path = cache.root() / "stamps" / key(str(root))
+    path = cache.root() / "stamps" / f"{key(str(root))}.json"
     with suppress(Refusal):
         stamp = records.read(path, _Stamp)
         if stamp.state and stamp.state == _state(root, stamp.names):

@@ -2,6 +2,9 @@
 
 This is the only place where the go command runs outside the sandbox. It downloads, and builds
 nothing. The caller's proxy settings apply, but `go.sum` or the task's own sum decides what is taken.
+
+The entry `downloads` is read only as a proxy, so the go command hashes all that it takes from there.
+What is damaged there fails like what is missing, and is fetched again.
 """
 
 import os
@@ -14,10 +17,11 @@ import msgspec
 
 from riido.core import cache, files, process
 from riido.core.digests import key, tree_digest
-from riido.core.errors import Refusal, Unavailable
+from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.text import excerpt
 from riido.golang.toolchains import Toolchain
 
+_DOWNLOADED = "cache/download"
 _OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none", "GOPRIVATE": "none"}
 
 
@@ -49,29 +53,46 @@ def _go(toolchain: Toolchain, cwd: Path, into: Path, *args: str, **settings: str
     raise Unavailable("module_unavailable", f"cannot fetch a module: {said}", "Connect to the network once.")
 
 
+def _as_proxy(downloads: cache.Entry) -> dict[str, str]:
+    return {**_OFFLINE, "GOPROXY": (downloads.path / _DOWNLOADED).as_uri()}
+
+
+def _keep(fetched: Path, downloads: cache.Entry) -> None:
+    """Copy what a new module cache fetched, over any damaged copy."""
+    for name, entry in files.walk(files.make_folder(fetched / _DOWNLOADED)):
+        if name.endswith((".info", ".mod", ".zip", ".ziphash")):
+            files.write_atomic(downloads.path / _DOWNLOADED / name, Path(entry).read_bytes(), replace=True)
+
+
 def module_tree(toolchain: Toolchain, module: str, version: str, checksum: str) -> dict[str, bytes]:
     """Return a published module's files, if they have the given `h1:` sum."""
-    shared = cache.entry("modules", "downloads")
-    args = ("-json", "--", f"{module}@{version}")
+    downloads = cache.entry("modules", "downloads")
+
+    def read(folder: Path, **settings: str) -> dict[str, bytes]:
+        files.write_tree(folder, {"go.mod": b"module scratch\n"})
+        answer = _download(
+            toolchain, folder, folder / "modules", "-json", "--", f"{module}@{version}", **settings
+        )
+        download = msgspec.json.decode(answer, type=_Download)
+        if download.sum != checksum:
+            message = f"{module}@{version} has the sum {download.sum}, not {checksum}"
+            raise Refusal("module_changed", message, "Check the version and the sum.")
+        return files.read_tree(Path(download.dir))
+
+    with cache.scratch() as folder, suppress(RiidoError):
+        return read(folder, **_as_proxy(downloads))
     with cache.scratch() as folder:
-        files.write_new(folder / "go.mod", b"module scratch\n")
-        try:
-            answer = _download(toolchain, folder, shared.path, *args, **_OFFLINE)
-        except Unavailable:
-            answer = _download(toolchain, folder, shared.path, *args)
-    download = msgspec.json.decode(answer, type=_Download)
-    if download.sum != checksum:
-        message = f"{module}@{version} has the sum {download.sum}, not {checksum}"
-        raise Refusal("module_changed", message, "Check the version and the sum.")
-    return files.read_tree(Path(download.dir))
+        tree = read(folder)
+        _keep(folder / "modules", downloads)
+        return tree
 
 
 def requirements(toolchain: Toolchain, go_mod: bytes, imports: Sequence[str]) -> tuple[bytes, bytes]:
     """Return a go.mod and a go.sum that pin the latest modules which provide these packages."""
-    shared = cache.entry("modules", "downloads")
     with cache.scratch() as folder:
         files.write_tree(folder, {"go.mod": go_mod, "go.sum": b""})
-        _go(toolchain, folder, shared.path, "get", "--", *imports)
+        _go(toolchain, folder, folder / ".modules", "get", "--", *imports)
+        _keep(folder / ".modules", cache.entry("modules", "downloads"))
         return (folder / "go.mod").read_bytes(), (folder / "go.sum").read_bytes()
 
 
@@ -82,15 +103,23 @@ def dependencies(toolchain: Toolchain, tree: Mapping[str, bytes], module: str = 
     if f"{at}vendor/modules.txt" in tree or b"require" not in pins.get(f"{at}go.mod", b""):
         return cache.entry("modules", "none")
 
-    def fill(entry: Path) -> None:
-        shared = cache.entry("modules", "downloads")
-        local = {**_OFFLINE, "GOPROXY": (shared.path / "cache/download").as_uri()}
+    def download(into: Path, **settings: str) -> None:
         with cache.scratch() as folder:
             files.write_tree(folder, pins)
-            with suppress(Unavailable):
-                _download(toolchain, folder / at, entry, **local)
-                return
-            _download(toolchain, folder / at, shared.path)
-            _download(toolchain, folder / at, entry, **local)
+            _download(toolchain, folder / at, into, **settings)
+
+    def fill(entry: Path) -> None:
+        downloads = cache.entry("modules", "downloads")
+        with suppress(RiidoError):
+            download(entry, **_as_proxy(downloads))
+            return
+        # Fetch only what is missing. If that is not enough, something there is damaged.
+        with suppress(RiidoError):
+            download(downloads.path)
+            download(entry, **_as_proxy(downloads))
+            return
+        files.remove_tree(entry)
+        download(files.make_folder(entry))
+        _keep(entry, downloads)
 
     return cache.entry("modules", key(at, tree_digest(pins)), fill)

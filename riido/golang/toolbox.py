@@ -6,7 +6,6 @@ Starting a sandbox for each compiler call would cost a tenth of a verdict's time
 import atexit
 import os
 from collections.abc import Mapping, Sequence
-from functools import cache as remembered
 from pathlib import Path
 
 import msgspec
@@ -25,6 +24,7 @@ LIMITS = Limits(300, 900, memory_bytes=4 * GIB, processes=8192, scratch_bytes=4 
 # The kernel's limit on processor time does not start again, so a session is retired before it nears it.
 _REQUESTS_A_SESSION = 2000
 _GO_PANIC = 2
+_helpers: dict[tuple[str, Path], cache.Entry] = {}
 _idle: dict[tuple[str, Path, bool], list[tuple[Session, int]]] = {}
 os.register_at_fork(after_in_child=_idle.clear)
 
@@ -52,9 +52,12 @@ def _close_idle() -> None:
             sessions.pop()[0].close()
 
 
-@remembered
 def _helper(toolchain: Toolchain, cache_root: Path) -> cache.Entry:
-    return command.own_program(toolchain, Path(__file__).with_name("facts"), ".")
+    held = _helpers.get((toolchain.identity, cache_root))
+    if held is None or not held.is_intact():
+        held = command.own_program(toolchain, Path(__file__).with_name("facts"), ".")
+        _helpers[toolchain.identity, cache_root] = held
+    return held
 
 
 class Toolbox:

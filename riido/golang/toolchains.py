@@ -68,9 +68,16 @@ def _installed(release: str, pin: pins.Pin) -> Toolchain:
 
         install(release, pin, folder)
 
-    held = cache.entry("toolchains", f"{release}.{host_platform()}", fill)
-    expected = pin.identity or (held.path / "identity").read_text()
-    return _checked(release, held.path / "go", expected)._replace(held=held)
+    def expected(folder: Path) -> str:
+        return pin.identity or (folder / "identity").read_text(errors="replace")
+
+    def is_sound(folder: Path) -> bool:
+        with suppress(FileNotFoundError):
+            return identity_of(folder / "go") == expected(folder)
+        return False
+
+    held = cache.entry("toolchains", f"{release}.{host_platform()}", fill, is_sound=is_sound)
+    return Toolchain(release, held.path / "go", expected(held.path), pinned=True, held=held)
 
 
 def _checked(release: str, root: Path, expected: str | None) -> Toolchain:

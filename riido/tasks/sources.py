@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from riido.core import cache, git, process
+from riido.core import cache, git, inventory, process
 from riido.core.digests import key, sha256, tree_digest
 from riido.core.errors import Refusal, Unavailable
 from riido.core.text import excerpt
@@ -19,39 +19,62 @@ def is_remote(repository: str) -> bool:
     return bool(re.match(r"[^/]+:", repository))
 
 
+def _is_sound(repository: Path, commit: str) -> bool:
+    record = cache.record_of(repository)
+    if inventory.is_recorded(record):
+        return inventory.check(repository, record) is not None
+    # A clone cannot be made again offline, so one with no inventory is kept if Git finds it whole.
+    heads = [commit] if _has(repository, commit) else []
+    return _in_clone(repository, "fsck", "--no-dangling", *heads)
+
+
+def _in_clone(repository: Path, *args: str) -> bool:
+    """Whether a command succeeds. Left to search, Git would pass a damaged clone for one above it."""
+    return git.git(repository, "--git-dir=.", *args, check=False).returncode == 0
+
+
+def _has(repository: Path, commit: str) -> bool:
+    return _in_clone(repository, "cat-file", "-e", commit)
+
+
+def _start_again(repository: Path, kind: str) -> None:
+    with cache.scratch() as damaged:
+        for path in list(repository.iterdir()):
+            path.rename(damaged / path.name)
+    git.git(repository, "init", "-q", "--bare", "--template=", f"--object-format={kind}")
+
+
+def _fetch_commit(repository: Path, url: str, commit: str) -> None:
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "SS" in name}
+    settings = ["-c", "protocol.ext.allow=never", "-c", "gc.auto=0"]
+    command = ["git", "-C", str(repository), *settings, "fetch", "-q"]
+    # Not every server gives out a commit by its hash.
+    attempts = [["--depth=1", "--", url, commit], ["--depth=2147483647", "--", url, "+refs/*:refs/all/*"]]
+    said = b""
+    while not _has(repository, commit):
+        if not attempts:
+            if not said:
+                raise Refusal("unknown_commit", f"{url} has no commit {commit}", "Check task.toml.")
+            message = f"cannot fetch {commit[:12]} from {url}: {excerpt(said)}"
+            raise Unavailable("source_unavailable", message, "Connect to the network once.")
+        done = process.run(command + attempts.pop(0), env=env | {"GIT_TERMINAL_PROMPT": "0"}, check=False)
+        said = done.stderr if done.returncode else b""
+
+
 def fetch(url: str, commit: str) -> cache.Entry:
     """The caller's credentials and proxies apply. They cannot change the bytes, which the hash decides."""
     kind = "sha256" if len(commit) == 64 else "sha1"
-
-    def create(folder: Path) -> None:
-        git.git(folder, "init", "-q", "--bare", "--template=", f"--object-format={kind}")
-
     name = key(url, kind)
-    held = cache.entry("repositories", name, create)
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "SS" in name}
-    command = [
-        "git",
-        "-C",
-        str(held.path),
-        "-c",
-        "protocol.ext.allow=never",
-        "-c",
-        "gc.auto=0",
-        "fetch",
-        "-q",
-    ]
-    # Not every server gives out a commit by its hash.
-    attempts = [["--depth=1", "--", url, commit], ["--depth=2147483647", "--", url, "+refs/*:refs/all/*"]]
+    held = cache.entry("repositories", name)
     with cache.exclusive(f"fetch-{name[:2]}"):
-        said = b""
-        while git.git(held.path, "cat-file", "-e", commit, check=False).returncode:
-            if not attempts:
-                if not said:
-                    raise Refusal("unknown_commit", f"{url} has no commit {commit}", "Check task.toml.")
-                message = f"cannot fetch {commit[:12]} from {url}: {excerpt(said)}"
-                raise Unavailable("source_unavailable", message, "Connect to the network once.")
-            done = process.run(command + attempts.pop(0), env=env | {"GIT_TERMINAL_PROMPT": "0"}, check=False)
-            said = done.stderr if done.returncode else b""
+        is_sound = _is_sound(held.path, commit)
+        # Until the fetch has ended, only Git can say whether the clone is whole.
+        if not (is_sound and _has(held.path, commit)):
+            cache.forget(held.path)
+            if not is_sound:
+                _start_again(held.path, kind)
+            _fetch_commit(held.path, url, commit)
+        inventory.take(held.path, cache.record_of(held.path))
     return held
 
 

@@ -98,13 +98,13 @@ def test_each_refusal_has_its_own_code_and_comes_before_anything_runs(repository
     assert logged(repository) == []
 
 
-def test_a_kept_executable_is_refused_if_changed_and_built_again_if_gone(tmp_path):
+def test_a_kept_executable_is_built_again_if_changed_or_gone(tmp_path):
     frozen(tmp_path, SMALL | {"unique.txt": os.urandom(8).hex()})
     plan = inputs.from_folder(tmp_path / INPUT, None).plan
     kept = programs.kept(plan, pytest.fail).path
     (kept / "0").write_bytes((kept / "0").read_bytes() + b"\0")
-    with pytest.raises(Refusal, match="executable_changed"):
-        run(tmp_path)
+    rebuilt = running._planned_executables(inputs.from_folder(tmp_path / INPUT, None))
+    assert programs.digests(plan.build, rebuilt.path) == plan.executables
     shutil.rmtree(kept)
     assert run(tmp_path).counts["match"] == 3
 

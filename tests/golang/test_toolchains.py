@@ -12,11 +12,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from riido.core import files
 from riido.core.circumstance import host_platform
 from riido.core.errors import Refusal, Unavailable
 from riido.golang import install, modules, pins, toolchains
 from riido.golang.identity import identity_of
 from riido.golang.testrun import read_events
+from tests.damage import DAMAGES
 from tests.support import write
 
 SMALL = {
@@ -84,6 +86,19 @@ def test_an_archive_is_installed_only_with_its_pinned_hash(served_archive, tmp_p
     assert not (tmp_path / "refused").exists()
     install.install("go1.27.3", pins.Pin(archive=served_archive), tmp_path / "taken")
     assert (tmp_path / "taken/identity").read_text() == identity_of(write(tmp_path / "same", SMALL))
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+@pytest.mark.parametrize("name", ["go/pkg/tool/x/compile", "go/VERSION", "identity"])
+def test_a_damaged_installation_is_repaired(served_archive, tmp_path, monkeypatch, damage, name):
+    monkeypatch.setenv("RIIDO_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(pins, "pin_for", lambda _: pins.Pin(archive=served_archive))
+    first = toolchains.find.__wrapped__("go1.27.3")
+    whole = files.read_tree(first.held.path)
+    for path in first.held.path / name, *(tmp_path / "cache/stamps").iterdir():
+        damage(path)
+    assert toolchains.find.__wrapped__("go1.27.3").identity == first.identity
+    assert files.read_tree(first.held.path) == whole
 
 
 def test_an_unpinned_release_is_never_downloaded():

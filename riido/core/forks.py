@@ -1,0 +1,74 @@
+"""Keep a `fork` in the calling program apart from the work of its other threads.
+
+A forked child inherits every descriptor and every lock, but not the threads that would let them go.
+A pipe would then never end, and a file would stay locked, for as long as the child lives.
+"""
+
+import os
+import threading
+from collections.abc import Callable
+from weakref import WeakSet
+
+# A fork waits for this. Hold it while a descriptor exists that a child must not have.
+postponed = threading.RLock()
+_private: set[int] = set()
+
+
+class Private:
+    """A descriptor that stands for /dev/null in a forked child."""
+
+    def __init__(self, opener: Callable[[], int]) -> None:
+        with postponed:
+            self._number = opener()
+            _private.add(self._number)
+
+    def fileno(self) -> int:
+        return self._number
+
+    def close(self) -> None:
+        with postponed:
+            if self._number >= 0:
+                _private.discard(self._number)
+                os.close(self._number)
+                self._number = -1
+
+
+def pipe() -> tuple[Private, Private]:
+    with postponed:
+        reader, writer = os.pipe()
+        return Private(lambda: reader), Private(lambda: writer)
+
+
+class Lock:
+    """A lock between threads that is free in a forked child."""
+
+    def __init__(self) -> None:
+        self.reset()
+        _locks.add(self)
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *error: object) -> None:
+        if self._lock.locked():
+            self._lock.release()
+
+
+_locks: WeakSet[Lock] = WeakSet()
+
+
+def _start_child() -> None:
+    postponed.release()
+    for lock in _locks:
+        lock.reset()
+    # The numbers stay taken, since objects that the child inherited may still close them.
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for number in _private:
+        os.dup2(nothing, number, inheritable=False)
+    os.close(nothing)
+
+
+os.register_at_fork(before=postponed.acquire, after_in_parent=postponed.release, after_in_child=_start_child)
