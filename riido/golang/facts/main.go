@@ -17,13 +17,15 @@ type request struct {
 	Package  *packageRequest
 	Tool     *toolRequest
 	Outlines []string
+	Names    *namesRequest
 }
 
 type response struct {
-	Files    []fileFacts   `json:"files,omitempty"`
-	Package  *packageFacts `json:"package,omitempty"`
-	Tool     *toolResult   `json:"tool,omitempty"`
-	Outlines []outline     `json:"outlines,omitempty"`
+	Files       []fileFacts   `json:"files,omitempty"`
+	Package     *packageFacts `json:"package,omitempty"`
+	Tool        *toolResult   `json:"tool,omitempty"`
+	Outlines    []outline     `json:"outlines,omitempty"`
+	Occurrences []occurrence  `json:"occurrences,omitempty"`
 }
 
 // A mention is something with a name, at a line.
@@ -82,6 +84,9 @@ func main() {
 		}
 		if asked.Package != nil {
 			answer.Package = describePackage(asked.Package)
+		}
+		if asked.Names != nil {
+			answer.Occurrences = findOccurrences(asked.Names)
 		}
 		if asked.Tool != nil {
 			answer.Tool = runTool(asked.Tool)
