@@ -39,5 +39,7 @@ def diff(before: Mapping[str, bytes], after: Tree) -> bytes:
         patch = git.git(folder, "diff-tree", "-p", "--binary", "--no-renames", "main~", "main").stdout
     for name in sorted(unread):
         patch += b"diff --git %s %s\n" % (_quoted(f"a/{name}"), _quoted(f"b/{name}"))
-        patch += b"new file mode 100644\n" * (name not in before) + b"Binary files differ\n"
+        if name not in before:
+            patch += b"new file mode 100644\n"
+        patch += b"Binary files differ\n"
     return patch

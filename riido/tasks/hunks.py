@@ -1,99 +1,157 @@
-"""Apply one file's part of a patch. Context must match, but may have moved. There is no fuzz."""
+"""One hunk of a patch: where it ends, whatever its header counts, and what its two sides hold."""
 
-import zlib
-from base64 import b85decode
-from bisect import bisect_left
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator
 from io import BytesIO
-from itertools import accumulate
 from typing import NamedTuple
 
 from riido.tasks import limits
+
+_EDIT = re.compile(rb"(?m)^[-+]")
+_NOT_BLANK = re.compile(rb"\S")
+# A list's items, a rule and a mail's signature start as an edit does.
+_DASHED = re.compile(rb"- \S|-- ?$|---+$")
+_PLUSSED = re.compile(rb"\+ [A-Za-z`*]\S* .*[^{}(,;\s]$")
+_CONTINUED = re.compile(rb"  +\S| *$")
+_INDENTED_BY_ONE = re.compile(rb"\n [A-Za-z`]")
+_LONGEST_PROSE = 1 << 16
 
 
 class Mismatch(Exception):
     """A patch is damaged, or does not fit. The text says how."""
 
 
+class Budget:
+    """Counts the search for one patch's hunks, which could otherwise cost hunks times lines."""
+
+    def __init__(self) -> None:
+        self._spent = 0
+
+    def spend(self, size: int) -> None:
+        self._spent += size
+        limits.SEARCHED_BYTES.check(self._spent, "the patch")
+
+
 class Hunk(NamedTuple):
-    start: int
-    # Each is a mark (space, minus or plus) and a line with its ending.
-    lines: list[bytes]
+    # Its header's line in the patch.
+    line: int
+    # As the header states them. None if it has no numbers.
+    old_start: int | None
+    new_start: int
+    # All the marked or blank lines that follow the header.
+    body: bytes
+    # The size of the part that the header's counts describe. None if they describe no part.
+    counted: int | None
+    # Whether no hunk follows at once, so that prose may.
+    is_last: bool
 
 
-def _bare(line: bytes) -> bytes:
-    return line.removesuffix(b"\n").removesuffix(b"\r") + b"\n"
+class Sides(NamedTuple):
+    old: bytes
+    new: bytes
+    old_lines: int
+    new_lines: int
+    has_context: bool
+    ends_in_context: bool
 
 
-def apply_text(original: bytes, hunks: Sequence[Hunk]) -> bytes:
-    lines = BytesIO(original).readlines()
-    bare = [_bare(line) for line in lines]
-    text, offsets = b"".join([b"\n", *bare]), [0, *accumulate(map(len, bare))]
-    result: list[bytes] = []
-    done = drift = 0
-    for hunk in hunks:
-        old = [_bare(line[1:]) for line in hunk.lines if not line.startswith(b"+")]
-        # A hunk with no old lines names the line before it.
-        stated = hunk.start - bool(old)
-        expected = min(max(stated + drift, done), len(lines))
-        wanted, here = b"".join([b"\n", *old]), offsets[expected]
-        found, reach = -1, 0
-        # Widening the search keeps its cost in step with the distance.
-        while found < 0 and reach <= 4 * len(text):
-            before = text.rfind(wanted, max(here - reach, offsets[done]), here + len(wanted))
-            after = text.find(wanted, here, here + reach + len(wanted))
-            found = after if before < 0 or 0 <= after - here < here - before else before
-            reach = 4 * reach or 4
-        if found < 0 or (not old and stated > len(lines)):
-            raise Mismatch(f"the hunk for line {hunk.start} does not match")
-        at = bisect_left(offsets, found)
-        drift = at - stated
-        result += lines[done:at]
-        for line in hunk.lines:
-            if not line.startswith(b"-"):
-                result.append(line[1:] if line.startswith(b"+") else lines[at])
-            at += not line.startswith(b"+")
-        done = at
-    result += lines[done:]
-    return b"".join([line if line.endswith(b"\n") else line + b"\n" for line in result[:-1]] + result[-1:])
+def counted_size(body: bytes, old: int, new: int) -> int | None:
+    stream = BytesIO(body)
+    while old > 0 or new > 0:
+        mark = stream.readline()[:1]
+        if not mark:
+            return None
+        if mark != b"\\":
+            old -= mark != b"+"
+            new -= mark != b"-"
+    return None if old or new else _past_note(body, stream.tell())
 
 
-def _varint(stream: BytesIO) -> int:
-    value = 0
-    for shift in range(0, 64, 7):
-        byte = stream.read(1)[0]
-        value |= (byte & 0x7F) << shift
-        if byte < 0x80:
-            break
-    return value
+def _past_note(body: bytes, at: int) -> int:
+    """Git notes a missing line end on a line of its own, which no count includes."""
+    return body.index(b"\n", at) + 1 if body.startswith(b"\\", at) else at
 
 
-def _undelta(original: bytes, delta: bytes) -> bytes:
-    """See "Deltified representation" in gitformat-pack(5)."""
-    stream, result = BytesIO(delta), bytearray()
-    old_size, new_size = _varint(stream), _varint(stream)
-    limits.CHANGED_BYTES.check(new_size, "a binary patch")
-    while (operation := stream.read(1)) and len(result) <= new_size:
-        if operation[0] < 0x80:
-            result += stream.read(operation[0])
+def marked_lines(body: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Each line's mark (space, minus or plus), and its text with the ending that it has in the file."""
+    mark = text = b""
+    for line in BytesIO(body):
+        if line.startswith(b"\\"):
+            text = text.removesuffix(b"\n")
             continue
-        fields = bytes(stream.read(1)[0] if operation[0] >> bit & 1 else 0 for bit in range(7))
-        offset, size = int.from_bytes(fields[:4], "little"), int.from_bytes(fields[4:], "little")
-        result += original[offset : offset + (size or 0x10000)]
-    if (old_size, new_size) != (len(original), len(result)):
-        raise Mismatch("the binary delta does not match")
-    return bytes(result)
+        if mark:
+            yield mark, text
+        # Editors strip the space from a blank line of context.
+        mark, text = (b" ", line) if line[0] in b"\r\n" else (line[:1], line[1:])
+    if mark:
+        yield mark, text
 
 
-def apply_binary(original: bytes, lines: Sequence[bytes]) -> bytes:
-    """`lines` are `literal SIZE` or `delta SIZE`, and then rows of base 85 that each start with a length."""
-    try:
-        kind, size = lines[0].split()
-        limits.CHANGED_BYTES.check(int(size), "a binary patch")
-        rows = (b85decode(row[1:])[: row[0] - (64 if row[0] < 97 else 70)] for row in lines[1:])
-        data = zlib.decompressobj().decompress(b"".join(rows), int(size) + 1)
-        if len(data) != int(size):
-            raise ValueError
-        return _undelta(original, data) if kind == b"delta" else data
-    except (ValueError, IndexError, zlib.error) as error:
-        raise Mismatch("the binary data is damaged") from error
+def sides_of(body: bytes) -> Sides:
+    old, new = BytesIO(), BytesIO()
+    old_lines = new_lines = 0
+    mark, has_context = b"", False
+    for mark, text in marked_lines(body):
+        if mark != b"+":
+            old.write(text)
+            old_lines += 1
+        if mark != b"-":
+            new.write(text)
+            new_lines += 1
+        has_context |= mark == b" "
+    return Sides(old.getvalue(), new.getvalue(), old_lines, new_lines, has_context, mark == b" ")
+
+
+def _bullets(body: bytes, start: int, bullet: re.Pattern[bytes]) -> list[tuple[int, bytes]]:
+    """The items, with their offsets, of a list that ends the body and begins at `start` or later."""
+    found, end = [], len(body)
+    while end > max(start, len(body) - _LONGEST_PROSE):
+        at = body.rfind(b"\n", 0, end - 1) + 1
+        line = body[at : end - 1].removesuffix(b"\r")
+        if bullet.match(line):
+            found.append((at, line))
+        elif not _CONTINUED.match(line):
+            break
+        end = at
+    return found[::-1]
+
+
+def _prose_start(hunk: Hunk, text: bytes, budget: Budget) -> int:
+    """A line is prose only if it reads as a list's item, and cannot be an edit of this file."""
+    body, first_edit = hunk.body, _EDIT.search(hunk.body)
+    if not (hunk.is_last and first_edit):
+        return len(body)
+    start = max(hunk.counted or 0, first_edit.end())
+    for at, line in _bullets(body, start, _DASHED):
+        budget.spend(len(text))
+        if b"\n%s\n" % line[1:] not in text:
+            return at
+    for at, _ in _bullets(body, start, _PLUSSED)[:1]:
+        follows_edit = _EDIT.match(body, body.rfind(b"\n", 0, at - 1) + 1)
+        if not follows_edit and not _INDENTED_BY_ONE.search(text) and b"\n+ " not in b"\n" + body[:at]:
+            return at
+    return len(body)
+
+
+def with_plain_ends(text: bytes) -> bytes:
+    """Every line ends in LF, and one more comes first, so that a search can ask for whole lines."""
+    text = text.replace(b"\r\n", b"\n")
+    if text and not text.endswith(b"\n"):
+        return b"\n%s\n" % text.removesuffix(b"\r")
+    return b"\n" + text
+
+
+def true_body(hunk: Hunk, text: bytes, budget: Budget) -> bytes:
+    """The hunk without the blank lines and prose after it. `text` is its file, `with_plain_ends`."""
+    if hunk.counted == len(hunk.body):
+        return hunk.body
+    body = hunk.body[: _prose_start(hunk, text, budget)]
+    sure = hunk.counted or 0
+    if not _NOT_BLANK.search(body, sure):
+        return body[:sure]
+    body = body[: body.index(b"\n", len(body.rstrip(b"\r\n"))) + 1]
+    if _EDIT.search(body, sure) or not sure:
+        return body
+    # What is left is context that the header failed to count, or an indented paragraph.
+    budget.spend(len(text))
+    return body if with_plain_ends(sides_of(body).old) in text else body[:sure]

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from riido.core.errors import Refusal
 from riido.core.files import is_inside
 from riido.tasks import limits
-from riido.tasks.hunks import Mismatch, apply_binary, apply_text
+from riido.tasks.binary_patches import apply_binary
+from riido.tasks.hunks import Budget, Mismatch
 from riido.tasks.patch_reader import FilePatch, read_patch
+from riido.tasks.placing import apply_text
 
 
 class Opaque(NamedTuple):
@@ -23,9 +25,19 @@ UNREAD = Opaque("the patch leaves out its binary content")
 Edits = dict[str, bytes | Opaque | None]
 
 
-def _patched(file: FilePatch, before: bytes | Opaque | None, matters: bool) -> bytes | Opaque | None:
+def _with_hunks(file: FilePatch, before: bytes, budget: Budget) -> bytes:
+    return apply_text(before, file.hunks, budget, old_blob=file.old_blob, had_crlf=file.had_crlf)
+
+
+def _only_adds(file: FilePatch) -> bool:
+    return len(file.hunks) == 1 and file.hunks[0].body.startswith(b"+") and not file.hunks[0].old_start
+
+
+def _patched(
+    file: FilePatch, before: bytes | Opaque | None, matters: bool, budget: Budget
+) -> bytes | Opaque | None:
     if file.deletes:
-        if isinstance(before, bytes) and file.hunks and apply_text(before, file.hunks):
+        if isinstance(before, bytes) and file.hunks and _with_hunks(file, before, budget):
             raise Mismatch("the file holds more than the patch deletes")
         if before is None and not file.is_link:
             raise Mismatch("there is no such file")
@@ -36,11 +48,11 @@ def _patched(file: FilePatch, before: bytes | Opaque | None, matters: bool) -> b
         raise Mismatch("the file already exists")
     if isinstance(before, Opaque):
         return before
-    if before is None and not (file.creates or (file.hunks and file.hunks[0].start == 0)):
+    if before is None and not (file.creates or _only_adds(file)):
         raise Mismatch("there is no such file")
     if file.binary is not None:
         return apply_binary(before or b"", file.binary) if file.binary and matters else UNREAD
-    return apply_text(before or b"", file.hunks) if file.hunks else before or b""
+    return _with_hunks(file, before or b"", budget) if file.hunks else before or b""
 
 
 def _from_module(files: list[FilePatch], tree: Mapping[str, bytes]) -> list[FilePatch]:
@@ -63,7 +75,10 @@ def edits_of(tree: Mapping[str, bytes], patch: bytes, matters: Callable[[str], b
     pending: Edits = {}
     earlier: Mapping[str, bytes | Opaque | None] = ChainMap(committed, tree)  # type: ignore[arg-type]
     commit = total = 0
-    sections = _from_module(read_patch(patch), tree)
+    sections, budget = read_patch(patch), Budget()
+    for file in sections:
+        file.name = next((name for name in file.spellings if name in tree), file.name)
+    sections = _from_module(sections, tree)
     # Each section costs a pass over its file.
     for name, count in Counter(file.name for file in sections).most_common(1):
         limits.SECTIONS.check(count, name)
@@ -80,7 +95,7 @@ def edits_of(tree: Mapping[str, bytes], patch: bytes, matters: Callable[[str], b
         if file.renames and file.origin and (is_pending or file.origin not in pending):
             pending[file.origin] = None
         try:
-            after = pending[file.name] = _patched(file, before, matters(file.name))
+            after = pending[file.name] = _patched(file, before, matters(file.name), budget)
         except Mismatch as mismatch:
             after = pending[file.name] = Opaque(str(mismatch))
         total += sum(len(data) for data in (before, after) if isinstance(data, bytes)) // 2

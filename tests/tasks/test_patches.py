@@ -1,7 +1,10 @@
 """riido's patch reader against git and diff, which write what it reads."""
 
 import os
+import random
+import re
 import subprocess
+import tracemalloc
 from contextlib import suppress
 
 import pytest
@@ -13,6 +16,7 @@ from riido.core.files import read_tree
 from riido.tasks.diffs import diff
 from riido.tasks.patches import apply
 from tests.support import commit, git, write
+from tests.tasks.patch_cases import disagreements_with_git, unified
 
 LONG = b"".join(b"line %d\n" % number for number in range(60))
 BEFORE = {
@@ -122,8 +126,13 @@ def test_a_moved_hunk_goes_to_the_nearest_match():
 @pytest.mark.parametrize(
     "text",
     [
-        b"--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n+dropped\n",
-        b"--- a/f\n+++ b/f\n@@ -1,2 +1,3 @@\n-a\n+b\n",
+        b"--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n-absent\n",
+        b"--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n- absent\n+ added\n",
+        b"--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\nunmarked\n+c\n",
+        b"--- a/f\n+++ b/f\n@@ -1,3 +1,4 @@\n-a\n+b\n...\n+\tc\n",
+        b"--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\nAnd then:\n@@ ... @@\n+c\n",
+        b"--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n@@ -1 +1 @@\n-a\n+c\n",
+        b"--- a/f\n+++ b/f\n@@\n+b\n",
         b"--- a/f\n+++ b/f\n@@ -1 +1 @@\n-b\n+a\n",
         b"--- /dev/null\n+++ b/f\n@@ -0,0 +1 @@\n+a\n",
         b"--- a/g\n+++ b/g\n@@ -1 +1 @@\n-a\n+b\n",
@@ -191,3 +200,164 @@ def test_a_file_may_be_patched_again_and_again_up_to_the_limit():
     assert apply({"n": b"0\n"}, counting(1000)) == {"n": b"1000\n"}
     with pytest.raises(Refusal, match="n is past the limit of 1,000 sections"):
         apply({"n": b"0\n"}, counting(1001))
+
+
+def test_what_git_applies_gives_the_same_bytes(tmp_path):
+    taken, disagreements = disagreements_with_git(tmp_path, seed=1, cases=1500)
+    assert disagreements == []
+    assert taken > 500
+
+
+CODE = b"".join(b"func f%d() int {\n\tn := %d\n\treturn n\n}\n\n" % (n, n) for n in range(12)) + b"// End.\n"
+FIXED = CODE.replace(b":= 1\n", b":= 1\n\tn++\n").replace(b"\tn := 2\n", b"").replace(b":= 9", b":= -9")
+HEADER = re.compile(rb"@@ -(\d+),(\d+) \+(\d+),(\d+) @@")
+
+
+def miscounted(patch, old, new):
+    def header(found):
+        counts = max(int(found[2]) + old, 0), max(int(found[4]) + new, 0)
+        return b"@@ -%s,%d +%s,%d @@" % (found[1], counts[0], found[3], counts[1])
+
+    return HEADER.sub(header, patch)
+
+
+def reversed_hunks(patch):
+    names, *hunks = re.split(rb"(?m)^(?=@@)", patch)
+    return names + b"".join(reversed(hunks))
+
+
+@pytest.mark.parametrize("old", range(-12, 4))
+def test_wrong_counts_lose_no_edit(old):
+    patch = unified("f.go", CODE, FIXED) + unified("g.go", CODE, FIXED)
+    for new in range(-12, 4):
+        patched = apply({"f.go": CODE, "g.go": CODE}, miscounted(patch, old, new))
+        assert patched == {"f.go": FIXED, "g.go": FIXED}, new
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        b"",
+        b"\n\n",
+        b"- Fixed the sign.\n- Added a step,\n  which was missing.\n",
+        b"\n- Fixed the sign.\n",
+        b"* Fixed the sign.\n",
+        b"+ Fixed the sign.\n",
+        b"That fixes it:\n- the sign\n+1 for tests\n",
+        b"```\n\n-x is the sign.\n",
+        b"---\nNotes\n",
+        b"-- \n2.39.5\n",
+    ],
+)
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda patch: patch,
+        lambda patch: miscounted(patch, -4, -4),
+        lambda patch: miscounted(patch, 7, 9),
+        lambda patch: HEADER.sub(b"@@ ... @@", patch),
+        lambda patch: HEADER.sub(b"@@", reversed_hunks(patch)),
+        lambda patch: HEADER.sub(b"@@ func f() int {", patch).replace(b"\n \n", b"\n\n"),
+        reversed_hunks,
+    ],
+)
+def test_a_patch_as_models_write_it_applies(written, after):
+    assert apply({"f.go": CODE}, written(unified("f.go", CODE, FIXED)) + after) == {"f.go": FIXED}
+
+
+@pytest.mark.parametrize(
+    ("before", "hunk", "after"),
+    [
+        (b"a\n item one\n", b"@@ -1 +1 @@\n-a\n+b\n- item one\n- A remark.\n", b"b\n"),
+        (b"a\n", b"@@ -1 +1 @@\n-a\n+b\n+ item one\n", b"b\n item one\n"),
+        (
+            b"a\n item one\n",
+            b"@@ -1,2 +1,2 @@\n-a\n+b\n  item one\n+ item two\n",
+            b"b\n item one\n item two\n",
+        ),
+        (b"a\nb\n", b"@@ -1 +1 @@\n-a\n+c\n\n    go test\n", b"c\nb\n"),
+        (b"-- x\nb\n", b"@@ -1 +1 @@\n--- x\n+++ y\n@@ -2 +2 @@\n-b\n+c\n", b"++ y\nc\n"),
+    ],
+)
+def test_the_file_tells_an_edit_from_prose(before, hunk, after):
+    assert apply({"f": before}, b"--- a/f\n+++ b/f\n" + hunk) == {"f": after}
+
+
+def test_any_diff_applies_with_wrong_counts():
+    chance = random.Random(2)
+    for _ in range(300):
+        lines = [b"line %d\n" % n if n % 3 else b"\t}\n" for n in range(30)]
+        before = b"".join(lines)
+        for n in range(3):
+            at = chance.randrange(len(lines) + 1)
+            lines[at : at + chance.randrange(3)] = [b"new %d\n" % n] * chance.randint(1, 2)
+        after = b"".join(lines)
+        patch = miscounted(unified("f", before, after), chance.randint(-8, 3), chance.randint(-8, 3))
+        assert apply({"f": before}, patch) == {"f": after}, patch
+
+
+def test_a_hunk_without_numbers_needs_unique_context():
+    with pytest.raises(Refusal, match=r"line 3 of the patch has no line numbers.* at lines 3 and 8"):
+        apply({"f": CODE}, b"--- a/f\n+++ b/f\n@@ ... @@\n-\treturn n\n+\treturn 0\n }\n")
+    assert apply({}, b"--- /dev/null\n+++ b/f\n@@\n+a\n") == {"f": b"a\n"}
+
+
+@pytest.mark.parametrize("counts", [(b"1", b"2"), (b"4", b"9")])
+def test_a_hunk_without_trailing_context_goes_to_the_end_if_it_can(counts):
+    patch = b"--- a/f\n+++ b/f\n@@ -2,%s +2,%s @@\n }\n+new\n" % counts
+    assert apply({"f": b"a\n}\nb\n}\n"}, patch) == {"f": b"a\n}\nb\n}\nnew\n"}
+    assert apply({"f": b"a\n}\nb\n"}, patch) == {"f": b"a\n}\nnew\nb\n"}
+
+
+def test_an_insertion_that_git_wrote_without_context_stays_in_place(tmp_path):
+    commit(tmp_path, {"f": b"a\nb\nc\n"})
+    write(tmp_path, {"f": b"a\nb\nnew\nc\n"})
+    assert apply({"f": b"a\nb\nc\n"}, raw_git(tmp_path, "diff", "-U0")) == {"f": b"a\nb\nnew\nc\n"}
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["p/f.go p/f.go.new", "p/f.go.orig p/f.go", "./p/f.go ./p/f_new.go", "p/old.go p/f.go", "p/f.go ../f.go"],
+)
+def test_a_diff_against_a_copy_changes_the_file_that_exists(tmp_path, names):
+    old, new = names.split()
+    folder = write(tmp_path / "work", {old: CODE, new: FIXED})
+    patch = subprocess.run(["diff", "-u", old, new], cwd=folder, capture_output=True).stdout
+    assert apply({"p/f.go": CODE, "f.go": CODE}, patch) == {"p/f.go": FIXED, "f.go": CODE}
+
+
+NEW_FILE = b"--- /dev/null\n+++ b/new\n@@ -0,0 +1,%d @@\n"
+
+
+@pytest.mark.parametrize(
+    ("patch", "limit"),
+    [
+        (lambda: NEW_FILE % 2_000_000 + b"+\n" * 2_000_000, "2,000,000 lines"),
+        (lambda: b"diff --git a/f b/f\n" * 100_001, "100,000 files"),
+        (lambda: b"commit %s\n" % (b"0" * 40) * 100_001, "100,000 commits"),
+        (lambda: b"--- /dev/null\n+++ b/%sf\n@@\n+a\n" % (b"d/" * 100) * 5001, "500,000 folders"),
+        (lambda: b"--- /dev/null\n+++ b/%sf\n@@\n+a\n" % (b"d/" * 101), "100 folders"),
+        (
+            lambda: b"--- a/f\n+++ b/f\n" + b"".join(b"@@\n-%d\n" % n for n in range(1000)),
+            "1 GiB for the search",
+        ),
+    ],
+)
+def test_a_patch_past_a_limit_is_refused(patch, limit):
+    before = b"".join(b"%d\n" % n for n in range(1000)) + b"x" * 2_000_000
+    with pytest.raises(Refusal, match=limit):
+        apply({"f": before}, patch())
+
+
+def test_short_lines_cost_no_memory_of_their_own():
+    lines = 100_000
+    patch = NEW_FILE % lines + b"+ab\n" * lines + b"--- a/f\n+++ b/f\n@@\n-a\n+b\n" + b"ab\n" * lines
+    before = b"ab\n" * lines + b"a\n"
+    tracemalloc.start()
+    try:
+        patched = apply({"f": before}, patch)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert patched == {"new": b"ab\n" * lines, "f": b"ab\n" * lines + b"b\n"}
+    assert peak < 4 * len(patch)
