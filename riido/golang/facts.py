@@ -17,6 +17,13 @@ class Mention(Struct):
     file: str = ""
 
 
+class Use(Mention):
+    """A name of another package, or one that the file `secret` declares. A method is no function here."""
+
+    is_function: bool = False
+    secret: str = ""
+
+
 class Import(Struct):
     path: str
     alias: str
@@ -53,6 +60,8 @@ class FileFacts(Struct):
     imports: Sequence[Import] = ()
     directives: Sequence[Directive] = ()
     declarations: Sequence[Declaration] = ()
+    # The file names that line directives give.
+    line_files: Sequence[Mention] = ()
     predeclared: Sequence[str] = ()
     formatted: bytes = b""
     preamble: bytes = b""
@@ -74,6 +83,8 @@ class Write(Struct):
     via: str
     argument: int
     certain: bool
+    # Its address is taken here, and then written through, handed to `via`, or lost from sight.
+    escapes: bool
 
 
 class FunctionFacts(Struct):
@@ -86,7 +97,11 @@ class FunctionFacts(Struct):
 
 class PackageFacts(Struct):
     errors: Sequence[Mention] = ()
-    uses: Sequence[Mention] = ()
+    uses: Sequence[Use] = ()
+    # Those of all its files, examined or not.
+    imports: Sequence[str] = ()
+    # The names that a command's other files use, if it imports flag and reflect.
+    elsewhere: Sequence[str] = ()
     writes: Sequence[Write] = ()
     function: FunctionFacts | None = None
 

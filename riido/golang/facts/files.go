@@ -9,6 +9,7 @@ import (
 	"go/scanner"
 	"go/token"
 	"go/types"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -27,6 +28,8 @@ type fileFacts struct {
 	Imports      []importSpec  `json:"imports,omitempty"`
 	Directives   []directive   `json:"directives,omitempty"`
 	Declarations []declaration `json:"declarations,omitempty"`
+	// LineFiles holds the file name that each line directive gives to the code after it.
+	LineFiles []mention `json:"line_files,omitempty"`
 	// Preamble is all before the package clause, if that holds a directive. Even its blank lines count.
 	Preamble []byte `json:"preamble,omitempty"`
 	// Predeclared holds the names of the universe that the file uses and does not itself declare.
@@ -89,6 +92,21 @@ func isInert(declared ast.Node) bool {
 // place ignores //line directives, with which a file could blame another.
 func place(fset *token.FileSet, pos token.Pos) token.Position {
 	return fset.PositionFor(pos, false)
+}
+
+var lineDirective = regexp.MustCompile(`(?s)^/[/*]line (.*?):\d+(:\d+)?(?:\*/)?$`)
+
+// lineFile returns the file that a comment names, if it is a line directive that changes the name.
+func lineFile(comment string) (name string, ok bool) {
+	if !strings.HasPrefix(comment[2:], "line ") {
+		return "", false
+	}
+	parts := lineDirective.FindStringSubmatch(comment)
+	if parts == nil {
+		return "", false
+	}
+	// With a column, an empty name stands for the name so far.
+	return parts[1], parts[1] != "" || parts[2] == ""
 }
 
 func syntaxErrors(err error, source []byte) (found []mention) {
@@ -166,6 +184,9 @@ func describeFile(asked fileRequest) (facts fileFacts) {
 	}
 	for _, group := range file.Comments {
 		for _, comment := range group.List {
+			if name, ok := lineFile(comment.Text); ok {
+				facts.LineFiles = append(facts.LineFiles, mention{Name: name, Line: place(fset, comment.Pos()).Line})
+			}
 			words := strings.TrimSpace(comment.Text[2:])
 			if strings.HasPrefix(comment.Text, "//go:") || strings.HasPrefix(words, "+build") {
 				facts.Directives = append(facts.Directives, directive{words, place(fset, comment.Pos()).Line})
