@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from riido.core import cache, files
+from riido.core.digests import key, tree_digest
 from riido.golang.facts import FileFacts, FileRequest, describe_files
 from riido.golang.toolbox import Toolbox
 
@@ -63,6 +64,11 @@ def occurrences(
         )
     answer = toolbox.ask({"names": {"folders": listed, "names": sorted(names)}})
     return msgspec.json.decode(answer, type=_Answer).occurrences
+
+
+def unguessable(changes: Mapping[str, bytes | None]) -> str:
+    """Digits for a new name that the changes cannot hold, since they would have to spell their own digest."""
+    return key(tree_digest({name: text or b"" for name, text in changes.items()}))[:20]
 
 
 def edited(text: bytes, edits: Iterable[Edit]) -> bytes:

@@ -9,15 +9,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from riido.core.digests import key, tree_digest
 from riido.golang import names
 from riido.golang.facts import Declaration, FileFacts, Import
+from riido.golang.layout import is_built, module_of
 from riido.golang.names import Edit, Occurrence
 from riido.golang.project import Changes
 from riido.golang.toolbox import Toolbox
 from riido.tasks.scope import folder_of
 
-_MODULE_LINE = re.compile(rb'(?m)^[ \t]*module[ \t(\n]+"?([^\s"]+)')
 _TEST_FUNCTION = re.compile(r"Test|Benchmark|Fuzz|Example")
 _QUALIFIER = re.compile(rb"(?<![\w.])([\w\x80-\xff]+)\.\s*[A-Z\x80-\xff]")
 _WORD = re.compile(rb"[\w\x80-\xff]+")
@@ -106,24 +105,16 @@ class _Tree(NamedTuple):
         texts: dict[str, bytes | None] = {}
         for layer in self:
             for name in layer:
-                if _is_built(name) and folder in (None, folder_of(name)):
+                if is_built(name) and folder in (None, folder_of(name)):
                     texts[name] = layer[name]
         return {name: text for name, text in texts.items() if text is not None}
 
     def import_path(self, folder: str) -> str:
-        root = folder
-        while root and f"{root}/go.mod" not in self.source:
-            root = folder_of(root)
-        module = _MODULE_LINE.search(self.source[f"{root}/go.mod".lstrip("/")])
-        parts = [module[1].decode(errors="replace") if module else "", folder[len(root) :].lstrip("/")]
-        return "/".join(filter(None, parts))
+        root, path = module_of(self.source, folder)
+        return f"{path}/{folder[len(root) :].lstrip('/')}".rstrip("/")
 
     def may_rewrite(self, name: str) -> bool:
         return name in self.contract or name.endswith("_test.go")
-
-
-def _is_built(name: str) -> bool:
-    return name.endswith(".go") and not name.rpartition("/")[2].startswith(("_", "."))
 
 
 class _Folder:
@@ -149,7 +140,7 @@ class _Folder:
                 self._dot_importers.add(file.package)
 
     def _describe(self, layer: Mapping[str, bytes]) -> dict[str, FileFacts]:
-        here = [name for name in layer if folder_of(name) == self._folder and _is_built(name)]
+        here = [name for name in layer if folder_of(name) == self._folder and is_built(name)]
         return names.describe_texts(self._toolbox, {name: layer[name] for name in here})
 
     @cached_property
@@ -270,11 +261,6 @@ class Clashes:
             self._folders[folder] = _Folder(self._toolbox, self._tree, folder)
         return self._folders[folder]
 
-    def _suffix(self, changes: Changes) -> bytes:
-        """A candidate cannot spell a digest of itself."""
-        written = {name: text for name, text in changes.items() if text is not None}
-        return b"_" + key(tree_digest(self._tree.contract), tree_digest(written))[:20].encode()
-
     def renamed(self, changes: Changes, files: Mapping[str, FileFacts]) -> dict[str, bytes]:
         """The new text of each test or file of the contract that must change for this candidate.
 
@@ -289,7 +275,7 @@ class Clashes:
                 )
         if not clashing:
             return {}
-        suffix = self._suffix(changes)
+        suffix = f"_{names.unguessable(changes)}".encode()
         builtins = {name for file in files.values() for name in file.predeclared}
         edits: dict[str, list[Edit]] = {}
         for folder, private in sorted(clashing):

@@ -18,14 +18,16 @@ type request struct {
 	Tool     *toolRequest
 	Outlines []string
 	Names    *namesRequest
+	Mentions [][]byte
 }
 
 type response struct {
-	Files       []fileFacts   `json:"files,omitempty"`
-	Package     *packageFacts `json:"package,omitempty"`
-	Tool        *toolResult   `json:"tool,omitempty"`
-	Outlines    []outline     `json:"outlines,omitempty"`
-	Occurrences []occurrence  `json:"occurrences,omitempty"`
+	Files       []fileFacts    `json:"files,omitempty"`
+	Package     *packageFacts  `json:"package,omitempty"`
+	Tool        *toolResult    `json:"tool,omitempty"`
+	Outlines    []outline      `json:"outlines,omitempty"`
+	Occurrences []occurrence   `json:"occurrences,omitempty"`
+	Mentions    []fileMentions `json:"mentions,omitempty"`
 }
 
 // A mention is something with a name, at a line.
@@ -81,6 +83,9 @@ func main() {
 		}
 		for _, path := range asked.Outlines {
 			answer.Outlines = append(answer.Outlines, outlineFile(path))
+		}
+		for _, source := range asked.Mentions {
+			answer.Mentions = append(answer.Mentions, findMentions(source))
 		}
 		if asked.Package != nil {
 			answer.Package = describePackage(asked.Package)
