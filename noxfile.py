@@ -44,6 +44,18 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
+def differential(session: nox.Session) -> None:
+    """Compare 2,000 verdicts on generated modules with `go test`. `-- --help` lists the options."""
+    session.run(sys.executable, "-m", "tests.differential.generated", *session.posargs)
+
+
+@nox.session
+def mutants(session: nox.Session) -> None:
+    """Compare verdicts on 300 mutants of published modules with `go test`. `-- --help` lists the options."""
+    session.run(sys.executable, "-m", "tests.differential.published", *session.posargs)
+
+
+@nox.session
 def lint(session: nox.Session) -> None:
     """Check style, types and the direction of imports."""
     session.run("ruff", "check")

@@ -1,19 +1,16 @@
 """Honest code gets the result that the pinned `go test` gives, whatever the module uses."""
 
-import json
-import os
 import platform
 import random
-import re
-import subprocess
 
 import pytest
 
 from riido.api import Verifier, lock_task
-from riido.core import cache, files
 from riido.golang import modules
 from riido.tasks.diffs import diff
 from riido.tasks.patches import apply
+from tests.differential.mutation import mutants_of
+from tests.differential.oracle import agrees, describe, go_test
 from tests.samples import SOURCE, double, encoded, go, make_task
 
 HUMANIZE = "github.com/dustin/go-humanize"
@@ -30,39 +27,9 @@ PUBLISHED = {
         ["constraint.go", "version.go"],
     ),
 }
-SWAPS = [
-    (" == ", " != "),
-    (" < ", " <= "),
-    (" > ", " >= "),
-    (" + ", " - "),
-    (" && ", " || "),
-    ("true", "false"),
-]
 ASSEMBLY = {"x86_64": "MOVQ $7, ret+0(FP)", "aarch64": "MOVD $7, R0\n\tMOVD R0, ret+0(FP)"}[
     platform.machine()
 ]
-
-
-def go_test(toolchain, folder, tree):
-    """Whether the real go command passes the tree, and how many passes it counts."""
-    files.write_tree(folder, tree)
-    held, gocache = modules.dependencies(toolchain, tree), cache.entry("gocache", "plain")
-    env = {
-        "PATH": f"{toolchain.root}/bin",
-        "GOCACHE": str(gocache.path),
-        "GOMODCACHE": str(held.path),
-        "GOPATH": str(folder.parent),
-    }
-    env |= {
-        "GOFLAGS": "-trimpath -buildvcs=false",
-        "GOTOOLCHAIN": "local",
-        "GOPROXY": "off",
-        "CGO_ENABLED": "0",
-    }
-    argv = [toolchain.root / "bin/go", "test", "-vet=off", "-json", "-count=1", "-timeout=20s", "./..."]
-    done = subprocess.run(argv, cwd=folder, env=env, capture_output=True)
-    events = map(json.loads, done.stdout.splitlines())
-    return done.returncode == 0, sum(event["Action"] == "pass" and "Test" in event for event in events)
 
 
 @pytest.mark.parametrize("module", PUBLISHED)
@@ -79,23 +46,14 @@ def test_mutants_of_a_real_module(toolchain, tmp_path, module):
         settings='format = "off"',
     )
     verifier = Verifier(lock_task(folder))
-    places = [
-        (name, found.start(), old, new)
-        for name in names
-        for old, new in SWAPS
-        for found in re.finditer(re.escape(old).encode(), tree[name])
-    ]
+    mutants = chance.sample([each for name in names for each in mutants_of(tree, name)], 8)
     outcomes = set()
-    # The last mutant changes nothing.
-    chosen = [*chance.sample(places, int(os.environ.get("MUTANTS", "8"))), (names[0], 0, "", "")]
-    for index, (name, at, old, new) in enumerate(chosen):
-        mutant = tree | {name: tree[name][:at] + new.encode() + tree[name][at + len(old) :]}
-        verdict = verifier.verify(diff(broken, mutant))
-        passed, passes = go_test(toolchain, tmp_path / str(index), mutant)
-        assert verdict.status == ("accepted" if passed else "rejected"), (name, at, verdict.diagnostics)
-        assert verdict.terminal_passes == passes or (not passed and verdict.terminal_passes is None)
-        outcomes.add(passed)
-    assert outcomes == {True, False}
+    for mutant in [*mutants, None]:
+        changed = mutant.apply(tree) if mutant else tree
+        verdict, answer = verifier.verify(diff(broken, changed)), go_test(toolchain, changed, seconds=20)
+        assert agrees(verdict, answer), f"{mutant}: {describe(verdict)}, but go test {answer}"
+        outcomes.add(answer.outcome)
+    assert outcomes >= {"passes", "fails"}
 
 
 def check(condition, *imports, name="TestIt", package="twice", first=""):
@@ -189,12 +147,13 @@ def everything(tmp_path_factory):
         ({"twice.go": double(), "assets/pages/_b.txt": "b", "assets/pages/a.txt": "new"}, "accepted"),
     ],
 )
-def test_every_feature_of_a_module(toolchain, everything, tmp_path, edits, status):
+def test_every_feature_of_a_module(toolchain, everything, edits, status):
     assert everything.lock.excluded_tests == {}
     patch = diff(encoded(EVERYTHING), encoded(EVERYTHING | edits))
     verdict = Verifier(everything).verify(patch)
-    expected = go_test(toolchain, tmp_path / "tree", apply(encoded(EVERYTHING), patch) | everything.contract)
-    assert (verdict.status, (status == "accepted", verdict.terminal_passes)) == (status, expected)
+    answer = go_test(toolchain, apply(encoded(EVERYTHING), patch) | everything.contract)
+    assert (verdict.status, verdict.terminal_passes) == (status, answer.passes)
+    assert agrees(verdict, answer)
 
 
 def test_a_replaced_module_is_a_build_input(everything):

@@ -1,0 +1,138 @@
+"""Compare riido with `go test` on generated modules: `nox -s differential -- --help`."""
+
+import argparse
+import random
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from riido.api import RiidoError
+from riido.core import cache
+from riido.core.threads import as_completed, processors
+from riido.golang import toolchains
+from riido.tasks.diffs import diff
+from tests.differential import caches, generator
+from tests.differential.model import source_files
+from tests.differential.oracle import agrees, describe, go_test
+from tests.differential.suites import observed, suite_files
+from tests.samples import encoded, make_task
+from tests.support import write
+
+# Each candidate is judged twice: on the warm cache, and on a new one.
+CANDIDATES_A_MODULE = 25
+
+
+class Comparison(NamedTuple):
+    # The outcome of `go test`, or `not locked`.
+    outcome: str
+    # None where the two agree.
+    disagreement: str | None
+
+
+def _draw_task(toolchain, chance, folder):
+    """Write a task. Return its base and its reference as data, its original tests, and its contract."""
+    reference, suites = generator.draw_module(chance)
+    base, solved = generator.with_bug(chance, reference, suites), source_files(reference)
+    tests, contract = suite_files(reference, suites, {})
+    wanted = observed(go_test(toolchain, encoded(solved | tests | contract)).output)
+    tests, contract = suite_files(reference, suites, wanted)
+    answer = go_test(toolchain, encoded(solved | tests | contract))
+    assert answer.outcome == "passes", f"the generated reference of {folder.name} is wrong:\n{answer.output}"
+    make_task(
+        folder,
+        source=source_files(base) | tests,
+        contract=contract,
+        reference=solved,
+        mutable='["*.go", "*.txt"]',
+        settings='format = "off"',
+        seconds=60,
+    )
+    return base, reference, tests, contract
+
+
+def _judge_in_random_order(chance, root, toolchain, judge, task, patches):
+    order = chance.sample(range(len(patches)), len(patches))
+    verdicts = caches.on_cache(root, toolchain, judge, task, [patches[index] for index in order])
+    return zip(order, verdicts, strict=True)
+
+
+def compare_module(toolchain, seed, count, warm_cache, folder):
+    """Two comparisons for each of `count` candidates. The task and the patches are left in `folder`."""
+    chance, task = random.Random(seed), folder / f"module-{seed}"
+    base, reference, tests, contract = _draw_task(toolchain, chance, task)
+    candidates = generator.draw_candidates(chance, base, reference, count)
+    patches = [diff(encoded(source_files(base)), encoded(each.files)) for each in candidates]
+    write(task / "candidates", {f"{index}.patch": patch for index, patch in enumerate(patches)})
+    answers = [go_test(toolchain, encoded(each.files | tests | contract)) for each in candidates]
+    again = f"  again: nox -s differential -- --seed {seed} --count {2 * count} --keep FOLDER"
+    try:
+        warm = _judge_in_random_order(chance, warm_cache, toolchain, caches.lock_and_judge, task, patches)
+    except RiidoError as error:
+        return [Comparison("not locked", f"module {seed}, whose reference passes go test: {error}\n{again}")]
+    with caches.new_cache() as root:
+        new = _judge_in_random_order(chance, root, toolchain, caches.judge, task, patches)
+    comparisons = []
+    for kind, verdicts in ("the warm", warm), ("a new", new):
+        for index, verdict in verdicts:
+            lines = [
+                f"module {seed}, candidate {index}, on {kind} cache: {', '.join(candidates[index].steps)}",
+                f"  go test: {answers[index]}",
+                f"  riido: {describe(verdict)}",
+                again,
+            ]
+            disagreement = None if agrees(verdict, answers[index]) else "\n".join(lines)
+            comparisons.append(Comparison(answers[index].outcome, disagreement))
+    return comparisons
+
+
+def compare(toolchain, counts, folder, jobs):
+    """Yield each module's comparisons as it ends. `counts` has the number of candidates for each seed."""
+    caches.prime()
+    with caches.new_cache() as warm_cache:
+        yield from as_completed(
+            lambda seed: compare_module(toolchain, seed, counts[seed], warm_cache, folder), counts, jobs
+        )
+
+
+def _counts(verdicts, first_seed):
+    candidates = (verdicts + 1) // 2
+    starts = range(0, candidates, CANDIDATES_A_MODULE)
+    return {seed: min(CANDIDATES_A_MODULE, candidates - at) for seed, at in enumerate(starts, first_seed)}
+
+
+def _arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=2000, help="verdicts, two for each candidate")
+    parser.add_argument("--seed", type=int, default=1, help="the first module's; the next has one more")
+    parser.add_argument("--jobs", type=int, default=processors(), help="modules at a time")
+    parser.add_argument("--keep", type=Path, help="leave the tasks and their candidates in this new folder")
+    arguments = parser.parse_args()
+    if min(arguments.count, arguments.jobs) < 1:
+        parser.error("--count and --jobs must be at least 1")
+    if arguments.keep and arguments.keep.exists():
+        parser.error(f"{arguments.keep} exists")
+    return arguments
+
+
+def main():
+    arguments, started = _arguments(), time.monotonic()
+    counts = _counts(arguments.count, arguments.seed)
+    outcomes, disagreements = Counter(), 0
+    with cache.scratch() as scratch:
+        for comparisons in compare(toolchains.find(), counts, arguments.keep or scratch, arguments.jobs):
+            for comparison in comparisons:
+                outcomes[comparison.outcome] += 1
+                if comparison.disagreement:
+                    disagreements += 1
+                    print(comparison.disagreement)
+            shares = ", ".join(f"{outcome}: {count}" for outcome, count in sorted(outcomes.items()))
+            progress = f"{outcomes.total()} of {2 * sum(counts.values())} verdicts"
+            seconds = time.monotonic() - started
+            print(f"{progress} in {seconds:.0f} s ({shares}); disagreements: {disagreements}", flush=True)
+    return 1 if disagreements else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,131 @@
+"""What the pinned `go test` says of a module. Of riido, only the sandbox and the downloads take part."""
+
+import json
+import os
+import re
+import zlib
+from typing import NamedTuple
+
+from riido import sandbox
+from riido.core import cache, files
+from riido.core.limits import GIB, MIB
+from riido.golang import modules
+from riido.sandbox import Job, Limits, Mount
+
+# The oracle's build cache, which riido itself never reads.
+CACHE_NAME = "go-test-oracle"
+_ENVIRONMENT = {
+    "CGO_ENABLED": "0",
+    "GOCACHE": "/gocache",
+    "GOFLAGS": "-buildvcs=false",
+    "GOMODCACHE": "/gomod",
+    "GOPATH": "/tmp/gopath",
+    "GOPROXY": "off",
+    "GOROOT": "/goroot",
+    "GOTOOLCHAIN": "local",
+    "PATH": "/goroot/bin",
+}
+_LIMITS = Limits(1800, 1800, memory_bytes=3 * GIB, processes=8192, output_bytes=256 * MIB)
+
+
+class Answer(NamedTuple):
+    """`outcome` is `passes`, `fails`, `does not build`, or `hangs` for tests that were cut short."""
+
+    outcome: str
+    passes: int
+    failed: list[str]
+    output: str
+
+    def __str__(self):
+        return f"{self.outcome}, with {self.passes} passes; failed: {', '.join(self.failed[:5]) or 'none'}"
+
+
+def agrees(verdict, answer):
+    if answer.outcome == "passes":
+        return verdict.status == "accepted" and verdict.terminal_passes == answer.passes
+    if answer.outcome == "hangs":
+        # Where tests are cut short is chance, so the counts say nothing.
+        return verdict.status == "rejected" or (verdict.reason, verdict.cause) == ("wall_limit", "candidate")
+    return verdict.status == "rejected" and verdict.terminal_passes in (None, answer.passes)
+
+
+def describe(verdict):
+    first = f"; {verdict.diagnostics[0]}" if verdict.diagnostics else ""
+    return f"{verdict.status} ({verdict.reason}), with {verdict.terminal_passes} passes{first}"
+
+
+def _write(folder, tree):
+    """Go's caches know a file by its size and its time, so the time is made to follow the content."""
+    files.write_tree(folder, tree)
+    for name, content in tree.items():
+        seconds = zlib.crc32(content) // 4
+        os.utime(folder / name, (seconds, seconds))
+    for parent, _, _ in os.walk(folder):
+        os.utime(parent, (0, 0))
+
+
+def _go(toolchain, tree, *args):
+    gocache, dependencies = cache.entry("gocache", CACHE_NAME), modules.dependencies(toolchain, tree)
+    with cache.scratch() as folder:
+        _write(folder / "source", tree)
+        mounts = [
+            Mount(toolchain.root, "/goroot"),
+            Mount(dependencies.path, "/gomod"),
+            Mount(gocache.path, "/gocache", "shared"),
+            Mount(folder / "source", "/src", "rw"),
+        ]
+        return sandbox.run(Job(["/goroot/bin/go", *args], mounts, _ENVIRONMENT, "/src", _LIMITS))
+
+
+def go_list(toolchain, tree):
+    """Each package of the module, as the go command describes it."""
+    outcome = _go(toolchain, tree, "list", "-e", "-json", "./...")
+    assert outcome.succeeded, outcome.stderr.decode()
+    return json.loads(b"[" + outcome.stdout.replace(b"}\n{", b"},{") + b"]")
+
+
+def _skip_pattern(tests):
+    def exactly(part):
+        return "^" + re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", part) + "$"
+
+    return "|".join("/".join(map(exactly, test.split("/"))) for test in tests)
+
+
+def _selections(toolchain, tree, excluded):
+    """`-skip` holds for every package of a command, so a package with exclusions gets its own command."""
+    if not excluded:
+        return [["./..."]]
+    selections = [[f"-skip={_skip_pattern(tests)}", package] for package, tests in excluded.items()]
+    others = [each["ImportPath"] for each in go_list(toolchain, tree) if each["ImportPath"] not in excluded]
+    return [*selections, others] if others else selections
+
+
+def _events(outcome):
+    # A run that was cut short may end within a line.
+    if outcome.ending != "exited" or outcome.truncated:
+        return []
+    events = [json.loads(line) for line in outcome.stdout.splitlines()]
+    assert events, f"go test said nothing of any package: {outcome.stderr.decode()}"
+    return events
+
+
+def go_test(toolchain, tree, *, excluded=None, seconds=60, reuse_results=True):
+    """Test every package. `excluded` is a lock's, and `seconds` is for each test binary."""
+    flags = ["-vet=off", "-json", f"-timeout={seconds}s"]
+    if not reuse_results:
+        flags.append("-count=1")
+    runs = [_go(toolchain, tree, "test", *flags, *each) for each in _selections(toolchain, tree, excluded)]
+    events = [event for run in runs for event in _events(run)]
+    output = "".join(event.get("Output", "") for event in events)
+    if all(run.succeeded for run in runs):
+        outcome = "passes"
+    elif any("FailedBuild" in event for event in events):
+        outcome = "does not build"
+    elif "panic: test timed out" in output or any(run.ending != "exited" or run.truncated for run in runs):
+        outcome = "hangs"
+    else:
+        outcome = "fails"
+    of_tests = [event for event in events if "Test" in event]
+    passes = sum(event["Action"] == "pass" for event in of_tests)
+    failed = [f"{event['Package']} {event['Test']}" for event in of_tests if event["Action"] == "fail"]
+    return Answer(outcome, passes, sorted(failed), output)
