@@ -23,7 +23,7 @@ class Candidate(NamedTuple):
 def _package(chance, name, lower):
     package = Package(chance.choice(_PARENTS) + name, name)
     # Mostly the one before, so that imports run deep.
-    package.imports = [each for each in lower if chance.random() < (0.7 if each is lower[-1] else 0.3)]
+    package.imports = [each for each in lower if chance.random() < (0.85 if each is lower[-1] else 0.3)]
     package.blank_imports = chance.sample(edits.LIBRARY, chance.choice([0, 0, 1]))
     package.limit, package.factor, package.weight, package.padding = chance.choices(range(1, 6), k=4)
     package.inlinable, package.value_first = chance.random() < 0.8, chance.random() < 0.5
@@ -77,11 +77,17 @@ def draw_module(chance):
 def with_bug(chance, reference, suites):
     """A copy that fails the tests of one package at least."""
     base = copy.deepcopy(reference)
-    tested = chance.choice(suites).package
+    # Often the highest package, so that the fix alone does not rebuild everything.
+    tested = chance.choice([suites[0], *suites]).package
     seen = [index for index, each in enumerate(reference.packages) if each is tested or tested.reaches(each)]
     bug = chance.choice([edits.change_constant, edits.change_function, edits.change_generic])
-    bug(chance, base, base.packages[chance.choice(seen)])
+    bug(chance, base, base.packages[chance.choice([seen[-1], chance.choice(seen)])])
     return base
+
+
+def _mostly_low(chance, packages):
+    weights = [1 + sum(other.reaches(each) for other in packages) for each in packages]
+    return chance.choices(packages, weights)[0]
 
 
 def draw_candidate(chance, base, reference):
@@ -89,9 +95,9 @@ def draw_candidate(chance, base, reference):
     module = copy.deepcopy(reference if is_fixed else base)
     steps = ["fix the bug" if is_fixed else "leave the bug"]
     chosen = chance.choices(edits.HARMLESS, k=chance.choice([0, 1, 1, 2, 3]))
-    group = chance.choices([edits.HARMLESS, edits.WRONG, edits.BREAKING], [32, 40, 28])[0]
+    group = chance.choices([edits.HARMLESS, edits.WRONG, edits.BREAKING], [28, 45, 27])[0]
     for edit in [*chosen, chance.choice(group)]:
-        package = chance.choice(module.packages)
+        package = _mostly_low(chance, module.packages)
         edit(chance, module, package)
         steps.append(f"{edit.__name__} in {package.name}")
     return Candidate(steps, source_files(module))

@@ -41,6 +41,9 @@ class Answer(NamedTuple):
 
 
 def agrees(verdict, answer):
+    # A link that fails on a stale object must not pass for the rejection of a wrong candidate.
+    if (verdict.checks["build"] == "passed") == (answer.outcome == "does not build"):
+        return False
     if answer.outcome == "passes":
         return verdict.status == "accepted" and verdict.terminal_passes == answer.passes
     if answer.outcome == "hangs":

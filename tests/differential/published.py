@@ -37,7 +37,7 @@ SUBJECTS = {
         "v0.7.0",
         "h1:wk8382ETsv4JYUZwIsn6YpYiWiBsYLSJiTsyBybVuN8=",
         ("cmp/internal/diff", "cmp/internal/function", "cmp/internal/value"),
-        share=40,
+        share=50,
         seconds=15,
     ),
     "zap": Subject(
@@ -45,7 +45,7 @@ SUBJECTS = {
         "v1.27.0",
         "h1:aJMhYGrd5QSmlpLMr2MftRKl7t8J8PTZPA732ud/XR8=",
         ("buffer", "internal/exit", "internal/stacktrace", "zapcore"),
-        share=20,
+        share=25,
         seconds=20,
     ),
     "testify": Subject(
@@ -53,7 +53,7 @@ SUBJECTS = {
         "v1.10.0",
         "h1:Xv5erBjTwe/5IxqUQTdXv5kgmIvbHo3QQyRwhJsOfJA=",
         ("assert",),
-        share=20,
+        share=25,
         seconds=20,
     ),
     "go-yaml": Subject(
@@ -61,7 +61,7 @@ SUBJECTS = {
         "v1.17.1",
         "h1:LI34wktB2xEE3ONG/2Ar54+/HJVBriAGJ55PHls4YuY=",
         ("ast", "scanner", "token"),
-        share=20,
+        share=30,
         seconds=15,
     ),
     "hcl": Subject(
@@ -69,7 +69,7 @@ SUBJECTS = {
         "v1.0.0",
         "h1:0Anlzjpi4vEasTeNFn2mLJgTSwt0+6sfsiTG8qcWGx4=",
         ("hcl/ast", "hcl/scanner", "hcl/strconv", "hcl/token", "json/scanner", "json/token"),
-        share=80,
+        share=70,
         seconds=5,
     ),
     "glob": Subject(
@@ -77,7 +77,7 @@ SUBJECTS = {
         "v0.2.3",
         "h1:A4xDbljILXROh+kObIiy5kIaPYD8e96x1tgBhUI5J+Y=",
         ("match", "syntax/ast", "syntax/lexer", "util/runes", "util/strings"),
-        share=120,
+        share=100,
         seconds=5,
         go_mod="module github.com/gobwas/glob\n\ngo 1.16\n",
     ),

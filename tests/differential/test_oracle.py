@@ -16,9 +16,12 @@ from tests.samples import SOURCE, double, encoded, go
         ("passes", "rejected", "build_failed", None, False),
         ("fails", "accepted", "tests_passed", 5, False),
         ("fails", "rejected", "tests_failed", 4, False),
+        ("fails", "rejected", "build_failed", None, False),
         ("fails", "rejected", "crashed", None, True),
         ("fails", "verifier_unknown", "wall_limit", None, False),
         ("does not build", "verifier_unknown", "guarded_construct", None, False),
+        ("does not build", "rejected", "build_failed", None, True),
+        ("does not build", "rejected", "crashed", None, False),
         ("hangs", "rejected", "cpu_limit", None, True),
         ("hangs", "verifier_unknown", "wall_limit", None, True),
         ("hangs", "accepted", "tests_passed", 5, False),
@@ -26,6 +29,7 @@ from tests.samples import SOURCE, double, encoded, go
 )
 def test_what_counts_as_agreement(outcome, status, reason, passes, expected):
     verdict = SimpleNamespace(status=status, reason=reason, cause="candidate", terminal_passes=passes)
+    verdict.checks = {"build": "failed" if reason in ("build_failed", "guarded_construct") else "passed"}
     assert agrees(verdict, Answer(outcome, 5, [], "")) == expected
 
 
