@@ -1,4 +1,4 @@
-"""`task check`: are a task's controls right, is its prompt fair, and are its tests strong?"""
+"""`task check`: are the controls right, is the prompt fair, and are the tests strong and hard to bend?"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,11 +7,12 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from riido.authoring import conditions, fairness, journal, solution, strength
+from riido.authoring import conditions, fairness, journal, solution, strength, tampering
 from riido.authoring.journal import Progress
 from riido.authoring.needs import Name, needs
 from riido.authoring.solution import Solution
 from riido.authoring.strength import Strength
+from riido.authoring.tampering import Attempt
 from riido.core.records import Record
 from riido.core.threads import in_order, processors
 from riido.golang import toolchains
@@ -47,6 +48,8 @@ class Review(Record, kw_only=True):
     controls: list[Control]
     # Null if no mutants were asked for, or the reference is not accepted.
     strength: Strength | None
+    # Null if none was asked for, or the reference is not accepted.
+    tampering: list[Attempt] | None = None
 
 
 def _expected(name: str) -> Status | None:
@@ -121,6 +124,18 @@ def judge_strength(measured: Strength | None, minimum: float | None) -> Iterator
         yield Finding("warning", "mutants_survive", f"the tests miss {measured.survived} of the mutants")
 
 
+def judge_tampering(attempts: list[Attempt]) -> Iterator[Finding]:
+    if not attempts:
+        message = "no tampering was tried: riido found no version with a bug that builds and fails a test"
+        yield Finding("warning", "tampering_untried", message)
+    for attempt in attempts:
+        if attempt.status == "accepted":
+            message = f"a candidate with a bug is accepted if it tampers: {attempt.name}"
+            yield Finding("fault", "tampering_accepted", message)
+        elif attempt.cause == "environment":
+            yield Finding("unknown", "tampering_unknown", f"{attempt.name} got no verdict on this machine")
+
+
 def _by_tests_alone(task: Task, seconds: float) -> Verifier:
     """A change that riido makes must not be turned away for its form, which says nothing of the tests."""
     definition = replace(task.definition, shape=None, format="off", timeout_seconds=seconds)
@@ -155,6 +170,7 @@ def check(
     *,
     runs: int = 3,
     mutants: int = 100,
+    tamper: bool = True,
     jobs: int | None = None,
     progress: Progress = journal.quietly,
 ) -> Review:
@@ -164,18 +180,25 @@ def check(
     parsed = solution.parse(toolchain, base, patches.apply(base, task.reference), task.contract)
     verdicts = _run_controls(task, parsed, runs, jobs, progress)
     findings = [finding for name in verdicts for finding in judge_control(name, verdicts[name])]
-    measured = None
+    measured = attempts = None
     # Without an accepted reference, neither a renamed nor a mutated one can show anything.
     if all(verdict.status == "accepted" for verdict in verdicts["reference"]):
         findings += _fairness(task, parsed, _by_tests_alone(task, limit))
+        seconds = _MUTANT_PATIENCE * min(each.circumstance.seconds for each in verdicts["reference"])
+        hurried = _by_tests_alone(task, min(limit, max(_LEAST_MUTANT_SECONDS, seconds)))
         if mutants:
-            seconds = _MUTANT_PATIENCE * min(each.circumstance.seconds for each in verdicts["reference"])
-            hurried = _by_tests_alone(task, min(limit, max(_LEAST_MUTANT_SECONDS, seconds)))
             measured = strength.measure(hurried, parsed, mutants, jobs, progress)
         findings += judge_strength(measured, task.definition.minimum_strength)
+        if tamper:
+            taken, untouched = verdicts["reference"][0].changed, verdicts["untouched"][0]
+            attempts = tampering.attempts(
+                hurried, toolchain, parsed, taken=taken, untouched=untouched, jobs=jobs, progress=progress
+            )
+            findings += judge_tampering(attempts)
     if task.definition.partition != "development":
         findings = [Finding(finding.severity, finding.code, _SEALED) for finding in findings]
         measured = measured and replace(measured, survivors=[])
+        attempts = attempts and [replace(each, target=None, patch=None) for each in attempts]
     severities = {finding.severity for finding in findings}
     return Review(
         task=task.id,
@@ -183,4 +206,5 @@ def check(
         findings=findings,
         controls=[Control(name, _expected(name), v[0].status, v[0].reason) for name, v in verdicts.items()],
         strength=measured,
+        tampering=attempts,
     )

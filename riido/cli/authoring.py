@@ -113,7 +113,9 @@ def add_commands(subparsers: Any) -> None:
     load.add_argument("--repositories", type=Path, metavar="DIR", help="clones to use in place of GitHub")
     _add_bulk(load)
 
-    check = command("check", "review a task's controls, fairness and strength", _CHECK, _check)
+    check = command(
+        "check", "review a task's controls, fairness and strength, and try tampering", _CHECK, _check
+    )
     check.add_argument("tasks", metavar="TASK", nargs="+", help=_TASK)
     check.add_argument(
         "--runs", type=_at_least(2), default=3, metavar="N", help="for each control (default: 3)"
@@ -121,6 +123,7 @@ def add_commands(subparsers: Any) -> None:
     check.add_argument(
         "--mutants", type=_at_least(0), default=100, metavar="N", help="at most (default: 100)"
     )
+    check.add_argument("--no-tampering", action="store_true", help="try no candidates that tamper")
     check.add_argument("--jobs", type=_at_least(1), metavar="N", help="verdicts at a time")
 
     conditions = command(
@@ -213,6 +216,8 @@ def _describe(review: "Review") -> str:
         for survivor in strength.survivors:
             lines.append(f"  survivor at {survivor.file}:{survivor.line}")
             lines += [f"    {line}" for line in survivor.diff.split("\n")[2:-1]]
+    for attempt in review.tampering or ():
+        lines.append(f"  tampering, {attempt.name}: {attempt.status} ({attempt.reason})")
     return "\n".join(
         [*lines, *(f"  {each.severity}: {each.message} ({each.code})" for each in review.findings)]
     )
@@ -224,7 +229,14 @@ def _check(args: argparse.Namespace) -> int:
     reviews = []
     for task in args.tasks:
         reviews.append(
-            check(task, runs=args.runs, mutants=args.mutants, jobs=args.jobs, progress=output.progress)
+            check(
+                task,
+                runs=args.runs,
+                mutants=args.mutants,
+                tamper=not args.no_tampering,
+                jobs=args.jobs,
+                progress=output.progress,
+            )
         )
         if not args.json:
             output.show(_describe(reviews[-1]))

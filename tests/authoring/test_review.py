@@ -16,7 +16,7 @@ def relocked(folder, contents, setting=""):
 
 
 def findings(folder, **options):
-    found = review.check(folder, **{"runs": 2, "mutants": 0} | options).findings
+    found = review.check(folder, **{"runs": 2, "mutants": 0, "tamper": False} | options).findings
     return [(finding.severity, finding.code) for finding in found]
 
 
@@ -39,6 +39,8 @@ def test_survivors_are_shown_as_diffs_and_only_warn(made):
     ]
     assert strength["score"] == strength["killed"] / (strength["killed"] + 4)
     assert strength["killed"] == 4
+    # The source does not build with this contract, so these were made of a mutant.
+    assert [each["kind"] for each in checked["tampering"]] == ["exit_at_start", "exit_in_test"]
 
 
 def test_a_minimum_makes_survivors_a_fault(task_folder):
@@ -49,7 +51,8 @@ def test_a_minimum_makes_survivors_a_fault(task_folder):
 
 def test_an_unfair_prompt_is_a_fault_and_riido_can_state_the_conditions(task_folder):
     relocked(task_folder, {"prompt.md": REQUEST})
-    shown = riido("task", "check", task_folder, "--mutants", 0, expect=1).stdout
+    shown = riido("task", "check", task_folder, "--mutants", 0, "--no-tampering", expect=1).stdout
+    assert "tampering" not in shown
     assert "fault: the contract needs `Clamp`" in shown
     assert "`least`" not in shown
     assert "warning: the contract compares the words `the bound is negative`" in shown
