@@ -1,20 +1,21 @@
 """A task as bytes, for a worker that shares no disk with the controller and takes nothing on trust."""
 
-import threading
 from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 
 from riido.batch.local import Outcome
+from riido.core import forks
 from riido.core.errors import Refusal, RiidoError, Unavailable
+from riido.sandbox import turns
 from riido.tasks.lock import Lock
 from riido.tasks.sources import source_tree
 from riido.tasks.task import Draft, Task, bind
 from riido.tasks.verifier import Verifier
 from riido.tasks.workbench import code_digest
 
-_opening = threading.Lock()
+_opening = forks.Lock()
 
 
 def pack(task: Task) -> bytes:
@@ -39,6 +40,7 @@ def verify(bundle: bytes, lock_digest: str, verifier_digest: str, go: str | None
             raise Unavailable("worker_differs", "a worker has another version of riido", "Install the same.")
         with _opening:
             verifier = _opened(bundle, lock_digest, go)
-        return verifier.verify(patch, threads=1)
+        with turns.admitted():
+            return verifier.verify(patch, threads=1)
     except RiidoError as error:
         return error

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from riido.core.errors import RiidoError
 from riido.core.threads import as_completed, in_order, processors
+from riido.sandbox import turns
 from riido.tasks.verdict import Verdict
 from riido.tasks.verifier import Verifier
 
@@ -27,13 +28,13 @@ def verify_all(
     verifier: Verifier, candidates: Iterable[Path | bytes], jobs: int | None = None
 ) -> Iterator[Verdict]:
     """Yield a new verdict for each candidate, in order. None is reused."""
-    return in_order(verifier.verify, candidates, jobs or processors())
+    return in_order(verifier.verify, candidates, min(jobs or processors(), turns.places()))
 
 
 def execute(
     works: Sequence[Work], jobs: int, go: str | None, go_root: Path | None
 ) -> Iterator[tuple[Work, Outcome]]:
-    opening = threading.Lock()
+    opening, jobs = threading.Lock(), min(jobs, turns.places())
     threads = max(1, processors() // min(jobs, len(works)))
 
     @lru_cache(jobs + 1)

@@ -36,7 +36,9 @@ exit codes: 0 every row has a verdict, 2 a bad row, 3 the machine caused an unkn
     )
     parser.add_argument("--tasks", type=Path, metavar="DIR", help="holds DIR/instance_id (the shipped tasks)")
     parser.add_argument("--out", type=Path, required=True, metavar="RESULTS.jsonl", help="a verdict a line")
-    parser.add_argument("--jobs", type=_jobs, metavar="N", help="candidates at once here (one a processor)")
+    parser.add_argument(
+        "--jobs", type=_jobs, metavar="N", help="the most candidates at once (one a processor)"
+    )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     parser.add_argument("--report", type=Path, metavar="DIR", help="write each model's SWE-bench run report")
     add_toolchain_options(parser)

@@ -3,11 +3,13 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 from riido.cli import output
-from riido.core.errors import RiidoError, Unavailable, explain
+from riido.cli.crashes import INTERRUPTED
+from riido.core.errors import RiidoError, Unavailable, explain, out_of_memory
 
-_INTERRUPTED, _BROKEN_PIPE = 130, 141
+_BROKEN_PIPE = 141
 
 
 def _drop_output() -> None:
@@ -22,7 +24,7 @@ def guarded(work: Callable[[], int], *, as_json: bool) -> int:
         return code
     except KeyboardInterrupt:
         output.note("interrupted")
-        return _INTERRUPTED
+        return INTERRUPTED
     except BrokenPipeError:
         _drop_output()
         return _BROKEN_PIPE
@@ -30,12 +32,14 @@ def guarded(work: Callable[[], int], *, as_json: bool) -> int:
         error = explain(system_error)
     except RiidoError as known:
         error = known
+    except MemoryError:
+        error = out_of_memory()
     except Exception:
-        # Python's own exit code for a crash is 1, which would read as a rejection.
         import traceback
 
         error = Unavailable("internal_error", traceback.format_exc().strip(), "This is a fault in riido.")
-    output.note(f"error: {error}" + f"\n  {error.remedy}" * bool(error.remedy))
+    with suppress(OSError):
+        output.note(f"error: {error}\n  {error.remedy}".rstrip())
     fields = {"code": error.code, "message": error.message, "remedy": error.remedy}
     try:
         if as_json:

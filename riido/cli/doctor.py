@@ -46,6 +46,15 @@ def _sandbox() -> str:
     return process.run([bubblewrap.program(), "--version"]).stdout.decode().strip()
 
 
+def _limits() -> str:
+    from riido.core.threads import processors
+    from riido.golang import toolbox
+    from riido.sandbox import shortages, turns
+
+    shortages.require_limits(toolbox.LIMITS)
+    return f"{min(processors(), turns.places())} running at once, {turns.places()} with those asleep"
+
+
 def _go(release: str | None) -> str:
     from riido.golang import toolchains
 
@@ -72,6 +81,7 @@ def run(args: argparse.Namespace) -> int:
         ("system", True, _linux),
         ("git", True, _git),
         ("cache", True, _cache),
+        ("limits", True, _limits),
         ("sandbox", True, _sandbox),
         ("go", True, lambda: _go(args.go)),
         ("c compiler", False, _c_compiler),

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from riido import __version__
+from riido.cli.crashes import exit_with
 
 # Each names a module of this package with `configure(parser)`, which sets a default `run(args) -> int`.
 COMMANDS = {
@@ -58,7 +59,7 @@ def build_parser(loaded: Sequence[str]) -> Parser:
     return parser
 
 
-def execute(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) -> NoReturn:
+def execute(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv, argparse.Namespace(json=bool(parser.get_default("always_json"))))
     run: Callable[[argparse.Namespace], int] = args.run
     from riido.cli.boundary import guarded
@@ -73,7 +74,7 @@ def execute(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) 
 
     code = guarded(work, as_json=args.json)
     gc.freeze()
-    sys.exit(code)
+    return code
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
@@ -81,4 +82,4 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     gc.set_threshold(100_000)
     words = sys.argv[1:] if argv is None else argv
     chosen = next((word for word in words if word != "--json"), None)
-    execute(build_parser([chosen] if chosen in COMMANDS else []), words)
+    exit_with(lambda: execute(build_parser([chosen] if chosen in COMMANDS else []), words))

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from riido.cli import audit
+from riido.cli.crashes import exit_with
 from riido.cli.main import Parser, execute
-from riido.core.errors import Refusal
 
 _EPILOG = """examples:
   riido-propertyaudit --stage prepare --source-commit HEAD --out prepared
@@ -16,6 +15,9 @@ _EPILOG = """examples:
 
 
 def _run(args: argparse.Namespace) -> int:
+    from riido.cli import audit
+    from riido.core.errors import Refusal
+
     given = {"--source-commit": args.source_commit, "--recipe": args.recipe}
     given |= {"--input-commit": args.input_commit, "--in": args.folder}
     needed, optional = (
@@ -28,7 +30,9 @@ def _run(args: argparse.Namespace) -> int:
     return audit.prepare(args, args.recipe or "tokenizer") if args.stage == "prepare" else audit.run(args)
 
 
-def main(argv: Sequence[str] | None = None) -> NoReturn:
+def _parser() -> Parser:
+    from riido.cli import audit
+
     parser = Parser(
         "riido-propertyaudit", description="Prepare or run a finite property audit.", epilog=_EPILOG
     )
@@ -39,7 +43,11 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     parser.add_argument("--input-commit", metavar="COMMIT", help="audit: the commit of the prepared files")
     parser.add_argument("--in", dest="folder", type=Path, metavar="DIR", help="audit: the prepared folder")
     parser.set_defaults(run=_run)
-    execute(parser, argv)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> NoReturn:
+    exit_with(lambda: execute(_parser(), argv))
 
 
 if __name__ == "__main__":

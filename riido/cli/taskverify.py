@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from riido.cli import output
+from riido.cli.crashes import exit_with
 from riido.cli.main import Parser, execute
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -21,6 +21,7 @@ def _duration(text: str) -> float:
 
 
 def _run(args: argparse.Namespace) -> int:
+    from riido.cli import output
     from riido.cli.task import show_spec
     from riido.core.errors import Refusal
     from riido.tasks.verdict import EXIT_CODES
@@ -40,7 +41,7 @@ def _run(args: argparse.Namespace) -> int:
     return EXIT_CODES[verdict.status]
 
 
-def main(argv: Sequence[str] | None = None) -> NoReturn:
+def _parser() -> Parser:
     examples = """examples:
   riido-taskverify --task go55-humanize-ordinal64-v2 --spec
   riido-taskverify --task go55-humanize-ordinal64-v2 --candidate-dir work"""
@@ -53,4 +54,8 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     parser.add_argument("--go-root", type=Path, metavar="DIR", help="the folder that holds the pinned Go")
     parser.add_argument("--timeout", type=_duration, metavar="45s", help="wall limit for each test binary")
     parser.set_defaults(run=_run, always_json=True)
-    execute(parser, argv)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> NoReturn:
+    exit_with(lambda: execute(_parser(), argv))

@@ -4,6 +4,13 @@ import errno
 from typing import ClassVar
 
 _BAD_PATH = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP, errno.EEXIST)
+_SHORTAGES = {
+    errno.EMFILE: "Raise the limit on open files (`ulimit -n`).",
+    errno.ENFILE: "Raise the machine's limit on open files (`fs.file-max`).",
+    errno.EFBIG: "Raise the limit on a file's size (`ulimit -f`).",
+    errno.EAGAIN: "Raise the limit on processes (`ulimit -u`, or the container's).",
+    errno.ENOMEM: "Give riido more memory (`ulimit -v`, or the container's limit).",
+}
 
 
 class RiidoError(Exception):
@@ -33,6 +40,15 @@ class Unavailable(RiidoError):
     exit_code = 3
 
 
+def is_of_machine(error: OSError) -> bool:
+    """Whether the same call, with the same input, could work on a sound machine."""
+    return error.errno in (*_SHORTAGES, errno.EIO, errno.ENOSPC, errno.EDQUOT)
+
+
+def out_of_memory() -> Unavailable:
+    return Unavailable("out_of_memory", "riido ran out of memory", _SHORTAGES[errno.ENOMEM])
+
+
 def explain(error: OSError) -> RiidoError:
     message = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
     if error.errno in _BAD_PATH:
@@ -41,4 +57,6 @@ def explain(error: OSError) -> RiidoError:
         return Refusal("not_permitted", message, "Use a path that you can read and write.")
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return Unavailable("disk_full", message, "Free some space there. `riido cache trim` frees the cache.")
+    if error.errno in _SHORTAGES:
+        return Unavailable("resource_limit", message, _SHORTAGES[error.errno])
     return Unavailable("system_error", message)

@@ -6,11 +6,11 @@ Modes are set outright, whatever the umask: under root, the sandbox reads as ano
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from riido.core import limits
-from riido.core.errors import Refusal
+from riido.core import forks, limits
+from riido.core.errors import Refusal, explain, is_of_machine
 from riido.core.limits import Limit
 
 
@@ -22,6 +22,8 @@ def read_bytes(path: Path, limit: Limit) -> bytes:
             # A pipe has no size.
             data = file.read() if size else file.read(limit.most + 1)
     except OSError as error:
+        if is_of_machine(error):
+            raise explain(error) from error
         raise Refusal("unreadable", f"cannot read {path}: {error.strerror}", "Check the path.") from error
     limit.check(len(data), path)
     return data
@@ -83,13 +85,23 @@ def make_folder(path: Path) -> Path:
 def write_new(path: str | Path, data: bytes | Iterable[bytes], mode: int = 0o644) -> None:
     """Create a file in a folder that nobody reads yet."""
     try:
-        with open(path, "xb") as file:
+        # A program cannot start while a forked child still has it open for writing.
+        with forks.postponed if mode & 0o111 else nullcontext(), open(path, "xb") as file:
             os.fchmod(file.fileno(), mode)
             file.writelines([data] if isinstance(data, bytes | bytearray) else data)
     except OSError as error:
         # A full disk's error comes without a name.
         error.filename = error.filename or os.fspath(path)
         raise
+
+
+@contextmanager
+def in_memory(data: bytes) -> Iterator[int]:
+    """Yield the descriptor of a file that has no name. Unlike a pipe, it ends whoever else has it open."""
+    with open(os.memfd_create("riido"), "w+b") as file:
+        file.write(data)
+        file.seek(0)
+        yield file.fileno()
 
 
 def write_tree(root: Path, files: Mapping[str, bytes]) -> None:

@@ -5,8 +5,12 @@ A pipe would then never end, and a file would stay locked, for as long as the ch
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from importlib import import_module
 from weakref import WeakSet
 
 # A fork waits for this. Hold it while a descriptor exists that a child must not have.
@@ -60,10 +64,32 @@ class Lock:
 _locks: WeakSet[Lock] = WeakSet()
 
 
+def _own_modules() -> list[str]:
+    return [name for name in list(sys.modules) if name.startswith("riido.")]
+
+
+def _free_cached_properties() -> None:
+    """Before Python 3.12, each `cached_property` has a lock that all objects of its class share."""
+    for name in _own_modules():
+        for value in vars(sys.modules[name]).values():
+            for member in vars(value).values() if isinstance(value, type) else ():
+                if isinstance(member, cached_property) and hasattr(member, "lock"):
+                    member.lock = threading.RLock()
+
+
+def _prepare() -> None:
+    # Importing waits for a thread that is half-way through that module.
+    for name in _own_modules():
+        with suppress(ImportError):
+            import_module(name)
+    postponed.acquire()
+
+
 def _start_child() -> None:
     postponed.release()
     for lock in _locks:
         lock.reset()
+    _free_cached_properties()
     # The numbers stay taken, since objects that the child inherited may still close them.
     nothing = os.open(os.devnull, os.O_RDWR)
     for number in _private:
@@ -71,4 +97,4 @@ def _start_child() -> None:
     os.close(nothing)
 
 
-os.register_at_fork(before=postponed.acquire, after_in_parent=postponed.release, after_in_child=_start_child)
+os.register_at_fork(before=_prepare, after_in_parent=postponed.release, after_in_child=_start_child)

@@ -1,17 +1,30 @@
 """Work on several things at once. The work is done by other processes, so threads are enough."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from queue import SimpleQueue
 from typing import Generic, Self, TypeVar
 
+from riido.core import cgroups
+from riido.core.errors import Unavailable
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 
 def processors() -> int:
-    return len(os.sched_getaffinity(0))
+    """Those that this process may use, or fewer under a quota."""
+    return math.ceil(min(len(os.sched_getaffinity(0)), cgroups.processor_quota()[0]))
+
+
+def _start(thread: threading.Thread) -> None:
+    try:
+        thread.start()
+    except RuntimeError as error:
+        remedy = "Raise the limits on processes and memory (`ulimit -u`, `ulimit -v`)."
+        raise Unavailable("resource_limit", "riido cannot start a thread", remedy) from error
 
 
 def _attempt(function: Callable[..., R], *arguments: object) -> tuple[R] | BaseException:
@@ -42,8 +55,15 @@ class _Pool(Generic[T, R]):
     def submit(self, item: T) -> None:
         self.given.put((item,))
         if len(self.threads) < self.jobs:
-            self.threads.append(threading.Thread(target=self.work, daemon=True))
-            self.threads[-1].start()
+            thread = threading.Thread(target=self.work, daemon=True)
+            try:
+                _start(thread)
+            except Unavailable:
+                if not self.threads:
+                    raise
+                self.jobs = len(self.threads)
+            else:
+                self.threads.append(thread)
 
     def result(self) -> R:
         return _result(self.done.get())
@@ -96,7 +116,7 @@ class Beside(Generic[R]):
         self._outcome = _attempt(work)
 
     def __enter__(self) -> Self:
-        self._thread.start()
+        _start(self._thread)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:

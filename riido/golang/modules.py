@@ -20,6 +20,7 @@ from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.text import excerpt
 from riido.golang.toolchains import Toolchain
+from riido.sandbox import Limits, shortages
 
 _DOWNLOADED = "cache/download"
 _OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none", "GOPRIVATE": "none"}
@@ -50,6 +51,7 @@ def _go(toolchain: Toolchain, cwd: Path, into: Path, *args: str, **settings: str
         raise Refusal("needs_newer_go", f"the module needs a newer Go than {toolchain.release}: {said}")
     if "errors parsing go.mod" in said:
         raise Refusal("invalid_module", said, "Correct go.mod.")
+    shortages.require_limits(Limits())
     raise Unavailable("module_unavailable", f"cannot fetch a module: {said}", "Connect to the network once.")
 
 

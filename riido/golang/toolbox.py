@@ -5,7 +5,8 @@ Starting a sandbox for each compiler call would cost a tenth of a verdict's time
 
 import atexit
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -16,8 +17,9 @@ from riido.core.limits import GIB, MIB
 from riido.core.text import excerpt
 from riido.golang import command
 from riido.golang.toolchains import Toolchain
-from riido.sandbox import Job, Limits, Mount, Outcome, Session
+from riido.sandbox import Job, Limits, Mount, Outcome, Session, shortages
 from riido.sandbox.job import KILLED, Ending
+from riido.sandbox.turns import Turn
 
 # For each request.
 LIMITS = Limits(300, 900, memory_bytes=4 * GIB, processes=8192, scratch_bytes=4 * GIB, output_bytes=GIB)
@@ -60,8 +62,16 @@ def _helper(toolchain: Toolchain, cache_root: Path) -> cache.Entry:
     return held
 
 
+def _early_end(outcome: Outcome) -> Exception:
+    if outcome.ending == "killed" or outcome.exit_code not in (None, _GO_PANIC):
+        said = excerpt(outcome.stderr) or "it was killed from outside"
+        code = "tool_killed" if outcome.exit_code in (None, *KILLED) else "tool_failed"
+        return Unavailable(code, f"riido's Go helper ended early: {said}", "Try again.")
+    return Overrun(outcome.ending)
+
+
 class Toolbox:
-    """Thread-safe: each request takes an idle session, or starts one."""
+    """Thread-safe: each request waits for a turn, and then takes an idle session, or starts one."""
 
     def __init__(self, toolchain: Toolchain, *, host_programs: bool = False) -> None:
         self.toolchain = toolchain
@@ -94,31 +104,35 @@ class Toolbox:
             Job(["/riido/facts"], mounts, env, limits=LIMITS, host_programs=self._host_programs)
         ), 0
 
-    def ask(self, request: Mapping[str, object]) -> bytes:
+    @contextmanager
+    def _asked(self, request: Mapping[str, object]) -> Iterator[tuple[Session, bytes]]:
+        """Yield the answer, with the session that gave it."""
         idle = _idle.setdefault((self.toolchain.identity, self._root, self._host_programs), [])
-        session, served = self._take(idle)
-        try:
-            answer = session.ask(msgspec.json.encode(request))
-        except BaseException:
-            session.close()
-            raise
-        if not isinstance(answer, Outcome):
+        with Turn() as turn:
+            session, served = self._take(idle)
+            try:
+                answer = session.ask(msgspec.json.encode(request), turn)
+                if isinstance(answer, Outcome):
+                    raise _early_end(answer)
+                yield session, answer
+            except BaseException:
+                session.close()
+                raise
             idle.append((session, served + 1))
+
+    def ask(self, request: Mapping[str, object]) -> bytes:
+        with self._asked(request) as (_, answer):
             return answer
-        session.close()
-        if answer.ending == "killed" or answer.exit_code not in (None, _GO_PANIC):
-            said = excerpt(answer.stderr) or "it was killed from outside"
-            code = "tool_killed" if answer.exit_code in (None, *KILLED) else "tool_failed"
-            raise Unavailable(code, f"riido's Go helper ended early: {said}", "Try again.")
-        raise Overrun(answer.ending)
 
     def run(self, argv: Sequence[str], folder: str, threads: int) -> str | None:
         """Run one of Go's tools, and return its complaint if it fails."""
         # The tools are short-lived, so collecting garbage pays only when memory runs short.
         env = ["GOGC=off", "GOMEMLIMIT=1GiB", f"GOMAXPROCS={threads}", f"GOROOT={command.GOROOT}"]
         env += ["PATH=/usr/bin:/bin"] * self._host_programs
-        answer = self.ask({"tool": {"argv": argv, "env": env, "dir": folder}})
-        result = msgspec.json.decode(answer, type=_ToolAnswer).tool
+        with self._asked({"tool": {"argv": argv, "env": env, "dir": folder}}) as (session, answer):
+            result = msgspec.json.decode(answer, type=_ToolAnswer).tool
+            if result.code:
+                session.require_no_shortage(was_killed=result.code < 0)
         if result.code < 0:
             raise Unavailable("tool_killed", f"{argv[0]} was killed from outside", "Try again.")
         if result.code == 0:
@@ -127,7 +141,8 @@ class Toolbox:
         return result.output or f"{argv[0]} failed"
 
     def require_space(self) -> None:
-        """Ask the disk, not a tool's message: source code can put any words in that."""
+        """Ask the kernel, not a tool's message: source code can put any words in that."""
+        shortages.require_limits(LIMITS, host_programs=self._host_programs)
         disk = os.statvfs(self._root)
         if disk.f_bavail * disk.f_frsize < 64 * MIB:
             raise Unavailable("disk_full", f"the disk of {self._root} is full", "Run `riido cache trim`.")

@@ -9,13 +9,14 @@ import os
 import signal
 import subprocess
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import msgspec
 
-from riido.sandbox import bubblewrap, orphans
+from riido.core import forks
+from riido.sandbox import bubblewrap, orphans, shortages
 from riido.sandbox.job import NOBODY, Job
 
 # Processes are counted by namespace, so each serves one sandbox at a time.
@@ -34,14 +35,22 @@ def _can_become_nobody() -> bool:
 
 def _new_namespace(user: int) -> int:
     # Python 3.11 has no os.unshare. bubblewrap makes the namespace, and waits on standard input.
-    argv = [bubblewrap.program(), "--unshare-user", "--userns-block-fd", "0", "--info-fd", "1", "/none"]
+    options = ["--unshare-user", "--userns-block-fd", "0", "--info-fd", "1"]
     pipe = subprocess.PIPE
-    with (
-        ExitStack() as afterwards,
-        subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True) as maker,
-    ):
+    with ExitStack() as stack:
+        afterwards = stack.enter_context(ExitStack())
+        theirs, held_back = (stack.enter_context(closing(end)) for end in forks.pipe())
+        argv = [bubblewrap.program(), "--args", str(theirs.fileno()), *options, "/none"]
+        with forks.postponed:
+            maker = subprocess.Popen(
+                argv, stdin=pipe, stdout=pipe, stderr=pipe, pass_fds=[theirs.fileno()], start_new_session=True
+            )
+        stack.enter_context(maker)
         assert maker.stdout and maker.stderr
         try:
+            # A namespace keeps its maker's limit on processes, so the maker waits until that is raised.
+            shortages.make_room(maker.pid)
+            held_back.close()
             info = maker.stdout.readline() + maker.stdout.readline()
             if not info:
                 raise bubblewrap.failure(maker.stderr.read().decode(errors="replace").strip())
@@ -78,6 +87,7 @@ def assume(job: Job) -> Iterator[int | None]:
     except IndexError:
         namespace = _new_namespace(job.user)
     lent = [mount.source for mount in job.mounts if mount.mode == "rw"]
+    owner = os.getpid()
     try:
         for mount in job.mounts:
             if mount.mode == "shared":
@@ -86,6 +96,7 @@ def assume(job: Job) -> Iterator[int | None]:
             _give(folder, NOBODY)
         yield namespace
     finally:
-        idle.append(namespace)
-        for folder in lent:
-            _give(folder, 0)
+        if os.getpid() == owner:
+            idle.append(namespace)
+            for folder in lent:
+                _give(folder, 0)

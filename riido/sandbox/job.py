@@ -62,6 +62,9 @@ class Job(NamedTuple):
     umask: int = 0o022
     # Called when the sandbox exists, just before the program may start.
     on_start: Callable[[], object] | None = None
+    # Mostly waits for a service, so it takes no turn, and its wall limit is real time. Its outcome is
+    # reported whatever the machine lacked, since it cannot be run again for nothing.
+    is_agent: bool = False
 
 
 class Outcome(NamedTuple):

@@ -6,10 +6,13 @@ import resource
 import time
 from contextlib import suppress
 
+from riido.sandbox.clock import Clock
 from riido.sandbox.job import Ending, Job, Limits
 
 _TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
 _PAGE = resource.getpagesize()
+# However starved a job is, it ends after this many times its wall limit.
+_MOST_WALL_LIMITS = 4
 
 
 def set_backstops(pid: int, limits: Limits) -> None:
@@ -30,8 +33,10 @@ class Meter:
         self._limits = job.limits
         self._folders = [mount.source for mount in job.mounts if mount.mode == "rw"]
         self._disk_at_start = self._disk_bytes()
-        self.started = time.monotonic()
-        self._next_disk_look = self.started + 0.25
+        self._is_agent = job.is_agent
+        self.clock = Clock()
+        self._next_disk_look = self.clock.started + 0.25
+        self._processes: list[str] = []
         self._ticks = self._ticks_at_start = 0
 
     def _disk_bytes(self) -> int:
@@ -50,8 +55,9 @@ class Meter:
             # Until the mounts are done, that path still leads to the host's /proc.
             if os.stat(proc).st_dev == os.stat("/proc").st_dev:
                 return 0
-            for name in filter(str.isdigit, os.listdir(proc)):
-                with suppress(OSError, IndexError), open(f"{proc}/{name}/stat", "rb", buffering=0) as file:
+            self._processes = [f"{proc}/{name}" for name in os.listdir(proc) if name.isdigit()]
+            for process in self._processes:
+                with suppress(OSError, IndexError), open(f"{process}/stat", "rb", buffering=0) as file:
                     fields = file.read(4096).rpartition(b")")[2].split()
                     # proc_pid_stat(5): utime, stime, cutime and cstime, then rss.
                     ticks += sum(map(int, fields[11:15]))
@@ -61,12 +67,25 @@ class Meter:
 
     def restart(self, pid: int) -> None:
         self._resident_bytes(pid)
-        self.started, self._ticks_at_start = time.monotonic(), self._ticks
+        self.clock, self._ticks_at_start = Clock(), self._ticks
+
+    @property
+    def cpu_seconds(self) -> float:
+        return (self._ticks - self._ticks_at_start) / _TICKS_A_SECOND
+
+    @property
+    def cpu_seconds_in_all(self) -> float:
+        return self._ticks / _TICKS_A_SECOND
+
+    @property
+    def was_starved(self) -> bool:
+        """Whether the job had time left of its own, if a wall limit ended it."""
+        return self.clock.charged <= self._limits.wall_seconds
 
     def passed_limit(self, pid: int) -> Ending | None:
         if self._resident_bytes(pid) > self._limits.memory_bytes:
             return "memory_limit"
-        if self._ticks - self._ticks_at_start > self._limits.cpu_seconds * _TICKS_A_SECOND:
+        if self.cpu_seconds > self._limits.cpu_seconds:
             return "cpu_limit"
         now = time.monotonic()
         if self._folders and now > self._next_disk_look:
@@ -74,4 +93,9 @@ class Meter:
                 return "scratch_limit"
             # A large folder is measured less often, so that measuring stays a small share of the time.
             self._next_disk_look = now + max(0.25, 20 * (time.monotonic() - now))
-        return "wall_limit" if now - self.started > self._limits.wall_seconds else None
+        most = self._limits.wall_seconds
+        if self._is_agent:
+            return "wall_limit" if now - self.clock.started > most else None
+        self.clock.look(self._processes, self.cpu_seconds, time.monotonic() - now)
+        is_over = self.clock.charged > most or self.clock.elapsed > _MOST_WALL_LIMITS * most
+        return "wall_limit" if is_over else None

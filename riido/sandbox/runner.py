@@ -5,15 +5,17 @@ import select
 import signal
 import subprocess
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from io import FileIO
 
 import msgspec
 
+from riido.core import files, forks
 from riido.core.text import excerpt
-from riido.sandbox import bubblewrap, identity, orphans
-from riido.sandbox.job import Ending, Job, Outcome
+from riido.sandbox import bubblewrap, identity, orphans, shortages
+from riido.sandbox.job import KILLED, Ending, Job, Outcome
 from riido.sandbox.meter import Meter, set_backstops
+from riido.sandbox.turns import Turn
 from riido.sandbox.watchdog import watching
 
 _SECONDS_BETWEEN_LOOKS = 0.04
@@ -35,21 +37,15 @@ class _Capture:
             self.truncated = True
 
 
-def _pipe(stack: ExitStack) -> tuple[FileIO, FileIO]:
-    reader, writer = os.pipe()
-    return stack.enter_context(FileIO(reader, "r")), stack.enter_context(FileIO(writer, "w"))
-
-
-def _memory_file(stack: ExitStack, data: bytes) -> int:
-    descriptor = os.memfd_create("riido")
-    stack.callback(os.close, descriptor)
-    os.pwrite(descriptor, data, 0)
-    return descriptor
+def _pipe(stack: ExitStack) -> tuple[forks.Private, forks.Private]:
+    reader, writer = forks.pipe()
+    return stack.enter_context(closing(reader)), stack.enter_context(closing(writer))
 
 
 def _gate(stack: ExitStack) -> FileIO:
     """A pipe whose reader is a writer too, so that riido's death does not open it."""
-    return stack.enter_context(FileIO(f"/proc/self/fd/{_pipe(stack)[0].fileno()}", "r+"))
+    with ExitStack() as ends:
+        return stack.enter_context(FileIO(f"/proc/self/fd/{_pipe(ends)[0].fileno()}", "r+"))
 
 
 def _end_group(process: subprocess.Popen[bytes]) -> None:
@@ -66,11 +62,10 @@ class Sandbox:
         after_bubblewrap = stack.enter_context(ExitStack())
         (their_options, options), (status, their_status), gate = _pipe(stack), _pipe(stack), _gate(stack)
         (stdout, their_stdout), (stderr, their_stderr) = _pipe(stack), _pipe(stack)
-        ends = (their_options, gate, their_status)
-        inherited = [*job.pass_fds, *(end.fileno() for end in ends)]
+        inherited = [*job.pass_fds, their_options.fileno(), gate.fileno(), their_status.fileno()]
 
         def hand_over(data: bytes) -> int:
-            inherited.append(_memory_file(stack, data))
+            inherited.append(stack.enter_context(files.in_memory(data)))
             return inherited[-1]
 
         words = bubblewrap.options(job, hand_over)
@@ -81,36 +76,38 @@ class Sandbox:
             inherited.append(namespace)
             words += ["--userns", str(namespace), *["--cap-add", "CAP_DAC_READ_SEARCH"] * job.reads_as_caller]
 
-        self.meter = Meter(job)
+        self._job, self.meter, self._counters = job, Meter(job), shortages.counters()
         self.stdout, self._stderr = _Capture(job.limits.output_bytes), _Capture(job.limits.output_bytes)
         self._report, self._status = _Capture(1 << 16), status.fileno()
         self._open = {stdout.fileno(): self.stdout, stderr.fileno(): self._stderr, self._status: self._report}
         self._first_process: int | None = None
         self.pid = 0
         # Options go by pipe: it keeps variables out of `ps`, and holds bubblewrap until it is watched.
-        self.process = subprocess.Popen(
-            [bubblewrap.program(), "--args", str(their_options.fileno()), "--", *job.argv],
-            stdin=stdin,
-            stdout=their_stdout,
-            stderr=their_stderr,
-            pass_fds=inherited,
-            env={},
-            cwd="/",
-            umask=job.umask,
-            start_new_session=True,
-        )
+        with forks.postponed:
+            self.process = subprocess.Popen(
+                [bubblewrap.program(), "--args", str(their_options.fileno()), "--", *job.argv],
+                stdin=stdin,
+                stdout=their_stdout.fileno(),
+                stderr=their_stderr.fileno(),
+                pass_fds=inherited,
+                env={},
+                cwd="/",
+                umask=job.umask,
+                start_new_session=True,
+            )
         stack.callback(self.process.wait)
         stack.enter_context(watching(-self.process.pid))
         stack.callback(_end_group, self.process)
         for end in their_options, their_status, their_stdout, their_stderr:
             end.close()
+        shortages.make_room(self.process.pid)
 
         # A sandbox that fails this early is explained later, by what bubblewrap said.
         with suppress(BrokenPipeError, ProcessLookupError, msgspec.DecodeError):
             with open(options.fileno(), "wb", closefd=False) as buffered:
                 buffered.write(b"".join(os.fsencode(word) + b"\0" for word in words))
             options.close()
-            while b"\n" not in self._report.kept and (data := status.read(4096)):
+            while b"\n" not in self._report.kept and (data := os.read(self._status, 4096)):
                 self._report.add(data)
             self.pid = msgspec.json.decode(self._report.kept.partition(b"\n")[0])["child-pid"]
             self._first_process = os.pidfd_open(self.pid)
@@ -122,7 +119,19 @@ class Sandbox:
                 job.on_start()
             gate.write(b"\n")
 
-    def watch(self, *, until_line: bool = False) -> Ending | None:
+    def restart(self) -> None:
+        self.meter.restart(self.pid)
+        self._counters = shortages.counters()
+
+    def require_no_shortage(self, *, was_killed: bool) -> None:
+        shortages.require_none_since(self._counters)
+        # The kernel kills at a limit on processor time, which does not start again with a request.
+        used = self.meter.cpu_seconds_in_all if was_killed else self.meter.cpu_seconds
+        shortages.require_limits(
+            self._job.limits, host_programs=self._job.host_programs, cpu_seconds_used=used
+        )
+
+    def watch(self, turn: Turn | None, *, until_line: bool = False) -> Ending | None:
         """Collect output until every writer is gone, or else until a whole line has come (None)."""
         ending: Ending | None = None
         waiting, first = select.poll(), self._first_process
@@ -144,6 +153,8 @@ class Sandbox:
             if self._status in self._open and time.monotonic() >= next_look:
                 next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
                 ending = self.meter.passed_limit(self.pid)
+                if turn:
+                    turn.report(is_asleep=self.meter.clock.is_asleep)
             if ending or self._status not in self._open:
                 orphans.end(first)
                 first = None
@@ -153,20 +164,27 @@ class Sandbox:
         code, out, err = self.process.wait(), self.stdout, self._stderr
         if ending == "exited" and code < 0:
             ending = "killed"
+        if code and ending in ("exited", "killed", "wall_limit") and not self._job.is_agent:
+            self.require_no_shortage(was_killed=ending != "wall_limit" and code in KILLED)
+            if ending == "wall_limit" and self.meter.was_starved:
+                shortages.require_processor()
         # bubblewrap reports an exit code only for a program that it started, on a pipe of its own.
         if ending == "exited" and b'"exit-code"' not in self._report.kept:
             raise bubblewrap.failure(excerpt(bytes(err.kept)))
-        exit_code, seconds = code if ending == "exited" else None, time.monotonic() - self.meter.started
+        exit_code, seconds = code if ending == "exited" else None, time.monotonic() - self.meter.clock.started
         return Outcome(
             ending, exit_code, bytes(out.kept), bytes(err.kept), out.truncated or err.truncated, seconds
         )
 
 
 def run(job: Job) -> Outcome:
-    """Run a job to its end. Raises `Unavailable` if its program never started."""
-    with ExitStack() as stack:
-        sandbox = Sandbox(stack, job, _memory_file(stack, job.stdin))
-        return sandbox.outcome(sandbox.watch() or "exited")
+    """Run a job to its end, when it has its turn.
+
+    Raises `Unavailable` if its program never started, or failed while the machine was short of something.
+    """
+    with Turn(is_needed=not job.is_agent) as turn, ExitStack() as stack:
+        sandbox = Sandbox(stack, job, stack.enter_context(files.in_memory(job.stdin)))
+        return sandbox.outcome(sandbox.watch(turn) or "exited")
 
 
 class Session:
@@ -185,12 +203,16 @@ class Session:
     def is_alive(self) -> bool:
         return self._sandbox.process.poll() is None
 
-    def ask(self, line: bytes) -> bytes | Outcome:
+    def require_no_shortage(self, *, was_killed: bool) -> None:
+        """Raise `Unavailable` if the machine may be why the last answer tells of a failure."""
+        self._sandbox.require_no_shortage(was_killed=was_killed)
+
+    def ask(self, line: bytes, turn: Turn | None = None) -> bytes | Outcome:
         """Return the answer, or how the program ended without giving one."""
-        self._sandbox.meter.restart(self._sandbox.pid)
+        self._sandbox.restart()
         with suppress(BrokenPipeError), open(self._requests.fileno(), "wb", closefd=False) as buffered:
             buffered.write(line + b"\n")
-        if ending := self._sandbox.watch(until_line=True):
+        if ending := self._sandbox.watch(turn, until_line=True):
             return self._sandbox.outcome(ending)
         answer = bytes(self._sandbox.stdout.kept)
         self._sandbox.stdout.kept.clear()

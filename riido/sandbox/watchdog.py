@@ -7,10 +7,10 @@ shell, in a session of its own, is told who is running, and kills them when its 
 import atexit
 import os
 import signal
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from riido.core import forks
 from riido.sandbox import orphans
 
 _SCRIPT = 'while read -r line; do running=$line; done; for each in $running; do kill -s KILL -- "$each"; done'
@@ -18,7 +18,6 @@ _SCRIPT = 'while read -r line; do running=$line; done; for each in $running; do 
 
 class _Watchdog:
     def __init__(self) -> None:
-        self.lock = threading.Lock()
         self.running: set[int] = set()
         self.pipe: int | None = None
         self.process = -1
@@ -44,7 +43,7 @@ class _Watchdog:
             self.pipe = None
 
     def toggle(self, target: int) -> None:
-        with self.lock:
+        with forks.postponed:
             self.running ^= {target}
             line = " ".join(map(str, self.running)).encode() + b"\n"
             self.pipe = self._start() if self.pipe is None else self.pipe
@@ -72,7 +71,7 @@ os.register_at_fork(after_in_child=_forget_parent)
 
 @atexit.register
 def _stop_if_idle() -> None:
-    with _watchdog.lock:
+    with forks.postponed:
         if not _watchdog.running:
             _watchdog.stop()
 
@@ -80,8 +79,11 @@ def _stop_if_idle() -> None:
 @contextmanager
 def watching(target: int) -> Iterator[None]:
     """`target` is a process, or if negative a process group."""
-    _watchdog.toggle(target)
+    watchdog = _watchdog
+    watchdog.toggle(target)
     try:
         yield
     finally:
-        _watchdog.toggle(target)
+        # A forked child gets here when it drops what it inherited.
+        if watchdog is _watchdog:
+            watchdog.toggle(target)

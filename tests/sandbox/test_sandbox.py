@@ -157,7 +157,8 @@ def test_a_program_that_never_started_has_no_outcome():
 
 def test_it_works_for_an_ordinary_user():
     # Modules are imported first: the user may not be able to read this Python's library.
-    code = "import os, encodings.ascii\nfrom tests.sandbox.test_sandbox import shell\n"
+    code = "import os, encodings.ascii, tempfile\nfrom tests.sandbox.test_sandbox import shell\n"
     code += "if os.geteuid() == 0: os.setgroups([]); os.setgid(4321); os.setuid(4321)\n"
-    code += "print(shell('id -u').stdout.decode(), end='')"
+    code += "with tempfile.TemporaryDirectory(dir='/tmp') as os.environ['RIIDO_CACHE']:\n"
+    code += "    print(shell('id -u').stdout.decode(), end='')"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, stdout=subprocess.PIPE).stdout == b"65534\n"

@@ -135,7 +135,7 @@ class Runner:
         return job._replace(stdin=prompt, network=profile.network if profile.command else not profile.script)
 
     def run(self, workspace: Workspace, job: Job, on_start: Callable[[], object] | None = None) -> Ending:
-        outcome, scrub = sandbox.run(job._replace(on_start=on_start)), self.credentials.scrub
+        outcome, scrub = sandbox.run(job._replace(on_start=on_start, is_agent=True)), self.credentials.scrub
         outcome = outcome._replace(stdout=scrub(outcome.stdout), stderr=scrub(outcome.stderr))
         reading = _ADAPTERS[self.profile.adapter].read(outcome, workspace.folder)
         status, served = (

@@ -1,0 +1,190 @@
+"""Let no more jobs run at once than the machine can bear, in all processes that share a cache.
+
+A job needs a place, which stands for memory, descriptors and processes, and a turn, which stands for
+a processor. While it sleeps it keeps its place and gives up its turn. Each is a lock on one byte of a
+file, which the kernel drops if the process dies. A job waits for nothing else while it has them.
+"""
+
+import fcntl
+import math
+import os
+import resource
+import struct
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from riido.core import cache, cgroups, forks
+from riido.core.digests import key
+from riido.core.inventory import boot_id
+from riido.core.limits import GIB
+from riido.core.threads import processors
+
+_PLACES_A_PROCESSOR = 3
+# What one place stands for.
+_MEMORY_BYTES, _DESCRIPTORS, _PROCESSES = GIB, 64, 128
+# The bytes that are locked. Whoever has `_QUEUE` is next, unless a job that woke has `_WOKEN`.
+_QUEUE, _WOKEN, _FIRST_TURN, _FIRST_PLACE = 0, 1, 2, 1 << 16
+_FLOCK = struct.Struct("hhqqi4x")
+# A running job touches the file each second. Without that, its holders are suspended, as by Ctrl-Z.
+_SECONDS_BETWEEN_TOUCHES, _SECONDS_OF_SILENCE = 1, 5
+_SHORTEST_WAIT, _LONGEST_WAIT = 0.002, 0.02
+
+
+def _soft_limit(kind: int) -> float:
+    soft = resource.getrlimit(kind)[0]
+    return math.inf if soft == resource.RLIM_INFINITY else soft
+
+
+def places() -> int:
+    """How many jobs may be under way at once, asleep or not."""
+    memory = min(os.sysconf("SC_PHYS_PAGES") * resource.getpagesize(), cgroups.memory_bytes())
+    most = min(
+        _PLACES_A_PROCESSOR * processors(),
+        memory / _MEMORY_BYTES,
+        _soft_limit(resource.RLIMIT_NOFILE) / _DESCRIPTORS - 1,
+        min(_soft_limit(resource.RLIMIT_NPROC), cgroups.processes()) / _PROCESSES,
+    )
+    return max(1, int(most))
+
+
+class _Threads:
+    """Only one thread of a process waits at the file. The others wait here, and hold no descriptor."""
+
+    def __init__(self) -> None:
+        self.queue = threading.Lock()
+        self.freed = threading.Event()
+        self.with_turn: set[int] = set()
+        self.admission = threading.Condition()
+        self.admitted: set[int] = set()
+
+
+_threads = _Threads()
+
+
+def _forget_parent() -> None:
+    global _threads
+    _threads = _Threads()
+
+
+os.register_at_fork(after_in_child=_forget_parent)
+
+
+@contextmanager
+def admitted() -> Iterator[None]:
+    """Wait before work of several jobs, whose files and descriptors would pile up while those wait.
+
+    A thread may nest it, but must not wait inside it for another thread that asks for it.
+    """
+    threads, thread = _threads, threading.get_ident()
+    if thread in threads.admitted:
+        yield
+        return
+    with threads.admission:
+        threads.admission.wait_for(lambda: len(threads.admitted) < places())
+        threads.admitted.add(thread)
+    try:
+        yield
+    finally:
+        with threads.admission:
+            threads.admitted.remove(thread)
+            threads.admission.notify()
+
+
+class Turn:
+    """Entering waits for a place and a turn. A thread that has them already does not wait."""
+
+    def __init__(self, *, is_needed: bool = True) -> None:
+        self._is_needed = is_needed and threading.get_ident() not in _threads.with_turn
+        self._file: forks.Private | None = None
+        self._turn: int | None = None
+        self._touched = 0.0
+        # Processes that have other processors, or another quota, have turns of their own.
+        group = key(boot_id(), str(sorted(os.sched_getaffinity(0))), str(cgroups.processor_quota()))
+        self._name, self._start = f"turns-{group[:2]}", int(group[2:12], 16) << 20
+
+    def _lock(self, byte: int, kind: int = fcntl.F_WRLCK) -> bool:
+        assert self._file
+        try:
+            fcntl.fcntl(
+                self._file, fcntl.F_OFD_SETLK, _FLOCK.pack(kind, os.SEEK_SET, self._start + byte, 1, 0)
+            )
+        except BlockingIOError:
+            return False
+        return True
+
+    def _is_free(self, byte: int) -> bool:
+        assert self._file
+        asked = _FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, self._start + byte, 1, 0)
+        kind: int = _FLOCK.unpack(fcntl.fcntl(self._file, fcntl.F_OFD_GETLK, asked))[0]
+        return kind == fcntl.F_UNLCK
+
+    def _first_free(self, candidates: Iterable[int]) -> int | None:
+        return next(filter(self._lock, candidates), None)
+
+    def _take_turn(self) -> bool:
+        self._turn = self._first_free(range(_FIRST_TURN, _FIRST_TURN + processors()))
+        return self._turn is not None
+
+    def _wait(self, file: forks.Private) -> bool:
+        """False means that the file was given up, for a new one that nobody has locked."""
+        started = heard = time.monotonic()
+        touched = place = None
+        while True:
+            _threads.freed.clear()
+            if self._lock(_QUEUE):
+                place = place or self._first_free(range(_FIRST_PLACE, _FIRST_PLACE + places()))
+                if place and self._is_free(_WOKEN) and self._take_turn():
+                    return self._lock(_QUEUE, fcntl.F_UNLCK)
+            status, now = os.fstat(file.fileno()), time.monotonic()
+            if status.st_nlink == 0:
+                return False
+            if status.st_mtime_ns != touched:
+                touched, heard = status.st_mtime_ns, now
+            elif now - heard > _SECONDS_OF_SILENCE:
+                cache.lock_path(self._name).unlink(missing_ok=True)
+            _threads.freed.wait(min(_SHORTEST_WAIT + (now - started) / 20, _LONGEST_WAIT))
+
+    def _close(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None
+            _threads.freed.set()
+
+    def __enter__(self) -> Self:
+        if not self._is_needed:
+            return self
+        with _threads.queue:
+            try:
+                self._file = cache.open_lock(self._name)
+                while not self._wait(self._file):
+                    self._close()
+                    self._file = cache.open_lock(self._name)
+                self.report(is_asleep=False)
+            except BaseException:
+                self._close()
+                raise
+        _threads.with_turn.add(threading.get_ident())
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._is_needed:
+            _threads.with_turn.discard(threading.get_ident())
+            self._close()
+
+    def report(self, *, is_asleep: bool) -> None:
+        """Say how the job is doing. One that wakes runs on, and gets the next turn that is free."""
+        if self._file is None:
+            return
+        if time.monotonic() - self._touched > _SECONDS_BETWEEN_TOUCHES:
+            self._touched = time.monotonic()
+            os.utime(self._file.fileno())
+        if self._turn is None:
+            is_waiting = not is_asleep and not self._take_turn()
+            self._lock(_WOKEN, fcntl.F_RDLCK if is_waiting else fcntl.F_UNLCK)
+        elif is_asleep:
+            self._lock(self._turn, fcntl.F_UNLCK)
+            self._turn = None
+            _threads.freed.set()

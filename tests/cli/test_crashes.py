@@ -1,0 +1,69 @@
+"""Exit code 1 means "rejected", so no crash of any command may give it."""
+
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from riido.core.errors import Unavailable
+from riido.core.threads import Beside, in_order
+from tests.support import ROOT
+
+COMMANDS = {
+    "main": ["task", "list"],
+    "taskverify": ["--task", "none", "--spec"],
+    "propertyaudit": ["--stage", "audit", "--out", "none"],
+}
+RAISE = """
+import riido.cli.{module} as command, riido.cli.task, riido.cli.output
+def crash(*arguments):
+    raise {error}
+command._run = riido.cli.task.show_spec = riido.cli.output.show_table = crash
+"""
+
+
+def run(module, sabotage):
+    code = f"import sys\n{sabotage}\nfrom riido.cli.{module} import main\nmain({COMMANDS[module]})"
+    return subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("module", COMMANDS)
+def test_a_failing_import_is_an_unknown(module):
+    done = run(module, "sys.modules['msgspec'] = None")
+    assert (done.returncode, "msgspec" in done.stderr) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("module", "error", "code"),
+    [
+        ("main", "MemoryError", "out_of_memory"),
+        ("taskverify", "RecursionError", "internal_error"),
+        ("propertyaudit", "SystemExit(1)", "internal_error"),
+        ("main", "BaseException", "internal_error"),
+    ],
+)
+def test_any_exception_is_an_unknown(module, error, code):
+    done = run(module, RAISE.format(module=module, error=error))
+    assert (done.returncode, f"({code})" in done.stderr) == (3, True)
+
+
+@pytest.mark.parametrize("sabotage", ["riido.cli.output.note = crash", "import os; os.close(2)"])
+def test_an_error_while_reporting_one_is_an_unknown(sabotage):
+    assert run("main", RAISE.format(module="main", error="MemoryError") + sabotage).returncode == 3
+
+
+def test_work_goes_on_with_the_threads_that_could_start(monkeypatch):
+    starts = [threading.Thread.start]
+
+    def start(thread):
+        if not starts:
+            raise RuntimeError("can't start new thread")
+        starts.pop()(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", start)
+    assert list(in_order(abs, [-1, -2, -3, -4], 3)) == [1, 2, 3, 4]
+    with pytest.raises(Unavailable, match="resource_limit"):
+        list(in_order(abs, [1], 3))
+    with pytest.raises(Unavailable, match="resource_limit"), Beside(list):
+        pass
