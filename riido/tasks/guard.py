@@ -24,14 +24,16 @@ _PROGRAMS = re.compile(r"(?:os/exec|golang\.org/x/sys/execabs)\.(?:Cmd|Command|C
 _OTHER_NAMES = ("os.StartProcess", "runtime/debug.WriteHeapDump")
 _SYSTEM_FUNCTION = re.compile(r"(?:syscall|golang\.org/x/sys/(?!execabs\.)[\w/]+)\.(\w+)")
 _ANY_SYSTEM_CALL = re.compile(r"(?:Raw)?Syscall(?:6|NoError)?")
-# These convert values, or ask about the clock, the machine or the process's own identity.
+# These convert values, or ask about the clock, the machine or the process's own identity. The last ones
+# work on a socket alone, which the driver's descriptor is not.
 _HARMLESS_SYSTEM_FUNCTIONS = re.compile(
     r"Get(?:p?pid|tid|sid|pgid|pgrp|e?[ug]id|res[ug]id|groups|pagesize|rlimit|rusage|priority|timeofday)"
     r"|Get(?:c?wd|random)|Times?|Uname|Sysinfo|Nanosleep|ClockGet(?:time|res)|SchedGetaffinity"
     r"|NsecToTime(?:spec|val)|Time(?:spec|val)ToNsec|TimeToTimespec|Major|Minor|Mkdev"
     r"|Byte(?:Ptr|Slice)FromString|ByteSliceToString|StringByte(?:Ptr|Slice)|SlicePtrFromStrings"
     r"|ErrnoName|Signal(?:Name|Num)|Cmsg(?:Len|Space)|Unix(?:Rights|Credentials)"
-    r"|Parse(?:Dirent|SocketControlMessage|UnixRights)"
+    r"|Parse(?:Dirent|SocketControlMessage|UnixRights)|F?[Ss]tatfs"
+    r"|[GS]etsockopt(?:Byte|Int|Uint64|Linger|String|Timeval|Ucred)|Get(?:sock|peer)name"
 )
 # Go starts these after the driver, and so it does any package that imports one.
 _AFTER_THE_DRIVER = re.compile(r"(?:os|net|log)(?:/.*)?|fmt|time|context|io/fs|path/filepath|.*/x/sys/unix")
@@ -60,7 +62,8 @@ PREDECLARED = re.compile(
     r"|imag|u?int(?:8|16|32|64)?|iota|len|make|max|min|new|nil|panic|print(?:ln)?|real|recover|rune|string"
     r"|true|uintptr"
 )
-# A build constraint cannot set a file's language below this.
+# A build constraint cannot set a file's language below this. Up to here old code keeps its meaning, so
+# only a file that needs the newer language is a finding.
 _LEAST_FILE_LANGUAGE = 21
 
 
@@ -95,10 +98,10 @@ def in_file(
         if words[0].startswith(("go:linkname", "go:cgo_")):
             yield finding(f"{words[0]} {words[-1]}", directive.line, f"uses {words[0]}")
         elif words[0] == "go:build" and file.go_version:
-            effective = max(_minor(file.go_version), _LEAST_FILE_LANGUAGE)
-            if effective > _minor(language):
-                message = f"its build constraint raises the language from {language} to go1.{effective}"
-                yield finding(f"language go1.{effective}", directive.line, message)
+            raised = _minor(file.go_version)
+            if raised > max(_minor(language), _LEAST_FILE_LANGUAGE):
+                message = f"its build constraint raises the language from {language} to go1.{raised}"
+                yield finding(f"language go1.{raised}", directive.line, message)
     for declared in file.declarations:
         if (
             declared.kind != "method"
@@ -138,6 +141,9 @@ def _guarded_uses(package: PackageFacts, is_command: bool) -> Iterator[Finding]:
         message = f"uses the contract's {use.name}" if use.secret else f"uses {use.name}"
         for power in _powers(use, is_command):
             yield Finding(f"use {power}", Diagnostic(message, use.file, use.line))
+        if use.name == f"go1.{_LEAST_FILE_LANGUAGE}":
+            message = f"needs a newer language than the module's: its build constraint gives it {use.name}"
+            yield Finding(f"language {use.name}", Diagnostic(message, use.file, use.line))
         # Until the driver has started, its descriptor is open to calls that can do no harm later.
         if may_start_early and _system_call(use):
             message = f"uses {use.name} in a package that can start before the test driver"

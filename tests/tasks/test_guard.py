@@ -142,6 +142,7 @@ FREE = [
     "var s syscall.Stat_t; _ = s.Mode&syscall.S_IFMT; _ = syscall.Signal(1).String()",
     "_ = syscall.Errno(1).Timeout(); _ = syscall.WaitStatus(0).ExitStatus(); _ = syscall.Stdin",
     "_ = syscall.Getpid() + syscall.Getpagesize(); _ = syscall.NsecToTimeval(1)",
+    "syscall.SetsockoptInt(3, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)",
     "var c conf.Config; _ = unsafe.Alignof(c) + unsafe.Offsetof(c.Size)",
     'var e *exec.ExitError; _ = e.ExitCode(); exec.LookPath("x")',
     f"{FRESH}; {SET}",
@@ -323,13 +324,13 @@ def test_a_key_allows_no_more_than_the_use_that_earned_it():
     assert keys("syscall.Write") < keys("syscall.Write", imports=["syscall", "strings"])
 
 
-def examine(toolchain, sources, examined, secret=()):
+def examine(toolchain, sources, examined, secret=(), language="go1.21"):
     toolbox = Toolbox(toolchain)
     with cache.scratch() as folder:
         root = toolbox.inside(write(folder, sources))
         request = facts.PackageRequest(
             "p",
-            "go1.21",
+            language,
             [f"{root}/{name}" for name in sources],
             [f"{root}/{name}" for name in examined],
             [f"{start}/{name}" for name in secret for start in ("/src", root)],
@@ -346,6 +347,13 @@ def test_a_secret_is_keyed_by_its_file(toolchain):
     secret = ["table.go", "sub/table.go"]
     assert examine(toolchain, sources, ["sub/a.go"], secret) == ["use judge sub/table.go"] * 2
     assert examine(toolchain, sources, ["sub/table.go"], secret) == []
+
+
+@pytest.mark.parametrize("constraint", ["go1.11", "go1.21"])
+@pytest.mark.parametrize(("text", "wanted"), [("type T int", []), ("type T[E any] int", ["language go1.21"])])
+def test_an_old_constraint_counts_where_its_language_is_needed(toolchain, constraint, text, wanted):
+    sources = {"a.go": f"//go:build {constraint}\n\n{go(text)}"}
+    assert examine(toolchain, sources, ["a.go"], language="go1.14") == wanted
 
 
 def test_reflection_is_found_when_an_unchanged_file_finds_the_flag(module):

@@ -7,6 +7,7 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"go/version"
 	"io"
 	"os"
 	"runtime"
@@ -29,7 +30,8 @@ type packageRequest struct {
 
 type packageFacts struct {
 	Errors []mention `json:"errors,omitempty"`
-	// Uses holds the first use, in each file, of each name from another package.
+	// Uses holds the first use, in each file, of each name from another package. Code that needs
+	// leastFileLanguage, in an older module, uses that.
 	Uses []use `json:"uses,omitempty"`
 	// Imports holds those of all files.
 	Imports []string `json:"imports,omitempty"`
@@ -163,8 +165,17 @@ func dropBodies(file *ast.File) {
 	}
 }
 
-// check type-checks a package, with the bodies of the examined files or of all.
-func check(asked *packageRequest, allBodies bool) (c checked, problems []mention) {
+// Any build constraint that names a version gives its file this language at least.
+const leastFileLanguage = "go1.21"
+
+type checkOptions struct {
+	// allBodies keeps the functions of the files that are not examined.
+	allBodies bool
+	// moduleLanguage holds an examined file to the module's language, if its own is leastFileLanguage.
+	moduleLanguage bool
+}
+
+func check(asked *packageRequest, options checkOptions) (c checked, problems []mention) {
 	fset, imports := importerFor(asked.Archives)
 	c = checked{fset: fset, Info: &types.Info{
 		Types:      map[ast.Expr]types.TypeAndValue{},
@@ -182,7 +193,10 @@ func check(asked *packageRequest, allBodies bool) (c checked, problems []mention
 		c.files = append(c.files, file)
 		if slices.Contains(asked.Examine, path) {
 			c.examined = append(c.examined, file)
-		} else if !allBodies {
+			if options.moduleLanguage && version.Compare(file.GoVersion, leastFileLanguage) <= 0 {
+				file.GoVersion = ""
+			}
+		} else if !options.allBodies {
 			dropBodies(file)
 		}
 	}
@@ -231,7 +245,7 @@ func (c checked) leaving(asked *packageRequest, writes []write) map[[2]string]me
 // lookFurther adds what takes the bodies of all files. A write in another file is reported at the place
 // where its variable left the examined ones.
 func lookFurther(asked *packageRequest, facts *packageFacts, left map[[2]string]mention, listsNames bool) *packageFacts {
-	c, problems := check(asked, true)
+	c, problems := check(asked, checkOptions{allBodies: true})
 	defer c.release()
 	if problems != nil {
 		return &packageFacts{Errors: problems}
@@ -260,12 +274,18 @@ func lookFurther(asked *packageRequest, facts *packageFacts, left map[[2]string]
 }
 
 func describePackage(asked *packageRequest) *packageFacts {
-	c, problems := check(asked, false)
+	facts, secret := &packageFacts{}, secretNames(asked.Secret)
+	isOld := version.Compare(asked.Language, leastFileLanguage) < 0
+	c, problems := check(asked, checkOptions{moduleLanguage: isOld})
+	if problems != nil && isOld {
+		c.release()
+		facts.Uses = []use{{mention: mention{leastFileLanguage, problems[0].File, problems[0].Line}}}
+		c, problems = check(asked, checkOptions{})
+	}
 	defer c.release()
 	if problems != nil {
 		return &packageFacts{Errors: problems}
 	}
-	facts, secret := &packageFacts{}, secretNames(asked.Secret)
 	for _, imported := range c.pkg.Imports() {
 		facts.Imports = append(facts.Imports, imported.Path())
 	}

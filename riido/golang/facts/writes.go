@@ -21,7 +21,7 @@ type write struct {
 	// Escapes is true where the variable's address is taken, and is then written through, handed to
 	// Via, or lost from sight.
 	Escapes bool `json:"escapes"`
-	// callee is Via's declaration.
+	// callee is Via's declaration, unless the reference is an uncertain one.
 	callee types.Object
 }
 
@@ -99,7 +99,10 @@ func (w *writeFinder) noteAll(changed origins, reference types.Type, at ast.Node
 	for object, each := range changed {
 		certain := each.depth == 0 && leadsInto(reference, object.Type(), map[types.Type]bool{})
 		if found := w.note(object.Name(), object, at, certain); via != nil {
-			found.Via, found.Argument, found.callee = w.calleeName(via), argument, w.callee(via)
+			found.Via, found.Argument = w.calleeName(via), argument
+			if each.depth < uncertain {
+				found.callee = w.callee(via)
+			}
 		}
 	}
 	slices.SortFunc(w.found[start:], func(x, y write) int {
