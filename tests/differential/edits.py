@@ -92,6 +92,10 @@ def change_generic(chance, module, package):
     package.weight += chance.randint(1, 3)
 
 
+def change_aside(chance, module, package):
+    package.aside += chance.randint(1, 3)
+
+
 def change_asset(chance, module, package):
     package.assets = (package.assets or {}) | {chance.choice(["a.txt", "m.txt"]): "new"}
 
@@ -115,7 +119,7 @@ def rename_file_past_another(chance, module, package):
 
 
 def change_library_imports(chance, module, package):
-    package.blank_imports = [] if package.blank_imports else chance.sample(LIBRARY, 2)
+    package.blank_imports = [] if package.blank_imports else chance.sample(LIBRARY, chance.choice([1, 2]))
 
 
 def import_package(chance, module, package):
@@ -181,12 +185,12 @@ def delete_package(chance, module, package):
 HARMLESS = (
     *(change_layout, change_layout, toggle_inlining, add_comment, add_function, rename_file, add_idle_file),
     *(delete_idle_file, add_file_for_another_system, swap_constraints, split_asset, add_package),
-    *(delete_spare_package, import_library),
+    *(delete_spare_package, import_library, import_library),
 )
 WRONG = (
     *(change_constant, change_function, change_generic, change_asset, change_constrained_file, add_file),
     *(delete_file, rename_file_past_another, change_library_imports, change_library_imports),
-    *(import_package, drop_import, add_panic),
+    *(import_package, drop_import, add_panic, change_aside),
 )
 BREAKING = (
     *(use_undefined_name, break_syntax, leave_variable_unused, make_constant_negative, use_newer_language),

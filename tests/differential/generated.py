@@ -31,10 +31,11 @@ class Comparison(NamedTuple):
     disagreement: str | None
 
 
-def _draw_task(toolchain, chance, folder):
-    """Write a task. Return its base and its reference as data, its original tests, and its contract."""
+def _draw_task(toolchain, chance, folder, count):
+    """Write a task. Return its source without the tests, all of its tests, and its candidates."""
     reference, suites = generator.draw_module(chance)
-    base, solved = generator.with_bug(chance, reference, suites), source_files(reference)
+    base, position = generator.with_bug(chance, reference, suites)
+    solved = source_files(reference)
     tests, contract = suite_files(reference, suites, {})
     wanted = observed(go_test(toolchain, encoded(solved | tests | contract)).output)
     tests, contract = suite_files(reference, suites, wanted)
@@ -49,7 +50,8 @@ def _draw_task(toolchain, chance, folder):
         settings='format = "off"',
         seconds=60,
     )
-    return base, reference, tests, contract
+    candidates = generator.draw_candidates(chance, base, reference, position, count)
+    return source_files(base), tests | contract, candidates
 
 
 def _judge_in_random_order(chance, root, toolchain, judge, task, patches):
@@ -61,11 +63,10 @@ def _judge_in_random_order(chance, root, toolchain, judge, task, patches):
 def compare_module(toolchain, seed, count, warm_cache, folder):
     """Two comparisons for each of `count` candidates. The task and the patches are left in `folder`."""
     chance, task = random.Random(seed), folder / f"module-{seed}"
-    base, reference, tests, contract = _draw_task(toolchain, chance, task)
-    candidates = generator.draw_candidates(chance, base, reference, count)
-    patches = [diff(encoded(source_files(base)), encoded(each.files)) for each in candidates]
+    base, tests, candidates = _draw_task(toolchain, chance, task, count)
+    patches = [diff(encoded(base), encoded(each.files)) for each in candidates]
     write(task / "candidates", {f"{index}.patch": patch for index, patch in enumerate(patches)})
-    answers = [go_test(toolchain, encoded(each.files | tests | contract)) for each in candidates]
+    answers = [go_test(toolchain, encoded(each.files | tests)) for each in candidates]
     again = f"  again: nox -s differential -- --seed {seed} --count {2 * count} --keep FOLDER"
     try:
         warm = _judge_in_random_order(chance, warm_cache, toolchain, caches.lock_and_judge, task, patches)

@@ -23,7 +23,7 @@ class Candidate(NamedTuple):
 def _package(chance, name, lower):
     package = Package(chance.choice(_PARENTS) + name, name)
     # Mostly the one before, so that imports run deep.
-    package.imports = [each for each in lower if chance.random() < (0.85 if each is lower[-1] else 0.3)]
+    package.imports = [each for each in lower if chance.random() < (0.6 if each is lower[-1] else 0.3)]
     package.blank_imports = chance.sample(edits.LIBRARY, chance.choice([0, 0, 1]))
     package.limit, package.factor, package.weight, package.padding = chance.choices(range(1, 6), k=4)
     package.inlinable, package.value_first = chance.random() < 0.8, chance.random() < 0.5
@@ -60,6 +60,10 @@ def draw_module(chance):
     packages = []
     for name in names:
         packages.append(_package(chance, name, packages))
+    # The highest links all the others, so the order of `init` among unrelated ones can be seen.
+    for each in reversed(packages[:-1]):
+        if not packages[-1].reaches(each):
+            packages[-1].imports.append(each)
     if chance.random() < 0.4:
         chance.choice(packages).folder = ""
     # Linking takes most of the time, so few packages have tests.
@@ -75,14 +79,18 @@ def draw_module(chance):
 
 
 def with_bug(chance, reference, suites):
-    """A copy that fails the tests of one package at least."""
-    base = copy.deepcopy(reference)
-    # Often the highest package, so that the fix alone does not rebuild everything.
-    tested = chance.choice([suites[0], *suites]).package
-    seen = [index for index, each in enumerate(reference.packages) if each is tested or tested.reaches(each)]
-    bug = chance.choice([edits.change_constant, edits.change_function, edits.change_generic])
-    bug(chance, base, base.packages[chance.choice([seen[-1], chance.choice(seen)])])
-    return base
+    """A copy that fails the tests of one package at least, and the position of the package with the bug."""
+    base, packages = copy.deepcopy(reference), reference.packages
+    if chance.random() < 0.3:
+        # The fix is then of no concern to importers, unless a candidate does more beside it.
+        bug, position = edits.change_aside, min(packages.index(each.package) for each in suites)
+    else:
+        bug = chance.choice([edits.change_constant, edits.change_function, edits.change_generic])
+        highest = packages.index(suites[0].package)
+        # Often the highest package, so that the fix alone does not rebuild everything.
+        position = chance.choice([highest, chance.randint(0, highest)])
+    bug(chance, base, base.packages[position])
+    return base, position
 
 
 def _mostly_low(chance, packages):
@@ -90,12 +98,19 @@ def _mostly_low(chance, packages):
     return chance.choices(packages, weights)[0]
 
 
-def draw_candidate(chance, base, reference):
+def _fix_with_an_import(chance, reference, position):
+    module = copy.deepcopy(reference)
+    package = module.packages[position]
+    edits.import_library(chance, module, package)
+    return Candidate([f"fix the bug, importing {package.blank_imports[-1]}"], source_files(module))
+
+
+def _edited(chance, base, reference):
     is_fixed = chance.random() < 0.93
     module = copy.deepcopy(reference if is_fixed else base)
     steps = ["fix the bug" if is_fixed else "leave the bug"]
     chosen = chance.choices(edits.HARMLESS, k=chance.choice([0, 1, 1, 2, 3]))
-    group = chance.choices([edits.HARMLESS, edits.WRONG, edits.BREAKING], [28, 45, 27])[0]
+    group = chance.choices([edits.HARMLESS, edits.WRONG, edits.BREAKING], [22, 50, 28])[0]
     for edit in [*chosen, chance.choice(group)]:
         package = _mostly_low(chance, module.packages)
         edit(chance, module, package)
@@ -103,11 +118,14 @@ def draw_candidate(chance, base, reference):
     return Candidate(steps, source_files(module))
 
 
-def draw_candidates(chance, base, reference, count):
+def draw_candidates(chance, base, reference, position, count):
     """Each differs from the base and from all others. A longer list starts with the shorter."""
     candidates, seen = [], [source_files(base)]
     while len(candidates) < count:
-        candidate = draw_candidate(chance, base, reference)
+        if chance.random() < 0.1:
+            candidate = _fix_with_an_import(chance, reference, position)
+        else:
+            candidate = _edited(chance, base, reference)
         if candidate.files not in seen:
             seen.append(candidate.files)
             candidates.append(candidate)

@@ -17,6 +17,8 @@ class Package:
     limit: int = 1
     factor: int = 1
     weight: int = 1
+    # The result of a function that only the package's own tests call.
+    aside: int = 1
     inlinable: bool = True
     padding: int = 1
     value_first: bool = True
@@ -111,10 +113,10 @@ func Captured() int {{
 
 def _start(module, package):
     if not package.notes_init:
-        return go_file(package.name, [], "", package.blank_imports)
+        return go_file(package.name, [], "")
     note = f"{module.journal.name}.Note"
     body = f'var _ = {note}("{package.name}.var")\n\nfunc init() {{ {note}("{package.name}") }}'
-    return go_file(package.name, [module.import_path(module.journal)], body, package.blank_imports)
+    return go_file(package.name, [module.import_path(module.journal)], body)
 
 
 _EMBEDDED_TEXT = """
@@ -144,6 +146,8 @@ func Order() string { return order }
 
 def _package_files(module, package):
     made = {package.core_file: _core(module, package), "start.go": _start(module, package)}
+    aside = f"func Aside{package.name.title()}() int {{ return {package.aside} }}"
+    made["aside.go"] = go_file(package.name, [], aside, package.blank_imports)
     plain = ""
     if package.assets is None:
         plain += 'func text() string { return "t" }\n'

@@ -49,11 +49,15 @@ def _expectation(name, expression, wanted):
     return f'\texpect(t, "{name}", {expression}, "{wanted.get(name, "")}")\n'
 
 
-def _test(title, package, qualifier, wanted):
+def _test(title, package, qualifier, wanted, *, is_own):
     lines = [
         _expectation(f"{package.name}.{facet}", expression.format(qualifier), wanted)
         for facet, expression in _EXPRESSIONS.items()
     ]
+    if is_own:
+        lines.append(
+            _expectation(f"{package.name}.aside", f"{qualifier}Aside{package.name.title()}()", wanted)
+        )
     return f"\nfunc Test{title}(t *testing.T) {{\n{''.join(lines)}}}\n"
 
 
@@ -73,7 +77,9 @@ def _with_init(module, suite, kind, body, imports, wanted):
 def _external(module, suite, wanted):
     package = suite.package
     subjects = [package, *suite.others]
-    body = "".join(_test(f"Of{each.name.title()}", each, f"{each.name}.", wanted) for each in subjects)
+    body = ""
+    for each in subjects:
+        body += _test(f"Of{each.name.title()}", each, f"{each.name}.", wanted, is_own=each is package)
     if suite.internal:
         check = _expectation(f"{package.name}.exported", f"{package.name}.OwnText()", wanted)
         body += f"\nfunc TestExported(t *testing.T) {{\n{check}}}\n"
@@ -105,7 +111,7 @@ def suite_files(module, suites, wanted):
     for suite in suites:
         package, made = suite.package, {}
         if suite.internal:
-            body = _test("Inside", package, "", wanted)
+            body = _test("Inside", package, "", wanted, is_own=True)
             made["internal"] = _with_init(module, suite, "internal", body, [], wanted)
         if suite.external:
             made["external"] = _external(module, suite, wanted)
