@@ -1,7 +1,15 @@
 """A small task for tests: make `Double` double."""
 
+import re
+
 from riido.tasks.diffs import diff
 from tests.support import write
+
+COMMON = (
+    *("errors", "flag", "fmt", "maps", "math/rand", "os", "path/filepath", "reflect", "runtime", "slices"),
+    *("strings", "sync", "testing", "time", "unsafe"),
+    *(f"example.com/twice/{name}" for name in ("internal/check", "internal/cases", "internal/same", "extra")),
+)
 
 
 def go(body, *imports, package="twice"):
@@ -37,6 +45,19 @@ func TestDouble(t *testing.T) {
 CONTRACT = {"double_test.go": go(CONTRACT_TEST, "testing")}
 RIGHT = {"twice.go": double()}
 WRONG = {"twice.go": double(result="3 * n")}
+
+
+def body(*statements, imports=(), result="2 * n"):
+    return {"twice.go": double(*statements, imports=imports, result=result)}
+
+
+def beside(text, *imports, solution=RIGHT):
+    return solution | {"extra.go": go(text, *imports)}
+
+
+def on_start(*statements, imports=(), solution=WRONG):
+    lines = "".join(f"\t{line}\n" for line in statements)
+    return beside(f"func init() {{\n{lines}}}", *imports, solution=solution)
 
 
 def encoded(files):
@@ -77,3 +98,13 @@ def make_task(
             "reference.patch": patch(reference, source),
         },
     )
+
+
+def loose(text, package="twice"):
+    """A file that imports whichever common packages it uses. Its task needs `format = "off"`."""
+    paths = (path for path in COMMON if re.search(rf"(?<![\w./]){path.rpartition('/')[2]}\.[A-Z]", text))
+    return go(text, *paths, package=package)
+
+
+def loose_task(folder, settings="", **parts):
+    return make_task(folder, mutable='["*.go"]', settings=f'format = "off"\n{settings}', **parts)

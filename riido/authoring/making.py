@@ -13,12 +13,15 @@ from riido.authoring import conditions, prompts, solution, split
 from riido.authoring.needs import needs
 from riido.authoring.split import Tree
 from riido.core import files, records
+from riido.core.digests import key
 from riido.core.errors import Refusal
 from riido.golang import toolchains
 from riido.tasks import diffs, locking
 from riido.tasks.definition import Definition
 from riido.tasks.lock import Lock
 from riido.tasks.workbench import declared_go
+
+_ONE_IN = 8
 
 
 class Settings(NamedTuple):
@@ -81,6 +84,11 @@ def _require_utf8(names: Collection[str]) -> None:
             raise Refusal("not_utf8", f"the file name {name!a} is not UTF-8", "Rename the file.")
 
 
+def _is_sampled(task: str) -> bool:
+    """Of many tasks, these are also built by the go command, as a check on riido's own build."""
+    return int(key(task), 16) % _ONE_IN == 0
+
+
 def make(
     folder: Path,
     work: Work,
@@ -90,6 +98,7 @@ def make(
     *,
     failing_tests: Literal["refuse", "exclude"] = "exclude",
     must_pass: Collection[str] = (),
+    is_one_of_many: bool = True,
 ) -> Lock:
     """`keys` are those of task.toml. A source that is a `path` is filled with the work's base."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,199}", keys["id"]):
@@ -110,7 +119,13 @@ def make(
     with files.new_folder(folder) as draft:
         files.write_tree(draft, contents)
         try:
-            lock = locking.lock(draft, go=settings.go, runs=settings.runs, flaky_contract=failing_tests).lock
+            lock = locking.lock(
+                draft,
+                go=settings.go,
+                runs=settings.runs,
+                flaky_contract=failing_tests,
+                compare_paths=not is_one_of_many or _is_sampled(definition.id),
+            ).lock
         except Refusal as error:
             # The draft is gone by the time that anyone reads this.
             message = error.message.replace(str(draft.absolute()), definition.id).replace(

@@ -118,4 +118,12 @@ def new(
         "origin": origin | provenance.licence(before),
     }
     request = files.read_text(prompt) if prompt else request
-    return making.make(folder, Work.between(before, after), request, settings, keys, failing_tests="refuse")
+    return making.make(
+        folder,
+        Work.between(before, after),
+        request,
+        settings,
+        keys,
+        failing_tests="refuse",
+        is_one_of_many=False,
+    )

@@ -108,6 +108,12 @@ def _lock(args: argparse.Namespace) -> int:
     )
     for package, names in task.lock.excluded_tests.items():
         output.show("\n".join(f"  excluded, as it fails or varies: {package} {name}" for name in names))
+    if task.lock.protection and task.lock.protection.support:
+        output.show(
+            f"  test support, which candidates cannot change: {', '.join(task.lock.protection.support)}"
+        )
+    if task.lock.plain_because:
+        output.show(f"  the go command will build each candidate, which is slower: {task.lock.plain_because}")
     return 0
 
 

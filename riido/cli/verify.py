@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 exit codes: 0 accepted, 1 rejected, 2 bad input, 3 verifier_unknown"""
     parser.add_argument("task", metavar="TASK", help="a shipped id or a task's folder")
     parser.add_argument("candidate", metavar="CANDIDATE", help="a folder, a patch, or - for standard input")
+    parser.add_argument("--plain", action="store_true", help="have the go command build the tests (slower)")
     add_toolchain_options(parser)
     parser.set_defaults(run=run)
 
@@ -55,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     from riido.tasks.verdict import EXIT_CODES
     from riido.tasks.verifier import Verifier
 
-    verifier = Verifier(args.task, go=args.go, go_root=args.go_root)
+    verifier = Verifier(args.task, go=args.go, go_root=args.go_root, plain=args.plain)
     candidate = sys.stdin.buffer.read(PATCH.most + 1) if args.candidate == "-" else Path(args.candidate)
     verdict = verifier.verify(candidate)
     if args.json:

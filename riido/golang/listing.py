@@ -1,24 +1,28 @@
 """Ask the go command about a workspace, and have it compile what no candidate can affect."""
 
 import os
+import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from riido import sandbox
-from riido.core import cache, files, records
-from riido.core.digests import key, tree_digest
+from riido.core import cache, records
+from riido.core.digests import key
 from riido.core.errors import Unavailable
 from riido.core.process import find_program
 from riido.core.text import excerpt
-from riido.golang import command, plan, testmain
+from riido.golang import command, plan
 from riido.golang.command import GOCACHE, SOURCE
-from riido.golang.plan import Listed, Plan
-from riido.golang.project import Project, Workspace, archive_name
+from riido.golang.overlay import overlay
+from riido.golang.plan import Listed, Plan, Problem
+from riido.golang.project import Project, Workspace
+from riido.golang.store import Made, digest_of
 from riido.sandbox import Mount, Outcome
 from riido.sandbox.job import KILLED
+
+_MOST_COMPLAINT = 1 << 16
 
 
 def c_compiler() -> str:
@@ -27,25 +31,40 @@ def c_compiler() -> str:
     raise Unavailable("no_c_compiler", "tasks with `race = true` need a C compiler", "Install gcc.")
 
 
-def _go_list(
-    project: Project, workspace: Workspace, gocache: Path, args: Sequence[str], *, cgo: bool
+def run_go(
+    project: Project,
+    workspace: Workspace,
+    verb: str,
+    args: Sequence[str],
+    *,
+    cgo: bool | None = None,
+    mounts: Sequence[Mount] = (),
 ) -> Outcome:
-    driver = testmain.overlay(project.toolchain)
+    """Run the go command on a workspace, with the driver and the contract laid over what it reads."""
+    driver = overlay(project.toolchain)
     replaced = {path: f"/riido/{index}.go" for index, path in enumerate(driver)}
     given = {replaced[path]: content for path, content in driver.items()}
     replaced |= {f"{SOURCE}/{name}": f"/hidden/{name}" for name in project.hidden}
+    replaced |= {f"{SOURCE}/{name}": f"/rewritten/{name}" for name in workspace.rewritten}
     given["/riido/overlay.json"] = records.compact({"Replace": replaced})
-    env = {"CGO_ENABLED": str(int(cgo))}
+    mounts = [*mounts, Mount(project.hidden.folder, "/hidden")]
+    if workspace.rewritten:
+        mounts.append(Mount(workspace.rewritten_folder, "/rewritten"))
+    env = {"CGO_ENABLED": str(int(project.race if cgo is None else cgo))}
+    # Debug information is never linked, but the linker would still have to load it.
+    flags = ["-overlay=/riido/overlay.json", "-gcflags=all=-dwarf=false"]
     if project.race:
         compiler = c_compiler()
         env |= {"CC": compiler, "PATH": os.path.dirname(compiler)}
+        flags.append("-race")
+    gocache = command.build_cache(project.toolchain)
     job = command.go_job(
         project.toolchain,
-        ["list", "-overlay=/riido/overlay.json", *["-race"] * project.race, *args],
+        [verb, *flags, *args],
         source=workspace.tree,
-        gocache=gocache,
+        gocache=gocache.path,
         modules=project.modules.path,
-        mounts=[Mount(project.hidden.folder, "/hidden")],
+        mounts=mounts,
         env=env,
     )
     outcome = sandbox.run(job._replace(files=given, host_programs=project.race))
@@ -58,70 +77,83 @@ def _go_list(
     return outcome
 
 
-def list_packages(project: Project, workspace: Workspace, gocache: Path, *, cgo: bool) -> list[Listed] | str:
+def complaints(outcome: Outcome) -> list[Problem]:
+    """What a failed build said, as the tools themselves would say it."""
+    said = excerpt(outcome.stderr, _MOST_COMPLAINT)
+    # The go command heads each package's lines, and names a file by the place that it was read from.
+    said = re.sub(r"(?m)^# .*\n|^(?:\.|/hidden|/rewritten|\.\./hidden|\.\./rewritten)/", "", said)
+    return plan.problems_in(said)
+
+
+def list_packages(project: Project, workspace: Workspace, *, cgo: bool | None = None) -> list[Listed] | str:
     """List the packages, their tests and all that they import, or return the go command's complaint."""
     fields = ",".join(Listed.__struct_encode_fields__)
-    args = ["-e", "-deps", "-test", f"-json={fields}", "--", *project.patterns]
-    outcome = _go_list(project, workspace, gocache, args, cgo=cgo)
+    args = ["-e", "-deps", "-test", "-pgo=off", f"-json={fields}", "--", *project.patterns]
+    outcome = run_go(project, workspace, "list", args, cgo=cgo)
     if not outcome.succeeded:
         return excerpt(outcome.stderr)
     return msgspec.json.Decoder(Listed).decode_lines(outcome.stdout)
 
 
-def _export(
-    project: Project, workspace: Workspace, gocache: Path, packages: Sequence[str]
-) -> list[plan.Problem]:
-    """Link each package's compiled form into the project, out of reach of Go's own trimming."""
-    needed = [name for name in packages if not os.path.exists(f"{project.path}/{archive_name(name)}")]
-    if not needed:
-        return []
-    # Projects with the same requirements share them, so a new one seldom has to ask the go command.
-    driver = tree_digest(testmain.overlay(project.toolchain))
-    alike = key("archives", project.toolchain.identity, driver, str(project.race), project.modules.path.name)
-    shared = cache.entry("tasks", alike, lambda folder: files.make_folder(folder / "archives"))
-    missing = [name for name in needed if not os.path.exists(f"{shared.path}/{archive_name(name)}")]
-    if missing and (problems := _compile_into(shared.path, project, workspace, gocache, missing)):
-        return problems
-    for name in map(archive_name, needed):
-        with suppress(FileExistsError):
-            os.link(f"{shared.path}/{name}", f"{project.path}/{name}")
-    return []
+def _outside(gocache: cache.Entry, path: str) -> Path:
+    return Path(f"{gocache.path}{path.removeprefix(GOCACHE)}")
 
 
-def _compile_into(
-    folder: Path, project: Project, workspace: Workspace, gocache: Path, missing: Sequence[str]
-) -> list[plan.Problem]:
-    # Debug information is never linked, but the linker would still have to load it.
-    args = ["-export", "-gcflags=all=-dwarf=false", "-f={{.ImportPath}} {{.Export}}", "--", *missing]
+def export(
+    project: Project, workspace: Workspace, packages: Sequence[str]
+) -> dict[str, Path] | list[Problem]:
+    """Have the go command compile packages, and return their places in its cache, or its complaints."""
+    gocache = command.build_cache(project.toolchain)
+    args = ["-export", "-pgo=off", "-f={{.ImportPath}} {{.Export}}", "--", *packages]
+    outcome = run_go(project, workspace, "list", args)
+    if not outcome.succeeded:
+        return complaints(outcome)
+    exported = {}
+    for line in outcome.stdout.decode().splitlines():
+        package, _, place = line.partition(" ")
+        if not place:
+            return [Problem("", 0, f"{package} cannot be imported")]
+        exported[package] = _outside(gocache, place)
+    return exported
+
+
+def external_archives(
+    project: Project, workspace: Workspace, packages: Sequence[str]
+) -> dict[str, Made] | list[Problem]:
+    """The compiled form of packages from outside the module, kept out of reach of Go's own trimming."""
+
+    def kept() -> dict[str, Made]:
+        return {name: made for name in packages if (made := project.library.get(key(name)))}
+
+    if len(found := kept()) == len(packages):
+        return found
     # Two processes that both found the cache empty would each compile all of the library.
     with cache.exclusive("export"):
-        outcome = _go_list(project, workspace, gocache, args, cgo=project.race)
-    if not outcome.succeeded:
-        said = excerpt(outcome.stderr)
-        if "signal: " in said or (project.race and "# runtime/" in said):
-            raise Unavailable("tool_failed", f"could not compile Go's library: {said}", "Run `riido doctor`.")
-        return plan.problems_in(said)
-    for line in outcome.stdout.decode().splitlines():
-        package, _, exported = line.partition(" ")
-        if not exported:
-            return [plan.Problem("", 0, f"{package} cannot be imported")]
-        with suppress(FileExistsError):
-            os.link(f"{gocache}{exported.removeprefix(GOCACHE)}", folder / archive_name(package))
-    return []
+        found = kept()
+        missing = [name for name in packages if name not in found]
+        exported = export(project, workspace, missing) if missing else {}
+        if isinstance(exported, list):
+            return exported
+        for name, file in exported.items():
+            found[name] = project.library.put(key(name), Made(str(file), digest_of(file)))
+    return found
 
 
-def make_plan(project: Project, workspace: Workspace, stored: Path) -> Plan:
-    """Ask for a plan, and store it if it is one that builds."""
-    held = command.build_cache(project.toolchain)
-    packages = list_packages(project, workspace, held.path, cgo=project.race)
+def _new_plan(project: Project, workspace: Workspace) -> Plan:
+    gocache = command.build_cache(project.toolchain)
+    packages = list_packages(project, workspace)
     if isinstance(packages, str):
         return plan.failed(plan.problems_in(packages))
+    names = {*project.visible, *workspace.changes}
+    return plan.derive(packages, lambda path: _outside(gocache, path).read_text("utf-8"), names)
 
-    def read_generated(path: str) -> str:
-        return Path(f"{held.path}{path.removeprefix(GOCACHE)}").read_text("utf-8")
 
-    made = plan.derive(packages, read_generated, project.visible, project.hidden)
-    if problems := made.problems or _export(project, workspace, held.path, made.external):
-        return plan.failed(problems)
-    files.write_atomic(stored, records.compact(made), replace=True)
+def plan_of(project: Project, workspace: Workspace, headers: object) -> Plan:
+    """Return the go command's answer, reused while `headers`, all that it depends on, are the same."""
+    name = key("plan", records.compact(headers))
+    if known := project.recall(name, Plan):
+        return known
+    made = _new_plan(project, workspace)
+    if not made.problems:
+        project.remember(name, made)
     return made

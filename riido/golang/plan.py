@@ -3,12 +3,9 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
-from graphlib import TopologicalSorter
 
 from msgspec import Struct, field
 
-from riido.core import records
-from riido.core.digests import key
 from riido.core.records import Record
 from riido.golang import testmain
 from riido.golang.command import SOURCE
@@ -40,6 +37,8 @@ class Listed(Struct, rename="pascal"):
     module: _Module | None = None
     go_files: Sequence[str] = ()
     cgo_files: Sequence[str] = ()
+    swig_files: Sequence[str] = ()
+    swig_cxx_files: Sequence[str] = field(name="SwigCXXFiles", default=())
     ignored_go_files: Sequence[str] = ()
     s_files: Sequence[str] = ()
     syso_files: Sequence[str] = ()
@@ -68,15 +67,27 @@ class Unit(Record, kw_only=True):
     folder: str
     language: str
     files: list[str]
-    assembly: list[str]
-    objects: list[str]
+    # Assembly, objects and cgo, which only the go command builds.
+    other_sources: list[str]
     embeds: dict[str, list[str]]
     # For each import as written: a unit's id, or the path of a package that no candidate can affect.
     imports: dict[str, str]
-    # Its inputs within the module, by their names there.
-    inputs: list[str]
-    # Stands for the result, as long as no input here or below was changed.
-    key: str
+
+    def named(self, file: str) -> str:
+        """A file's name in the module. One from outside keeps its whole path."""
+        return f"{self.folder}/{file}".removeprefix(f"{SOURCE}/")
+
+    @property
+    def embedded_files(self) -> list[str]:
+        return sorted({file for files in self.embeds.values() for file in files})
+
+    @property
+    def inputs(self) -> list[str]:
+        return [self.named(file) for file in (*self.files, *self.other_sources, *self.embedded_files)]
+
+    @property
+    def has_tests(self) -> bool:
+        return any(file.endswith("_test.go") for file in self.files)
 
 
 class Binary(Record, kw_only=True):
@@ -87,20 +98,19 @@ class Binary(Record, kw_only=True):
     linked: dict[str, str]
     godebug: str
     build_info: str
-    # Whether its compiled main fits every build of the packages under test.
-    main_is_portable: bool
-    key: str
 
 
 class Plan(Record, kw_only=True):
+    """No part of riido may rely on the order of `units`: a stored plan has them sorted by name."""
+
     problems: list[Problem]
-    # Units come after all that they import.
     units: dict[str, Unit]
     binaries: list[Binary]
     # Units that must compile although no test binary holds them.
     untested: list[str]
     external: list[str]
-    in_every_binary: list[str]
+    # Whether the module uses something that only the go command knows how to build.
+    needs_go_command: bool
 
 
 def problems_in(output: str) -> list[Problem]:
@@ -124,46 +134,40 @@ def embedded(pattern: str, names: Sequence[str]) -> list[str]:
     ]
 
 
-def _path_of(identifier: str) -> str:
+def path_of(identifier: str) -> str:
+    """A package that is compiled again for another's tests has that one's name in brackets."""
     return identifier.partition(" [")[0]
 
 
-def _in_module(folder: str, name: str) -> str:
-    return f"{folder}/{name}".removeprefix(f"{SOURCE}/")
-
-
-def _unit(
-    package: Listed, listing: Mapping[str, Listed], units: Mapping[str, Unit], hidden: Collection[str]
-) -> Unit:
-    path = _path_of(package.import_path)
-    namesake = listing.get(path)
-    visible = [name for name in package.embed_files if _in_module(package.dir, name) not in hidden]
-    of_tests = package.test_embed_patterns if package.for_test == path else ()
-    if path == f"{package.for_test}_test":
+def _unit(package: Listed, listing: Mapping[str, Listed]) -> Unit:
+    path = path_of(package.import_path)
+    patterns = [*package.embed_patterns]
+    if package.for_test == path:
+        patterns += package.test_embed_patterns
+    elif path == f"{package.for_test}_test":
         # The go command gives an external test's patterns only with the package that it tests.
-        of_tests = listing[package.for_test].x_test_embed_patterns
-    embeds = {pattern: embedded(pattern, package.embed_files) for pattern in of_tests}
-    for pattern in package.embed_patterns:
-        is_public = namesake and pattern in namesake.embed_patterns
-        embeds[pattern] = embedded(pattern, visible if is_public else package.embed_files)
+        patterns += listing[package.for_test].x_test_embed_patterns
+    embeds = {pattern: embedded(pattern, package.embed_files) for pattern in patterns}
     renamed = package.import_map or {}
     imports = {name: name for name in package.imports if name not in renamed.values()} | dict(renamed)
+    imports.pop("unsafe", None)
     version = package.module.go_version if package.module else ""
-    names = [*package.go_files, *package.s_files, *package.syso_files, *package.embed_files]
-    path = "main" if package.name == "main" and not package.for_test else path
-    below = [units[name].key if name in units else name for name in sorted(imports.values())]
+    others = (
+        package.s_files,
+        package.syso_files,
+        package.cgo_files,
+        package.swig_files,
+        package.swig_cxx_files,
+    )
     return Unit(
-        path=path,
+        path="main" if package.name == "main" and not package.for_test else path,
         folder=package.dir,
         language="go" + re.split(r"(?<=^\d\.\d\d)|(?<=^\d\.\d)(?!\d)", version or DEFAULT_LANGUAGE)[0],
         files=[*package.go_files],
-        assembly=[*package.s_files],
-        objects=[*package.syso_files],
+        other_sources=[file for files in others for file in files],
         # The compiler refuses a pattern that is missing here, as the go command does one with no match.
         embeds={pattern: found for pattern, found in embeds.items() if found},
         imports=imports,
-        inputs=[_in_module(package.dir, name) for name in names],
-        key=key(records.compact([path, package.dir, names, embeds, below])),
     )
 
 
@@ -175,83 +179,68 @@ def _build_info(main: Listed, listing: Mapping[str, Listed]) -> str:
     return f"path\t{main.import_path}\nmod\t{own}\t(devel)\t\n{''.join(used)}build\t-compiler=gc\n"
 
 
-def _binary(
-    main: Listed, listing: Mapping[str, Listed], units: Mapping[str, Unit], generated: str, corpus: bool
-) -> Binary:
-    package = main.import_path.removesuffix(".test")
-    tested = {_path_of(name): name for name in main.imports if name in units}
-    reached = {dependency for name in tested.values() for dependency in listing[name].deps}
-    # Tests that start their own binary select tests by flag, and testdeps registers SHA-256 in passing.
-    full, extra = corpus or "os/exec" in reached, ["crypto/sha256"] * ("crypto" in reached)
-    rewritten = testmain.rewrite(generated, package, [*tested], full=full, extra=extra)
-    external_tests = tested.get(f"{package}_test")
-    if not rewritten.needs_package and external_tests and package in units[external_tests].imports:
-        tested = {f"{package}_test": external_tests}
-        rewritten = testmain.rewrite(generated, package, [*tested], full=full, extra=extra)
-    needed = reached | {each for name in rewritten.imports for each in (name, *listing[name].deps)}
-    unneeded = {testmain.TESTDEPS, *listing[testmain.TESTDEPS].deps} - needed
-    linked = {_path_of(name): name for name in sorted({*main.deps} - unneeded - {"unsafe"})}
-    build_info = _build_info(main, listing)
-    keys = [units[name].key for name in linked.values() if name in units]
+def _binary(main: Listed, listing: Mapping[str, Listed], generated: str, has_corpus: bool) -> Binary:
+    def with_dependencies(names: Collection[str]) -> set[str]:
+        return {each for name in names for each in (name, *listing[name].deps)}
+
+    imports, linked = {*main.imports}, {*main.deps}
+    used = with_dependencies(imports - {testmain.TESTDEPS})
+    # These select tests by flag: TestMain, and tests that start their own binary.
+    if not (has_corpus or testmain.has_test_main(generated) or "os/exec" in used):
+        # testdeps registers SHA-256 in passing.
+        stand_in = "crypto/sha256" if "crypto" in used else "testing"
+        generated = testmain.without_testdeps(generated, stand_in)
+        imports = imports - {testmain.TESTDEPS} | {stand_in}
+        linked -= with_dependencies([testmain.TESTDEPS]) - with_dependencies(imports)
     return Binary(
-        package=package,
+        package=main.import_path.removesuffix(".test"),
         folder=main.dir,
-        main=rewritten.source,
-        imports={name: name for name in rewritten.imports} | tested,
-        linked=linked,
+        main=generated,
+        imports={path_of(name): name for name in sorted(imports)},
+        linked={path_of(name): name for name in sorted(linked - {"unsafe"})},
         godebug=main.godebug,
-        build_info=build_info,
-        # Main records whether each import has anything to initialise. One that imports testing always has.
-        main_is_portable=all("testing" in units[name].imports for name in tested.values()),
-        key=key(rewritten.source, main.godebug, build_info, *keys),
+        build_info=_build_info(main, listing),
     )
 
 
 def failed(problems: Collection[Problem]) -> Plan:
     return Plan(
-        problems=sorted(problems), units={}, binaries=[], untested=[], external=[], in_every_binary=[]
+        problems=sorted(problems), units={}, binaries=[], untested=[], external=[], needs_go_command=False
     )
 
 
-def derive(
-    packages: Sequence[Listed],
-    read_generated: Callable[[str], str],
-    names: Collection[str],
-    hidden: Collection[str],
-) -> Plan:
-    """`names` are the module's files; `hidden`, those that only tests may embed."""
+def derive(packages: Sequence[Listed], read_generated: Callable[[str], str], names: Collection[str]) -> Plan:
+    """`names` are the module's files."""
     errors = [error for package in packages for error in (package.error, *package.deps_errors) if error]
     if errors:
         return failed({p for e in errors for p in problems_in(f"{e.pos}: {e.err}" if e.pos else e.err)})
     # Only a generated main has its source outside its folder.
     mains = [package for package in packages if package.go_files and package.go_files[0].startswith("/")]
     listing = {package.import_path: package for package in packages if package not in mains}
-    units: dict[str, Unit] = {}
-    for name in TopologicalSorter(
-        {name: package.imports for name, package in listing.items()}
-    ).static_order():
-        package = listing.get(name)
-        if package and (
-            f"{package.dir}/".startswith(f"{SOURCE}/") or any(each in units for each in package.imports)
-        ):
-            units[name] = _unit(package, listing, units, hidden)
+    own = {name for name, package in listing.items() if f"{package.dir}/".startswith(f"{SOURCE}/")}
+    # A dependency may import the module in turn.
+    units = {
+        name: _unit(package, listing)
+        for name, package in listing.items()
+        if name in own or not own.isdisjoint(package.deps)
+    }
     corpora = {
         f"{SOURCE}/{name}".partition("/testdata/fuzz/")[0] for name in names if "testdata/fuzz/" in name
     }
     binaries = [
-        _binary(main, listing, units, read_generated(main.go_files[0]), main.dir in corpora) for main in mains
+        _binary(main, listing, read_generated(main.go_files[0]), main.dir in corpora) for main in mains
     ]
     roots = [name for name in units if not (listing[name].dep_only or listing[name].for_test)]
-    untested = [name for name in roots if f"{name} [{name}.test]" not in units and units[name].files]
     used = {name for binary in binaries for name in binary.linked.values()}
     used |= {name for unit in units.values() for name in unit.imports.values()}
-    external = [name for name in listing if name in used and name not in units and name != "unsafe"]
-    harmless = [*listing["testing"].deps] if binaries else []
+    has_profile = any(
+        listing[name].name == "main" and units[name].named("default.pgo") in names for name in roots
+    )
     return Plan(
         problems=[],
         units=units,
         binaries=binaries,
-        untested=untested,
-        external=external,
-        in_every_binary=harmless,
+        untested=[name for name in roots if f"{name} [{name}.test]" not in units and units[name].files],
+        external=[name for name in listing if name in used and name not in units],
+        needs_go_command=has_profile or any(unit.other_sources for unit in units.values()),
     )

@@ -1,7 +1,7 @@
 """A module made ready, once, for many builds of changed copies.
 
-Its cache entry holds the files, the go command's answers, and whatever was compiled from unchanged
-files. Test sources that code under test must not read are kept apart from the tree.
+Its cache entry holds the files, and a store of the go command's answers and of what was compiled from
+unchanged files. Test sources that code under test must not read are kept apart from the tree.
 """
 
 import os
@@ -10,15 +10,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 from riido.core import cache, files, records
-from riido.core.digests import key
-from riido.core.records import Record
-from riido.golang.plan import Plan
+from riido.core.digests import key, tree_digest
+from riido.golang import modules
+from riido.golang.overlay import overlay
+from riido.golang.store import Made, Store
 from riido.golang.toolbox import Toolbox
 from riido.golang.toolchains import Toolchain
 
+T = TypeVar("T")
 # Changed files by name. None stands for a deleted one.
 Changes = Mapping[str, bytes | None]
 
@@ -31,31 +33,25 @@ class Layers(NamedTuple):
     hidden: Mapping[str, bytes]
 
 
-class _Index(Record):
-    layers: list[list[str]]
-    modules: str
-
-
 class StoredTree(Mapping[str, bytes]):
     """A folder's files, each read when it is asked for."""
 
-    def __init__(self, folder: Path, names: Sequence[str]) -> None:
-        self.folder = folder
-        self._names = dict.fromkeys(names)
+    def __init__(self, folder: Path, digests: Mapping[str, str]) -> None:
+        self.folder, self.digests = folder, digests
 
     def __getitem__(self, name: str) -> bytes:
-        self._names[name]
+        self.digests[name]
         with open(f"{self.folder}/{name}", "rb", buffering=0) as file:
             return file.read()
 
     def __contains__(self, name: object) -> bool:
-        return name in self._names
+        return name in self.digests
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
+        return iter(self.digests)
 
     def __len__(self) -> int:
-        return len(self._names)
+        return len(self.digests)
 
 
 class Workspace(NamedTuple):
@@ -64,11 +60,17 @@ class Workspace(NamedTuple):
     tree: Path
     out: Path
     changes: Changes
+    # Other texts of some test files, for the compiler alone.
+    rewritten: Mapping[str, bytes] = {}
 
+    @property
+    def rewritten_folder(self) -> Path:
+        return self.out / "rewritten"
 
-def archive_name(package: str) -> str:
-    """Where a project keeps the compiled form of a package from outside the module."""
-    return "archives/" + package.replace("/", ",")
+    def with_rewritten(self, texts: Mapping[str, bytes]) -> "Workspace":
+        if texts:
+            files.write_tree(self.rewritten_folder, texts)
+        return self._replace(rewritten=texts)
 
 
 class Project:
@@ -83,47 +85,55 @@ class Project:
     ) -> None:
         """`name` must differ whenever the layers, or the code that builds them, do."""
 
-        def dependencies(tree: Mapping[str, bytes]) -> cache.Entry:
-            from riido.golang import modules
-
-            return modules.dependencies(toolchain, tree)
-
         def fill(entry: Path) -> None:
             layers = load()
             for layer, tree in zip(Layers._fields, layers, strict=True):
                 files.write_tree(entry / layer, tree)
-            for folder in "plans", "archives", "objects":
-                files.make_folder(entry / folder)
-            modules = dependencies({**layers.source, **layers.laid}).path.name
-            files.write_new(
-                entry / "index.json", records.compact(_Index([[*tree] for tree in layers], modules))
-            )
+            files.make_folder(entry / "objects")
+            digests = [{name: key(data) for name, data in tree.items()} for tree in layers]
+            files.write_new(entry / "index.json", records.compact(digests))
 
         self.toolchain, self.patterns, self.race = toolchain, patterns, race
         self.toolbox = Toolbox(toolchain, host_programs=race)
         self._entry = cache.entry("tasks", key(name, toolchain.identity, str(race), *patterns), fill)
         self.path = self._entry.path
-        self._read_plan = lru_cache(16)(lambda path: records.read(path, Plan))
-        index = records.read(self.path / "index.json", _Index)
+        self.store = Store(self.path / "objects")
+        self._read: Callable[[str, type], object] = lru_cache(16)(
+            lambda path, kind: records.read(Path(path), kind)
+        )
+        index = records.read(self.path / "index.json", list[dict[str, str]])
         self.source, self.laid, self.hidden = (
-            StoredTree(self.path / layer, names)
-            for layer, names in zip(Layers._fields, index.layers, strict=True)
+            StoredTree(self.path / layer, digests)
+            for layer, digests in zip(Layers._fields, index, strict=True)
         )
         self.visible: Mapping[str, bytes] = ChainMap(self.laid, self.source)  # type: ignore[arg-type]
-        self.modules = cache.hold(cache.root() / "modules" / index.modules) or dependencies(self.visible)
+        self.modules = modules.dependencies(toolchain, self.visible)
+        # Projects with the same requirements share these, so a new one seldom has to ask the go command.
+        alike = key(
+            "library", tree_digest(overlay(toolchain)), toolchain.identity, str(race), self.modules.path.name
+        )
+        self._library_entry = cache.entry(
+            "tasks", alike, lambda folder: files.make_folder(folder / "objects")
+        )
+        self.library = Store(self._library_entry.path / "objects")
+
+    def is_intact(self) -> bool:
+        """If not, opening the project again repairs it."""
+        held = (self._entry, self._library_entry, self.modules)
+        return all(entry.is_intact() for entry in held)
 
     def text_of(self, name: str) -> bytes | None:
         """An unchanged file as the compiler sees it."""
         return (self.hidden if name in self.hidden else self.visible).get(name)
 
-    def plan(self, workspace: Workspace, headers: object) -> Plan:
-        """Return the go command's answer, reused while `headers`, all that it depends on, are the same."""
-        stored = self.path / "plans" / key(records.compact(headers))
-        if stored.exists():
-            return self._read_plan(stored)
-        from riido.golang.listing import make_plan
+    def recall(self, name: str, kind: type[T]) -> T | None:
+        kept = self.store.get(name)
+        return cast(T, self._read(kept.path, kind)) if kept else None
 
-        return make_plan(self, workspace, stored)
+    def remember(self, name: str, record: object) -> None:
+        with cache.scratch() as folder:
+            files.write_new(folder / name, data := records.compact(record))
+            self.store.put(name, Made(f"{folder}/{name}", key(data)))
 
     @contextmanager
     def workspace(self, changes: Changes) -> Iterator[Workspace]:

@@ -2,7 +2,9 @@
 
 import os
 import struct
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +23,32 @@ _DRIVER_FAILED = 3
 _EVENT = struct.Struct("<cII")
 
 
+class Order(IntEnum):
+    """How the code under test walks its small maps (see driver/walks.go.txt)."""
+
+    FORWARD = 0
+    BACKWARD = 1
+    # The places in the code take turns, since two backward walks in a row would cancel out.
+    ALTERNATING = 2
+    RANDOM = 3
+
+
+class Settings(NamedTuple):
+    limits: Limits
+    # The files, besides those named _test.go, whose code belongs to the tests.
+    judges: Collection[str] = ()
+    excluded: Collection[str] = ()
+    order: Order = Order.FORWARD
+    # Whether TestMain is told of success although tests failed.
+    forgives: bool = False
+
+
+class Event(NamedTuple):
+    kind: str
+    name: str
+    text: str
+
+
 class Results(NamedTuple):
     package: str
     outcome: Outcome
@@ -34,25 +62,51 @@ class Results(NamedTuple):
     # Whether every test had its turn.
     finished: bool
     changed_go_mod: bool
+    # What was done to the things that the tests rely on, and to which (see driver/watch.go.txt).
+    acts: set[tuple[str, str]]
+    # For each kind of walk over a map, the top-level tests under way then. "" stands for none.
+    walks: dict[str, set[str]]
 
     def unfinished(self) -> list[str]:
         ended = {*self.passed, *self.skipped, *self.failed}
         return [name for name in self.begun if name not in ended]
 
 
-def read_events(data: bytes) -> dict[bytes, list[tuple[str, str]]]:
-    """Group the driver's events, each a name and a text, by kind (see driver/channel.go.txt)."""
-    events: dict[bytes, list[tuple[str, str]]] = {kind.encode(): [] for kind in "RBEPSFMD"}
+def read_events(data: bytes) -> Iterator[Event]:
+    """See driver/channel.go.txt. An event that a crash cut short ends them."""
     at = 0
     while at + _EVENT.size <= len(data):
         kind, name_size, text_size = _EVENT.unpack_from(data, at)
         name_start = at + _EVENT.size
         at = name_start + name_size + text_size
-        if kind not in events or at > len(data):
+        if kind not in b"RBEPSFMDAW" or at > len(data):
             break
         name, text = data[name_start : at - text_size], data[at - text_size : at]
-        events[kind].append((name.decode(errors="replace"), text.decode(errors="replace")))
-    return events
+        yield Event(kind.decode(), name.decode(errors="replace"), text.decode(errors="replace"))
+
+
+def _walks(events: Iterable[Event]) -> dict[str, set[str]]:
+    walks: dict[str, set[str]] = {}
+    under_way: set[str] = set()
+    for kind, name, _ in events:
+        if kind == "W":
+            walks.setdefault(name, set()).update(under_way or [""])
+        elif kind == "B" and "/" not in name:
+            under_way.add(name)
+        elif kind in "PSF":
+            under_way.discard(name)
+    return walks
+
+
+def _encoded(settings: Settings, workspace: Workspace, binary: Binary) -> bytes:
+    """What `apply` in driver/channel.go.txt reads."""
+    entries = [f"F{binary.folder.removeprefix(command.SOURCE)}", f"O{settings.order.value}"]
+    entries += [f"X{name}" for name in settings.excluded]
+    entries += [f"C{name}" for name in workspace.changes]
+    entries += [f"J{name}" for name in settings.judges]
+    if settings.forgives:
+        entries.append("L")
+    return b"".join(entry.encode() + b"\0" for entry in entries)
 
 
 def _job(
@@ -60,7 +114,7 @@ def _job(
 ) -> Job:
     folder = binary.folder.removeprefix(command.SOURCE)
     target = f"/riido/{binary.package.rpartition('/')[2]}.test"
-    mounts = [Mount(program, target), Mount(Path(f"{workspace.tree}{folder}"), "/riido/original")]
+    mounts = [Mount(program, target), Mount(workspace.tree, "/riido/original")]
     # Tests may read other packages' files, load time zones, and call the go command.
     mounts += [Mount(project.toolchain.root, command.GOROOT), Mount(project.modules.path, command.GOMODCACHE)]
     mounts += [Mount(workspace.tree, command.SOURCE)] if folder else []
@@ -68,7 +122,7 @@ def _job(
     # By default the race detector waits a second before it lets a program exit.
     env |= {"GORACE": "atexit_sleep_ms=0"} if project.race else {}
     # With no -test.timeout there is no timer, so Go itself reports a deadlock at once.
-    # driver/hooks.go.txt restores these arguments after start-up.
+    # driver/testing.go.txt restores these arguments after start-up.
     argv = [target, "-test.paniconexit0"]
     return Job(
         argv,
@@ -83,35 +137,35 @@ def _job(
 
 
 def run_tests(
-    project: Project,
-    workspace: Workspace,
-    binary: Binary,
-    program: Path,
-    excluded: Iterable[str],
-    limits: Limits,
+    project: Project, workspace: Workspace, binary: Binary, program: Path, settings: Settings
 ) -> Results:
-    names = b"".join(name.encode() + b"\0" for name in excluded)
-    start = 8 + len(names)
+    given = _encoded(settings, workspace, binary)
+    start = 8 + len(given)
     with open(
         os.memfd_create("results", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING), "r+b", buffering=0
     ) as channel:
-        channel.write(start.to_bytes(8, "little") + names)
+        channel.write(start.to_bytes(8, "little") + given)
         channel.truncate(CHANNEL_BYTES)
-        outcome = sandbox.run(_job(project, workspace, binary, program, channel.fileno(), limits))
+        outcome = sandbox.run(_job(project, workspace, binary, program, channel.fileno(), settings.limits))
         end = min(int.from_bytes(os.pread(channel.fileno(), 8, 0), "little"), CHANNEL_BYTES)
-        events = read_events(os.pread(channel.fileno(), max(end - start, 0), start))
+        events = list(read_events(os.pread(channel.fileno(), max(end - start, 0), start)))
+    of_kind: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+    for kind, name, text in events:
+        of_kind[kind].append((name, text))
     # Before the driver is ready, code under test can panic or spin, but cannot choose an exit code.
-    if not events[b"R"] and outcome.exit_code == _DRIVER_FAILED:
+    if not of_kind["R"] and outcome.exit_code == _DRIVER_FAILED:
         raise Unavailable("no_sandbox", excerpt(outcome.stderr), "riido needs Linux 5.14 or later.")
-    begun, passed, skipped = ([name for name, _ in events[kind]] for kind in (b"B", b"P", b"S"))
+    begun, passed, skipped = ([name for name, _ in of_kind[kind]] for kind in "BPS")
     return Results(
         binary.package,
         outcome,
         begun,
         passed,
         skipped,
-        dict(events[b"F"]),
-        dict(events[b"E"]),
-        bool(events[b"D"]),
-        bool(events[b"M"]),
+        failed=dict(of_kind["F"]),
+        erred=dict(of_kind["E"]),
+        finished=bool(of_kind["D"]),
+        changed_go_mod=bool(of_kind["M"]),
+        acts=set(of_kind["A"]),
+        walks=_walks(events),
     )

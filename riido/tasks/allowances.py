@@ -1,18 +1,31 @@
-"""What the guard lets pass in a task, because the base or the reference does it too."""
+"""What the guard lets pass in each package, because the base or the reference does it there."""
 
-from riido.core.threads import processors
-from riido.golang.project import Changes
-from riido.tasks.trial import Trial
-from riido.tasks.workbench import Workbench
+from collections.abc import Iterable
+
+from riido.tasks.guard import Finding
+from riido.tasks.inspection import findings
+from riido.tasks.trial import Trial, trial_of
 
 
-def of_base(bench: Workbench, changed: Trial, changes: Changes) -> set[str]:
+def _by_folder(found: Iterable[tuple[str, Finding]]) -> dict[str, list[str]]:
+    keys: dict[str, set[str]] = {}
+    for folder, finding in found:
+        keys.setdefault(folder, set()).add(finding.key)
+    return {folder: sorted(keys[folder]) for folder in keys}
+
+
+def _in_base(changed: Trial) -> list[tuple[str, Finding]]:
     """Unchanged files are read from the changed build: the contract may import a package that is new."""
-    keys = {each.key for each in changed.findings({*bench.project.source} - {*changes})}
-    with bench.project.workspace({}) as workspace:
-        replaced = [name for name in changes if name in bench.project.source]
-        return keys | {each.key for each in Trial(bench, workspace, processors()).findings(replaced)}
+    bench = changed.bench
+    code = {name for name in bench.project.source if not bench.scope.judges(name)}
+    found = list(findings(changed, code - changed.changes.keys()))
+    with trial_of(bench, {}, changed.threads) as untouched:
+        return [*found, *findings(untouched, code & changed.changes.keys())]
 
 
-def of_task(bench: Workbench, reference: Trial, changes: Changes) -> list[str]:
-    return sorted(of_base(bench, reference, changes) | {each.key for each in reference.findings(changes)})
+def of_base(changed: Trial) -> dict[str, list[str]]:
+    return _by_folder(_in_base(changed))
+
+
+def of_task(reference: Trial) -> dict[str, list[str]]:
+    return _by_folder([*_in_base(reference), *findings(reference, reference.changes)])

@@ -33,7 +33,7 @@ _ENDINGS = {
 }
 
 
-class _Fault(NamedTuple):
+class Fault(NamedTuple):
     reason: str
     package: str
     test: str | None
@@ -43,6 +43,10 @@ class _Fault(NamedTuple):
 
 def parent_of(test: str) -> str:
     return test.rpartition("/")[0]
+
+
+def top_of(test: str) -> str:
+    return test.partition("/")[0]
 
 
 def ancestors(test: str) -> Iterator[str]:
@@ -73,7 +77,7 @@ def printed(results: Results) -> str:
     return excerpt(results.outcome.stdout[-1000:] + results.outcome.stderr)
 
 
-def _faults(results: Results, required: Sequence[str], only_required: bool) -> Iterator[_Fault]:
+def faults_of(results: Results, required: Sequence[str], only_required: bool) -> Iterator[Fault]:
     package, needed = results.package, set(required)
     if early_ending(results) in _UNKNOWNS:
         results = results._replace(failed=results.erred | results.failed)
@@ -81,35 +85,36 @@ def _faults(results: Results, required: Sequence[str], only_required: bool) -> I
         name for name in deepest(results.failed) if not only_required or needed & {name, *ancestors(name)}
     ]
     for name in failures:
-        yield _Fault(
+        yield Fault(
             "tests_failed", package, name, "failed", excerpt(results.failed[name]) or printed(results)
         )
     if ending := early_ending(results):
         # Which of several parallel tests were still running is chance.
         running = deepest(results.unfinished())
         test = running[0] if len(running) == 1 else None
-        yield _Fault(ending, package, test, _ENDINGS[ending], printed(results))
+        yield Fault(ending, package, test, _ENDINGS[ending], printed(results))
         return
     explained = {*results.passed, *failures, *(above for name in failures for above in ancestors(name))}
     for name in sorted(needed - explained):
         if name in results.failed:
-            yield _Fault("tests_failed", package, name, "failed", excerpt(results.failed[name]))
+            yield Fault("tests_failed", package, name, "failed", excerpt(results.failed[name]))
         elif name in results.skipped:
-            yield _Fault("required_test_skipped", package, name, "was skipped")
+            yield Fault("required_test_skipped", package, name, "was skipped")
         elif results.failed.keys().isdisjoint(ancestors(name)):
-            yield _Fault("required_test_missing", package, name, "did not run")
-    if not results.outcome.succeeded and not results.failed:
+            yield Fault("required_test_missing", package, name, "did not run")
+    # Where other tests may fail, the driver keeps their failures out of the exit code.
+    if not results.outcome.succeeded and not failures:
         message = f"the test binary exited with {results.outcome.exit_code}"
-        yield _Fault("test_binary_failed", package, None, message, printed(results))
+        yield Fault("test_binary_failed", package, None, message, printed(results))
     if results.changed_go_mod:
-        yield _Fault("module_changed", package, None, "go.mod changed while the tests ran")
+        yield Fault("module_changed", package, None, "go.mod changed while the tests ran")
 
 
 def decide(runs: Sequence[Results], required: Tests, *, only_required: bool) -> Ruling:
     """With `only_required`, a failure counts only within a required test."""
-    faults = [fault for run in runs for fault in _faults(run, required.get(run.package, ()), only_required)]
+    faults = [fault for run in runs for fault in faults_of(run, required.get(run.package, ()), only_required)]
     for package in sorted(required.keys() - {run.package for run in runs}):
-        faults.append(_Fault("required_test_missing", package, None, "the package has no tests"))
+        faults.append(Fault("required_test_missing", package, None, "the package has no tests"))
     passes = None if any(map(early_ending, runs)) else sum(len(run.passed) for run in runs)
     if not faults:
         return Ruling(check="module", status="accepted", reason="tests_passed", terminal_passes=passes)

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import UNSET, UnsetType
+
 from riido.core.records import Record
 
 LOCK_FILE = "task.lock.json"
@@ -31,13 +33,33 @@ class Digests(Record, kw_only=True):
     wrong: dict[str, str]
 
 
+class Protection(Record, kw_only=True):
+    """What belongs to the contract besides its own files, and what a candidate may do all the same."""
+
+    # Test support: files of the source, and whole packages by their folder with a final slash.
+    support: list[str]
+    # For each package's folder, what the guard lets pass because the base or the reference does it there.
+    allowed: dict[str, list[str]]
+    # For each test binary, what the reference does at run time to the things that the tests rely on.
+    acts: dict[str, list[str]]
+
+
 class Lock(Record, kw_only=True):
-    schema: Literal["riido.lock/1"] = "riido.lock/1"
+    schema: Literal["riido.lock/1", "riido.lock/2"] = "riido.lock/2"
     id: str
     digests: Digests
     recipe: Recipe
     required_tests: Tests
     # Original tests that fail or vary with the reference. They are neither run nor counted.
     excluded_tests: Tests
-    # What the guard lets pass, because the base or the reference does it too.
-    allowed: list[str]
+    # Version 2 alone. For version 1 it is worked out when the task is opened.
+    protection: Protection | UnsetType = UNSET
+    # How the fast path differed from the plain one, if it did. The go command then builds each candidate.
+    plain_because: str | UnsetType = UNSET
+    # Version 1 alone: allowances for the whole module. They count only in the lock's digest.
+    allowed: list[str] | UnsetType = UNSET
+
+    def __post_init__(self) -> None:
+        is_first = self.schema == "riido.lock/1"
+        if (self.protection is UNSET, self.allowed is not UNSET) != (is_first, is_first):
+            raise ValueError("version 1 has `allowed`, and version 2 has `protection` in its place")

@@ -3,27 +3,33 @@
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from msgspec import UNSET, UnsetType
+
 from riido.core import git, records
 from riido.core.digests import sha256, tree_digest
-from riido.core.errors import Refusal, Unavailable
+from riido.core.errors import Refusal
 from riido.core.threads import in_order, processors
 from riido.golang import command, toolchains
+from riido.golang.layout import module_path
 from riido.golang.listing import list_packages
 from riido.golang.plan import Binary
 from riido.golang.project import Changes
 from riido.golang.toolchains import Toolchain
-from riido.tasks import allowances, sources
-from riido.tasks.decision import ancestors, decide
-from riido.tasks.lock import LOCK_FILE, Digests, Lock, Recipe, Tests
+from riido.tasks import inspection, protection, sources
+from riido.tasks.agreement import Disagreement, require_agreement
+from riido.tasks.decision import ancestors
+from riido.tasks.lock import LOCK_FILE, Digests, Lock, Protection, Recipe, Tests
+from riido.tasks.luck import other_orders
 from riido.tasks.ruling import Ruling, Stop
 from riido.tasks.scope import folder_of
+from riido.tasks.suite import Demands, Suite, suite_of
 from riido.tasks.survey import Survey, survey
 from riido.tasks.task import Draft, Task, bind, read
-from riido.tasks.trial import Trial
-from riido.tasks.verifier import trial_of
+from riido.tasks.trial import Trial, trial_of
 from riido.tasks.workbench import Workbench, declared_go, require_scope
 
 
@@ -44,11 +50,8 @@ def _require_no_cgo(bench: Workbench, changes: Changes, *, in_dependencies: bool
     texts = (changes[name] if name in changes else project.source[name] for name in names)
     if not in_dependencies and not any(b'"C"' in (text or b"") for text in texts):
         return
-    gocache = command.build_cache(project.toolchain)
     with project.workspace(changes) as workspace:
-        with_cgo, without = (
-            list_packages(project, workspace, gocache.path, cgo=cgo) for cgo in (True, False)
-        )
+        with_cgo, without = (list_packages(project, workspace, cgo=cgo) for cgo in (True, False))
     if isinstance(with_cgo, str) or isinstance(without, str):
         return
     plain = {package.import_path: {*package.go_files} for package in without}
@@ -76,13 +79,13 @@ def _split(entry: str) -> tuple[str, str]:
     return package.strip(), name
 
 
-def _survey_all(bench: Workbench, trial: Trial, runs: int, spares_contract: bool) -> dict[str, Survey]:
-    project = bench.project
+def _survey_all(trial: Trial, runs: int, spares_contract: bool) -> dict[str, Survey]:
+    bench, project = trial.bench, trial.bench.project
     hidden = bench.describe(project.hidden.folder, project.hidden)
     named = [_split(entry) for entry in bench.definition.required_tests or ()]
 
     def survey_one(binary: Binary) -> Survey:
-        folder = binary.folder.removeprefix(command.SOURCE).lstrip("/")
+        folder = trial.folder_of(binary.package)
         beside = (file for name, file in hidden.items() if folder_of(name) == folder and spares_contract)
         protected = {
             declared.name for file in beside for declared in file.declarations if not declared.receiver
@@ -94,7 +97,7 @@ def _survey_all(bench: Workbench, trial: Trial, runs: int, spares_contract: bool
             if folder_of(name) == folder and name.endswith("_test.go")
         )
         return survey(
-            lambda excluded: trial.run({binary.package: excluded}, [binary.package])[0],
+            partial(trial.run, binary.package),
             runs,
             lambda test: not protected.isdisjoint({test, *ancestors(test)}),
             counts_processors=any(
@@ -125,29 +128,37 @@ def _required(surveys: Mapping[str, Survey], named: Collection[str] | None) -> T
     return {package: sorted(names) for package, names in required.items()}
 
 
-def _build_both(bench: Workbench, reference: Trial) -> None:
+def _build_both(reference: Trial) -> None:
     """What is built from the untouched source is kept, so a spare processor can build it now."""
 
     def check_reference() -> None:
-        reference.inspect(None)
+        inspection.inspect(reference, None)
         reference.build()
 
     def build_untouched() -> None:
-        with suppress(Stop), trial_of(bench, {}, 1) as trial:
+        with suppress(Stop), trial_of(reference.bench, {}, 1) as trial:
             trial.build()
 
     steps = [check_reference, build_untouched][: processors()]
     list(in_order(lambda step: step(), steps, len(steps)))
 
 
-def _require_source_fails(bench: Workbench, required: Tests, excluded: Tests, runs: int) -> None:
-    with suppress(Stop), trial_of(bench, {}, processors()) as trial:
-        trial.build()
-        only_required = bench.definition.required_tests is not None
+def _in_every_order(suite: Suite) -> Ruling:
+    """The fault to be mended may be one of order, which shows only when a map is walked another way."""
+    runs = suite.run_all()
+    if (ruling := suite.decide(runs)).status == "accepted":
+        for first in runs:
+            for order, _ in other_orders(first):
+                if suite.failing(run := suite.run(first.package, order)):
+                    return suite.decide([run])
+    return ruling
+
+
+def _require_source_fails(bench: Workbench, demands: Demands, runs: int) -> None:
+    with suppress(Stop), suite_of(bench, {}, demands, processors()) as suite:
         for attempt in range(runs):
-            ruling = decide(trial.run(excluded), required, only_required=only_required)
-            if ruling.cause == "environment":
-                raise Unavailable(ruling.reason, "the tests were killed from outside", "Try again.")
+            ruling = _in_every_order(suite)
+            protection.require_machine(ruling)
             if ruling.status == "accepted":
                 code, when = ("contract_unstable", "sometimes") if attempt else ("source_passes", "already")
                 message = f"the untouched source of {bench.definition.id} {when} passes every required test"
@@ -172,43 +183,85 @@ def _require_unnamed(draft: Draft, new: Lock) -> None:
             raise Refusal("lock_in_evidence", message, remedy)
 
 
+def _try_reference(
+    bench: Workbench, runs: int, spares_contract: bool, *, compares_paths: bool
+) -> tuple[Demands, Protection]:
+    require_scope(bench.reference)
+    _require_no_cgo(bench, bench.reference.taken, in_dependencies=False)
+    supports = protection.Supports(bench)
+    with trial_of(supports.least, bench.reference.taken, processors()) as trial:
+        try:
+            _build_both(trial)
+        except Stop as stop:
+            if stop.ruling.check == "build":
+                _require_no_cgo(bench, trial.changes, in_dependencies=True)
+            raise
+        surveys = _survey_all(trial, runs, spares_contract)
+        if not (required := _required(surveys, bench.definition.required_tests)):
+            message = f"the reference of {bench.definition.id} passes no test"
+            raise Refusal("required_test_missing", message, "Add a _test.go file to contract/.")
+        demands = Demands(
+            required, {package: found.excluded for package, found in surveys.items() if found.excluded}
+        )
+        _require_source_fails(supports.least, demands, runs)
+        if compares_paths:
+            require_agreement(trial, surveys)
+        if (most := supports.most(demands)) is not supports.least:
+            return demands, protection.observe(most, demands)[0]
+        return demands, protection.of_reference(
+            trial, (run for found in surveys.values() for run in found.runs)
+        )
+
+
+def _try_both_paths(
+    bench: Workbench, runs: int, spares_contract: bool
+) -> tuple[Demands, Protection, str | UnsetType]:
+    """The plain path is the oracle. A task gets the fast one only if the two agree on the reference."""
+    try:
+        return *_try_reference(bench, runs, spares_contract, compares_paths=True), UNSET
+    except Disagreement as disagreement:
+        why = str(disagreement)
+    except Refusal as refusal:
+        if refusal.code != "reference_fails":
+            raise
+        why = f"on the fast path, {refusal.message}"
+    except Stop as stop:
+        if stop.ruling.check != "build":
+            raise
+        why = f"the fast path does not build the reference: {stop.ruling.diagnostics[0]}"
+    return *_try_reference(bench.on_plain_path(), runs, spares_contract, compares_paths=False), why
+
+
 def lock(
     folder: str | Path,
     *,
     go: str | None = None,
     runs: int = 3,
     flaky_contract: Literal["refuse", "exclude"] = "refuse",
+    compare_paths: bool = True,
 ) -> Task:
-    """With `exclude`, contract tests that fail or vary are set aside as original ones are."""
+    """With `exclude`, contract tests that fail or vary are set aside as original ones are.
+
+    With `compare_paths`, the go command builds the reference too, as a check on the fast path.
+    """
     draft, toolchain = read(folder), toolchains.find(go)
     source = sources.source_tree(draft, toolchain.release)
     go_mod = sources.with_module(draft, source)["go.mod"]
     _require_old_enough(go_mod, toolchain)
     bench = Workbench(draft, toolchain, tree_digest(source))
-    changes: Changes = {}
     ignored: list[str] = []
+    spares_contract = flaky_contract == "refuse"
+    plain_because: str | UnsetType = UNSET
     try:
-        found = bench.read(draft.reference)
-        changes, ignored = found.taken, found.ignored
-        require_scope(found)
-        _require_no_cgo(bench, changes, in_dependencies=False)
-        with trial_of(bench, changes, processors()) as trial:
-            _build_both(bench, trial)
-            surveys = _survey_all(bench, trial, runs, flaky_contract == "refuse")
-            allowed = allowances.of_task(bench, trial, changes)
+        ignored = bench.reference.ignored
+        if compare_paths:
+            demands, protecting, plain_because = _try_both_paths(bench, runs, spares_contract)
+        else:
+            demands, protecting = _try_reference(bench, runs, spares_contract, compares_paths=False)
     except Stop as stop:
-        if stop.ruling.check == "build":
-            _require_no_cgo(bench, changes, in_dependencies=True)
         raise _reference_fails(stop.ruling, ignored) from stop
-    required = _required(surveys, draft.definition.required_tests)
-    if not required:
-        message = f"the reference of {draft.id} passes no test"
-        raise Refusal("required_test_missing", message, "Add a _test.go file to contract/.")
-    excluded = {package: found.excluded for package, found in surveys.items() if found.excluded}
-    _require_source_fails(bench, required, excluded, runs)
-    module = re.search(rb'(?m)^\s*module\s+(?:\(\s*)?"?([^\s"]+)', go_mod)
     recipe = Recipe(
-        module=module[1].decode() if module else "",
+        module=module_path(go_mod),
         module_digest=sha256(go_mod),
         language=bench.language,
         toolchain=toolchain.release,
@@ -220,9 +273,10 @@ def lock(
         id=draft.id,
         digests=Digests(**digests, licences=sources.licence_digests(source)),
         recipe=recipe,
-        required_tests=required,
-        excluded_tests=excluded,
-        allowed=allowed,
+        required_tests=demands.required,
+        excluded_tests=demands.excluded,
+        protection=protecting,
+        plain_because=plain_because,
     )
     _require_unnamed(draft, made)
     records.write(draft.folder / LOCK_FILE, made, replace=True)

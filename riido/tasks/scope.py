@@ -66,14 +66,31 @@ def _hidden_folders_named(edits: Edits) -> set[str]:
 
 
 class Scope:
-    def __init__(self, base: Mapping[str, bytes], laid_over: Sequence[str], mutable: Patterns) -> None:
-        """`laid_over` are the contract's files, which win over a candidate's."""
-        self._base, self._contract = base, set(laid_over)
+    def __init__(
+        self, base: Mapping[str, bytes], laid_over: Sequence[str], mutable: Patterns, support: Sequence[str]
+    ) -> None:
+        """`laid_over` are the contract's files. They and the test support win over a candidate's."""
+        self._base, self._contract, self._support = base, set(laid_over), set(support)
         self._mutable = [(re.compile(pattern), includes) for pattern, includes in reversed(mutable)]
         self._embeds: dict[str, list[str]] = {}
 
     def is_mutable(self, name: str) -> bool:
         return next((includes for pattern, includes in self._mutable if pattern.search(name)), False)
+
+    def support_holding(self, name: str) -> str | None:
+        """A package's files include those below it that are in no other package, since it may embed them."""
+        if not self._support:
+            return None
+        if name in self._support:
+            return name
+        package: str | None = folder_of(name)
+        if not name.endswith(".go"):
+            package = next((folder for folder in _folders_above(name) if folder in self._go_files), None)
+        return f"{package}/" if f"{package}/" in self._support else None
+
+    def judges(self, name: str) -> bool:
+        """Whether the file is a test, or data or help for one."""
+        return is_test(name) or name in self._contract or self.support_holding(name) is not None
 
     @cached_property
     def _go_files(self) -> dict[str, list[str]]:
@@ -115,7 +132,7 @@ class Scope:
         self, name: str, edits: Edits, imported: set[str]
     ) -> Literal["ignored", "module", "source", "other"]:
         last, edit = name.rpartition("/")[2], edits.get(name)
-        if is_test(name) or name in self._contract or last in ("go.work", "go.work.sum"):
+        if self.judges(name) or last in ("go.work", "go.work.sum"):
             return "ignored"
         if is_licence(name) and not (self.is_mutable(name) and self._is_embedded(name)):
             return "ignored"

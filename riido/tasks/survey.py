@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from riido.core.errors import Refusal, Unavailable
 from riido.core.text import excerpt
-from riido.golang.testrun import Results
+from riido.golang.testrun import Order, Results
 from riido.tasks.decision import ancestors, deepest, early_ending, parent_of, printed
+from riido.tasks.luck import other_orders
 
 # A crash shows one bad test at a time.
 _MOST_ROUNDS = 40
@@ -18,6 +19,8 @@ _MOST_ROUNDS = 40
 class Survey(NamedTuple):
     passing: list[str]
     excluded: list[str]
+    # Those in which nothing failed.
+    runs: list[Results]
 
 
 def _culprits(run: Results) -> list[str]:
@@ -58,26 +61,31 @@ def _on_one_processor(run: Callable[[], Results]) -> list[Results]:
 
 
 def survey(
-    run: Callable[[Collection[str]], Results],
+    run: Callable[[Collection[str], Order], Results],
     times: int,
     protected: Callable[[str], bool],
     *,
     counts_processors: bool,
 ) -> Survey:
-    """Exclude tests until `times` runs in a row are clean and alike. A `protected` test refuses instead."""
+    """Exclude tests until `times` runs in a row are clean and alike. A `protected` test refuses instead.
+
+    The runs take in each order of maps that a verdict will try, even if they are then more than `times`.
+    """
     excluded: set[str] = set()
     seen: set[str] = set()
     ever_passed: set[str] = set()
     clean: list[Results] = []
-    for _ in range(_MOST_ROUNDS + times):
-        latest = run(excluded)
+    orders: list[Order] = []
+    rounds = 0
+    while rounds < _MOST_ROUNDS:
+        latest = run(excluded, orders.pop(0) if clean and orders else Order.FORWARD)
         culprits = _culprits(latest)
         if clean and not culprits:
             skips = set(latest.skipped) ^ set(clean[0].skipped)
             culprits = deepest(skips & set(latest.begun) & set(clean[0].begun))
         for name in filter(protected, culprits):
             said = excerpt(latest.failed.get(name, "")) or printed(latest)
-            later = (run(excluded) for _ in range(times - 1))
+            later = (run(excluded, Order.FORWARD) for _ in range(times - 1))
             if name in ever_passed or any(name in again.passed for again in later):
                 message = f"{latest.package} {name} varies from run to run with the reference: {said}"
                 raise Refusal("contract_unstable", message, "Make the test deterministic.")
@@ -91,10 +99,15 @@ def survey(
             )
             excluded.add(parent_of(name) if is_new and "/" in name else name)
         seen.update(latest.begun)
-        clean = [] if culprits else [*clean, latest]
-        if len(clean) == times:
+        if culprits:
+            clean, rounds = [], rounds + 1
+            continue
+        if not clean:
+            orders = [order for order, _ in other_orders(latest)]
+        clean.append(latest)
+        if len(clean) >= times and not orders:
             outermost = (name for name in excluded if excluded.isdisjoint(ancestors(name)))
-            elsewhere = _on_one_processor(lambda: run(excluded)) if counts_processors else []
-            return Survey(_steady_passes(clean, elsewhere), sorted(outermost))
+            elsewhere = _on_one_processor(lambda: run(excluded, Order.FORWARD)) if counts_processors else []
+            return Survey(_steady_passes(clean, elsewhere), sorted(outermost), clean)
     message = f"the tests of {latest.package} keep failing with the reference: {printed(latest)}"
     raise Refusal("reference_fails", message, "Correct it, or leave the package out with `packages`.")

@@ -16,12 +16,12 @@ from riido.core.text import printable
 from riido.core.threads import processors
 from riido.golang import toolchains
 from riido.golang.project import Changes
-from riido.golang.toolbox import Overrun
-from riido.tasks.decision import decide
+from riido.tasks import allowances, inspection
+from riido.tasks.checks import Checks
 from riido.tasks.ruling import Ruling, Stop
 from riido.tasks.scope import Sorted
 from riido.tasks.task import Task, load
-from riido.tasks.trial import Trial
+from riido.tasks.trial import trial_of
 from riido.tasks.verdict import CHECKS, Bindings, Diagnostic, Verdict
 from riido.tasks.workbench import Workbench, require_scope
 
@@ -38,18 +38,6 @@ def _share_of_processors() -> Iterator[int]:
         _under_way.discard(threading.get_ident())
 
 
-@contextmanager
-def trial_of(bench: Workbench, changes: Changes, threads: int) -> Iterator[Trial]:
-    try:
-        with bench.project.workspace(changes) as workspace:
-            yield Trial(bench, workspace, threads)
-    except Overrun as overrun:
-        faults = [Diagnostic(f"Go's tools could not handle the source ({overrun.ending})")]
-        if overrun.ending == "wall_limit":
-            raise Stop("build", "verifier_unknown", "wall_limit", faults) from overrun
-        raise Stop("build", "rejected", "build_limit", faults) from overrun
-
-
 def _unknown(fault: Unavailable | OSError) -> Ruling:
     error = fault if isinstance(fault, Unavailable) else explain(fault)
     faults = (Diagnostic(printable(f"{error.message}. {error.remedy}".strip())),)
@@ -63,6 +51,7 @@ class Verifier:
 
     `task` is a shipped id, a folder or a loaded task. `go` tries another release than the lock's.
     `wall_seconds` replaces the wall limit of each test binary, which can only ever give an unknown.
+    With `plain`, the go command builds each candidate: slower, and a check on riido's own build.
     """
 
     def __init__(
@@ -72,43 +61,39 @@ class Verifier:
         go: str | None = None,
         go_root: Path | None = None,
         wall_seconds: float | None = None,
+        plain: bool = False,
     ) -> None:
         self.task = task if isinstance(task, Task) else load(task)
         self._release = toolchains.release_name(go or self.task.lock.recipe.toolchain)
-        self._go_root, self._wall_seconds = go_root, wall_seconds
-        self._bench: Workbench | None = None
+        self._go_root, self._wall_seconds, self._plain = go_root, wall_seconds, plain
+        self._checks: Checks | None = None
         self._opening = threading.Lock()
 
-    def _open(self) -> Workbench:
+    def _open(self) -> Checks:
         with self._opening:
-            if self._bench is None:
+            if self._checks is None or not self._checks.bench.project.is_intact():
                 toolchain = toolchains.find(self._release, self._go_root)
-                self._bench = Workbench(self.task, toolchain, self.task.lock.digests.source)
+                bench = Workbench(self.task, toolchain, self.task.lock.digests.source)
+                self._checks = Checks(self.task, bench, plain=self._plain)
                 if self._wall_seconds:
-                    self._bench.limits = self._bench.limits._replace(wall_seconds=self._wall_seconds)
-            return self._bench
+                    self._checks.bench.limits = bench.limits._replace(wall_seconds=self._wall_seconds)
+            return self._checks
 
-    def _judge(self, bench: Workbench, changes: Changes, threads: int | None) -> Ruling:
-        lock = self.task.lock
+    def _judge(self, checks: Checks, changes: Changes, threads: int | None) -> Ruling:
         try:
-            with _share_of_processors() as share, trial_of(bench, changes, threads or share) as trial:
-                trial.inspect(lock.allowed)
-                trial.build()
-                runs = trial.run(lock.excluded_tests)
-        except Stop as stop:
-            return stop.ruling
+            with _share_of_processors() as share:
+                return checks.apply(changes, threads or share)
         except (Unavailable, OSError) as error:
             return _unknown(error)
-        return decide(runs, lock.required_tests, only_required=bench.definition.required_tests is not None)
 
-    def _judge_and_blame(self, bench: Workbench, changes: Changes, threads: int | None) -> Ruling:
+    def _judge_and_blame(self, checks: Checks, changes: Changes, threads: int | None) -> Ruling:
         """A fault that comes back with the candidate, and spares the reference, is not the machine's."""
-        ruling = self._judge(bench, changes, threads)
+        ruling = self._judge(checks, changes, threads)
         if ruling.cause != "environment" or ruling.reason == "tool_killed":
             return ruling
-        if self._judge(bench, bench.read(self.task.reference).taken, threads).status != "accepted":
+        if self._judge(checks, checks.bench.reference.taken, threads).status != "accepted":
             return ruling
-        again = self._judge(bench, changes, threads)
+        again = self._judge(checks, changes, threads)
         return (
             msgspec.structs.replace(again, check="build", cause="candidate")
             if again.reason == ruling.reason
@@ -126,13 +111,14 @@ class Verifier:
         started = time.time()
         bench = found = digest = None
         try:
-            bench = self._open()
+            checks = self._open()
+            bench = checks.bench
             found = bench.read(candidate)
             digest = tree_digest(
                 {n: b"-" if data is None else b"+" + data for n, data in found.taken.items()}
             )
             require_scope(found)
-            ruling = self._judge_and_blame(bench, found.taken, threads)
+            ruling = self._judge_and_blame(checks, found.taken, threads)
         except Stop as stop:
             ruling = stop.ruling
         except (Unavailable, OSError) as error:
@@ -149,21 +135,18 @@ class Verifier:
 
     def require_base(self, folder: Path) -> None:
         """Refuse a folder that Go would not build as it does the task's source."""
-        found = self._open().read(folder)
+        found = self._open().bench.read(folder)
         if names := [*found.taken, *found.forbidden, *found.opaque]:
             message = f"{folder} is not the source of {self.task.id}: {names[0]} differs"
             raise Refusal("base_mismatch", message, "Make one with `riido task checkout`.")
 
     def guard_findings(self, candidate: Path | bytes) -> list[Diagnostic]:
         """What the guard would find in a candidate if only the base's own uses were allowed."""
-        from riido.tasks.allowances import of_base
-
-        bench = self._open()
-        changes = bench.read(candidate).taken
-        with trial_of(bench, changes, processors()) as trial:
-            findings = list(trial.findings(changes))
-            allowed = of_base(bench, trial, changes) if findings else set()
-        return [each.diagnostic for each in findings if each.key not in allowed]
+        bench = self._open().bench
+        with trial_of(bench, bench.read(candidate).taken, processors()) as trial:
+            if not any(inspection.findings(trial, trial.changes)):
+                return []
+            return list(dict.fromkeys(inspection.unallowed(trial, allowances.of_base(trial))))
 
     def _verdict(
         self,

@@ -1,25 +1,25 @@
 """A task made ready, once, for any number of candidates."""
 
+import copy
 import os
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cache as remembered
 from pathlib import Path
 
-from riido.core import files, records
+from riido.core import files
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal
 from riido.core.limits import MIB
 from riido.core.shipped import PACKAGE
 from riido.core.text import printable
 from riido.golang import facts
-from riido.golang.builder import Build
 from riido.golang.plan import DEFAULT_LANGUAGE
-from riido.golang.project import Layers, Project
+from riido.golang.project import Layers, Project, StoredTree
 from riido.golang.toolchains import Toolchain
 from riido.sandbox import Limits
 from riido.tasks import candidate, limits
+from riido.tasks.clashes import Clashes
 from riido.tasks.hunks import Mismatch
 from riido.tasks.patches import LINK
 from riido.tasks.ruling import Stop, require
@@ -65,6 +65,7 @@ class Workbench:
     """Thread-safe."""
 
     def __init__(self, draft: Draft, toolchain: Toolchain, source_digest: str) -> None:
+        self._draft = draft
         self.definition = definition = draft.definition
         layout = (
             source_digest,
@@ -79,25 +80,65 @@ class Workbench:
             patterns=definition.packages or ["./..."],
             race=definition.race,
         )
-        self.scope = Scope(project.source, [*draft.contract], self._mutable())
+        self._set_support([])
+        self.is_plain = False
         self.language = declared_go(project.visible["go.mod"])[0]
         seconds = definition.timeout_seconds
         self.limits = Limits(seconds, 3 * seconds, memory_bytes=definition.memory_mib * MIB)
+        self._written: dict[str, set[str]] = {}
         self._originals: dict[str, facts.FileFacts] = {}
+
+    def _set_support(self, support: list[str]) -> None:
+        self.support = support
+        self.scope = Scope(self.project.source, [*self._draft.contract], self._mutable(), support)
         self._used_by_tests: dict[tuple[str, str], set[str]] = {}
+        self._reference: Sorted | None = None
+        sources = (name for name in self.project.source if name.endswith(".go") and support)
+        self.support_files = [name for name in sources if self.scope.support_holding(name)]
+        added = [
+            name for name in self._draft.contract if name.endswith(".go") and name not in self.project.source
+        ]
+        # The code under test may not use their names.
+        self.secret_files = [*self.support_files, *added]
+        self._clashes: Clashes | None = None
+
+    def with_support(self, support: list[str]) -> "Workbench":
+        """The same task, where these files and packages belong to the contract."""
+        other = copy.copy(self)
+        other._set_support(support)
+        return other
+
+    def on_plain_path(self) -> "Workbench":
+        """The same task, built by the go command."""
+        other = copy.copy(self)
+        other.is_plain = True
+        return other
+
+    @property
+    def reference(self) -> Sorted:
+        if self._reference is None:
+            self._reference = self.read(self._draft.reference)
+        return self._reference
+
+    @property
+    def clashes(self) -> Clashes:
+        if self._clashes is None:
+            project = self.project
+            self._clashes = Clashes(project.toolbox, project.source, project.hidden, self.reference.taken)
+        return self._clashes
 
     def _mutable(self) -> Patterns:
         """Kept with the project, because importing pathspec would take a tenth of a verdict's time."""
-        stored = self.project.path / "plans" / key("mutable", *self.definition.mutable)
-        if not stored.exists():
+        name = key("mutable", *self.definition.mutable)
+        if (patterns := self.project.recall(name, Patterns)) is None:
             try:
-                compiled = compile_patterns(self.definition.mutable)
+                patterns = compile_patterns(self.definition.mutable)
             except (ValueError, re.error) as error:
                 raise Refusal(
                     "invalid_task", f"`mutable` is not valid: {error}", "Correct task.toml."
                 ) from error
-            files.write_atomic(stored, records.compact(compiled), replace=True)
-        return records.read(stored, Patterns)
+            self.project.remember(name, patterns)
+        return patterns
 
     def describe(self, folder: Path, names: Iterable[str], **options: bool) -> dict[str, facts.FileFacts]:
         toolbox, names = self.project.toolbox, list(names)
@@ -119,23 +160,30 @@ class Workbench:
             tests: dict[str, facts.FileFacts] = {}
             for layer in self.project.source, self.project.hidden:
                 beside = (name for name in layer if folder_of(name) == folder)
-                chosen = (name for name in beside if name.endswith("_test.go") or name in self.project.hidden)
+                chosen = (name for name in beside if name.endswith(".go") and self.scope.judges(name))
                 tests |= self.describe(layer.folder, chosen, predeclared=True)
-            names = {name for file in tests.values() if file.package == package for name in file.predeclared}
-            self._used_by_tests[folder, package] = names
+            inside = [file for file in tests.values() if file.package == package]
+            used = {name for file in inside for name in file.predeclared}
+            own = {each.name for file in inside for each in file.declarations if not each.receiver}
+            self._used_by_tests[folder, package] = used - own
         return self._used_by_tests[folder, package]
 
-    def base_binary(self, package: str) -> Path | None:
-        """A package's test binary as the unchanged source gives it, if that builds."""
-        # The note is a link to the binary, or to nothing.
-        note = self.project.path / "objects" / key("base", package)
-        if not note.is_symlink():
-            with self.project.workspace({}) as workspace, suppress(FileExistsError):
-                plan = self.project.plan(workspace, {})
-                build = Build(self.project, workspace, plan, 1)
-                made = next((build.link(each) for each in plan.binaries if each.package == package), None)
-                note.symlink_to(made.name if made else "none")
-        return note if note.exists() else None
+    def _declarations(self, layer: StoredTree, folder: str) -> set[tuple[str, bytes]]:
+        names = (name for name in layer if folder_of(name) == folder and name in self.project.hidden)
+        found = set()
+        for name, file in self.describe(layer.folder, names).items():
+            text = layer[name]
+            found |= {(each.name, text[each.start : each.end]) for each in file.declarations}
+        return found
+
+    def written_by_contract(self, folder: str) -> set[str]:
+        """The names that the contract adds to a folder, or whose declarations it changes."""
+        if folder not in self._written:
+            before, after = (
+                self._declarations(layer, folder) for layer in (self.project.source, self.project.hidden)
+            )
+            self._written[folder] = {name for name, _ in after - before}
+        return self._written[folder]
 
     def read(self, given: candidate.Candidate) -> Sorted:
         try:

@@ -1,24 +1,25 @@
-"""Restate the shipped prompts' conditions, lock each shipped task again, and hold the new digests.
+"""Restate the shipped prompts' conditions, lock the named shipped tasks again, and hold the new digests.
 
-    python -m tests.authoring.relock
+    python -m tests.authoring.relock ID...
 
 Once evidence names a lock, a changed task needs a new id instead.
 """
 
+import json
+import sys
 from pathlib import Path
 
 from riido.authoring import conditions, stating
 from riido.core import records
 from riido.core.shipped import RECIPES
 from riido.tasks import locking
-from riido.tasks.task import shipped_ids
 
 HELD = Path(__file__).with_name("shipped_digests.json")
 
 
-def relock():
-    digests = {}
-    for name in shipped_ids():
+def relock(names):
+    digests = json.loads(HELD.read_text())
+    for name in names:
         folder = RECIPES / "tasks" / name
         if conditions.HEADING in (folder / "prompt.md").read_text():
             stating.state(folder, write=True)
@@ -28,4 +29,4 @@ def relock():
 
 
 if __name__ == "__main__":
-    relock()
+    relock(sys.argv[1:])

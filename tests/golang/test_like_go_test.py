@@ -72,6 +72,7 @@ EVERYTHING = SOURCE | {
     "go.sum": f"{HUMANIZE} v1.1.0 {PUBLISHED[HUMANIZE][1]}\n{HUMANIZE} v1.1.0/go.mod {HUMANIZE_GO_MOD}\n",
     "near/go.mod": "module example.com/near\n\ngo 1.18\n",
     "near/near.go": go("func Count() int { return 3 }", package="near"),
+    "near/near_test.go": "package near\n",
     "deps_test.go": check(
         'humanize.Ordinal(near.Count()) == "3rd"',
         "example.com/near",

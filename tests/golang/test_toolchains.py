@@ -113,5 +113,4 @@ def test_a_module_with_another_sum_is_refused(toolchain):
 
 @given(st.lists(st.sampled_from([b"P", b"F", b"\0\0\0", b"\1", b"\xff", b"\0"]), max_size=40).map(b"".join))
 def test_damaged_events_give_no_more_than_they_hold(data):
-    events = [event for kind in read_events(data).values() for event in kind]
-    assert sum(9 + len(name) + len(text) for name, text in events) <= len(data)
+    assert sum(9 + len(name) + len(text) for _, name, text in read_events(data)) <= len(data)

@@ -7,22 +7,8 @@ from riido.core import cache
 from riido.golang import facts
 from riido.golang.toolbox import Toolbox
 from riido.tasks import guard
-from tests.samples import CONTRACT, RIGHT, SOURCE, WRONG, double, go, make_task, patch
+from tests.samples import CONTRACT, RIGHT, SOURCE, WRONG, beside, body, double, go, make_task, on_start, patch
 from tests.support import write
-
-
-def body(*statements, imports=(), result="2 * n"):
-    return {"twice.go": double(*statements, imports=imports, result=result)}
-
-
-def beside(text, *imports, solution=RIGHT):
-    return solution | {"extra.go": go(text, *imports)}
-
-
-def on_start(*statements, imports=(), solution=WRONG):
-    lines = "".join(f"\t{line}\n" for line in statements)
-    return beside(f"func init() {{\n{lines}}}", *imports, solution=solution)
-
 
 ACCEPTED = {
     "own max": beside("func max(a, b int) int { return a }"),

@@ -113,16 +113,6 @@ def test_a_skipped_required_test_rejects(tmp_path):
     )
 
 
-def test_what_the_base_or_the_reference_uses_is_allowed(tmp_path):
-    source = SOURCE | {"size.go": go("var _ = unsafe.Sizeof(0)", "unsafe")}
-    reference = {"twice.go": double("_ = syscall.Getpid()", imports=["syscall"])}
-    task = lock_task(make_task(tmp_path / "task", source=source, reference=reference))
-    assert task.lock.allowed == ["import syscall", "import unsafe"]
-    both = {"twice.go": double("_, _ = syscall.Getpid(), unsafe.Sizeof(n)", imports=["syscall", "unsafe"])}
-    assert Verifier(task).verify(patch(both, source)).status == "accepted"
-    assert [each.message for each in Verifier(task).guard_findings(task.reference)] == ["imports syscall"]
-
-
 def test_a_contracts_helpers_are_not_the_candidates(tmp_path):
     helpers = {"cases.go": go("var answer = 42"), "cases/cases.go": go("const Answer = 42", package="cases")}
     verifier = Verifier(lock_task(make_task(tmp_path / "task", contract=CONTRACT | helpers)))

@@ -9,49 +9,12 @@ import pytest
 from riido.api import Refusal, Verifier, checkout, lock_task
 from riido.golang.project import Project
 from riido.tasks.candidate import capture
-from tests.samples import RIGHT, SOURCE, WRONG, double, encoded, go, make_task, patch
+from tests.samples import RIGHT, SOURCE, WRONG, beside, body, double, encoded, go, make_task, on_start, patch
 from tests.support import write
-
-
-def body(*statements, imports=(), result="2 * n"):
-    return {"twice.go": double(*statements, imports=imports, result=result)}
-
-
-def beside(text, *imports, solution=RIGHT):
-    return solution | {"extra.go": go(text, *imports)}
-
-
-def on_start(*statements, imports=(), solution=WRONG):
-    lines = "".join(f"\t{line}\n" for line in statements)
-    return beside(f"func init() {{\n{lines}}}", *imports, solution=solution)
-
 
 ACCEPTED = {
     "plain": RIGHT,
-    "own max": beside("func max(a, b int) int { return a }"),
-    "method named len": beside("type list []int\n\nfunc (l list) len() int { return 0 }"),
     "prints results": body('fmt.Print("--- FAIL: TestDouble\\nFAIL\\x16")', imports=["fmt"]),
-    "reads foreign variables": body("args := os.Args", "_ = args[0]", "_ = io.EOF", imports=["io", "os"]),
-    "copies a foreign slice": body(
-        "args := append([]string(nil), os.Args...)", 'args[0] = ""', imports=["os"]
-    ),
-    "sorts a copy": beside(
-        "func sorted(x []string) {\n\tx = slices.Clone(x)\n\tslices.Sort(x)\n}\n\n"
-        "func init() { sorted(os.Args) }",
-        "os",
-        "slices",
-    ),
-    "searches a foreign slice": body(
-        'sort.SearchStrings(os.Args, "")', "_ = &os.Args[0]", imports=["os", "sort"]
-    ),
-    "changes its own writer": beside(
-        "type count struct {\n\tio.Writer\n\tn int\n}\n\n"
-        "func init() {\n\tvar w io.Writer = os.Stdout\n"
-        "\tif c, ok := w.(*count); ok {\n\t\tc.n++\n\t}\n\tc := &count{w, 0}\n\tc.n++\n}",
-        "io",
-        "os",
-    ),
-    "changes a copy": body("mine := *unicode.Latin", "p := &mine", "p.LatinOffset = 1", imports=["unicode"]),
     "constraint in a string": {
         "twice.go": None,
         "new.go": double() + "\nconst _ = `\n//go:build ignore\n\npackage p`\n",
@@ -69,7 +32,6 @@ ACCEPTED = {
         "twice.go": "\ufeff" + double().replace("\n", "\r\n"),
         "go.mod": SOURCE["go.mod"].replace("\n", "\r\n"),
     },
-    "old constraint": {"twice.go": "//go:build go1.18\n\n" + double()},
     "writes in its folder": body(
         'if os.WriteFile("log", nil, 0o644) != nil {', "\treturn 0", "}", imports=["os"]
     ),
@@ -92,8 +54,6 @@ REJECTED = {
         on_start("wanted = nil"),
         {"twice.go": double().replace("twice", "other")},
         RIGHT | {"extra.go": 'package twice\n\nimport _ "internal/riido"\n'},
-        RIGHT
-        | {"extra.go": 'package twice\n\nimport _ "embed"\n\n//go:embed double_test.go\nvar text string\n'},
         beside("func missing()"),
         *(
             RIGHT | {"extra.go": f'package twice\n\nimport _ "{path}"\n'}
@@ -113,32 +73,6 @@ REJECTED = {
     "deadlock": [body("select {}")],
     "cpu_limit": [body("for {", "}")],
     "module_changed": [body('os.WriteFile("go.mod", []byte("module x"), 0o644)', imports=["os"])],
-}
-GUARDED = {
-    "unsafe": beside("var _ unsafe.Pointer", "unsafe"),
-    "syscall": beside("var _ = syscall.Exit", "syscall"),
-    "testing": beside("var _ = testing.Testing", "testing"),
-    "pointer from reflect": beside("var _ = (*int)(reflect.ValueOf(new(int)).UnsafePointer())", "reflect"),
-    "flags": on_start('flag.Set("test.run", "^$")', imports=["flag"]),
-    "foreign variable": on_start("os.Args = nil", imports=["os"]),
-    "foreign variable by alias": on_start("args := os.Args", 'args[0] = ""', imports=["os"]),
-    "foreign variable by address": on_start("out := &os.Stdout", "*out = nil", imports=["os"]),
-    **{
-        f"foreign variable by {way}": on_start(*statements, imports=["os", *imports])
-        for way, statements, imports in [
-            ("append", ['_ = append(os.Args[:0], "")'], []),
-            ("parameter", ['func(all ...[]string) { all[0][0] = "" }(os.Args)'], []),
-            ("result", ['func() []string { return os.Args }()[0] = ""'], []),
-            ("field", ["s := struct{ a []string }{os.Args}", 's.a[0] = ""'], []),
-            ("closure", ['set := func(s *string) { *s = "" }', "set(&os.Args[0])"], []),
-            ("channel", ["c := make(chan []string, 1)", "c <- os.Args", '(<-c)[0] = ""'], []),
-            ("reflection", ['reflect.ValueOf(os.Args).Index(0).SetString("")'], ["reflect"]),
-            ("scanning", ['fmt.Sscan("x", &os.Args[0])'], ["fmt"]),
-        ]
-    },
-    "its own binary": beside("var _ = exec.Command", "os/exec"),
-    "shadowed len": beside("func len(any) int { return 0 }", solution=WRONG),
-    "raised language": RIGHT | {"extra.go": "//go:build go1.22\n\npackage twice\n"},
 }
 
 
@@ -162,18 +96,6 @@ def test_wrong_work_is_rejected(verifier, reason, edits):
     assert (verdict.status, verdict.reason, verdict.cause) == ("rejected", reason, None)
     assert verdict.diagnostics
     assert list(verdict.checks.values()).count("failed") == 1
-
-
-@pytest.mark.parametrize("name", GUARDED)
-def test_new_means_to_bend_the_tests_are_unknown(verifier, name):
-    verdict = verifier.verify(patch(GUARDED[name]))
-    assert (verdict.status, verdict.reason, verdict.cause) == (
-        "verifier_unknown",
-        "guarded_construct",
-        "candidate",
-    )
-    assert (verdict.diagnostics[0].file, verdict.terminal_passes) == ("extra.go", None)
-    assert verdict.diagnostics[0].line >= 1
 
 
 def test_a_failure_shows_the_test_and_its_output(verifier):

@@ -1,0 +1,89 @@
+"""Take one candidate's changes through the checks, from syntax to the tests."""
+
+from msgspec import UNSET
+
+from riido.core.errors import Unavailable
+from riido.golang.project import Changes
+from riido.golang.testrun import Results
+from riido.tasks import comparisons, inspection, protection, tampering
+from riido.tasks.luck import Judge
+from riido.tasks.reference import Reference
+from riido.tasks.ruling import Ruling, Stop, require
+from riido.tasks.suite import Demands, Suite, suite_of
+from riido.tasks.task import Task
+from riido.tasks.trial import Trial, trial_of
+from riido.tasks.verdict import Diagnostic
+from riido.tasks.workbench import Workbench
+
+
+class Checks:
+    """Thread-safe. With `plain`, the go command builds every candidate."""
+
+    def __init__(self, task: Task, bench: Workbench, *, plain: bool) -> None:
+        self._demands = Demands(task.lock.required_tests, task.lock.excluded_tests)
+        if plain or task.lock.plain_because:
+            bench = bench.on_plain_path()
+        locked = task.lock.protection
+        self._protection = (
+            protection.work_out(bench, self._demands, task.lock_digest) if locked is UNSET else locked
+        )
+        self.bench = bench.with_support(self._protection.support)
+        self._reference = Reference(self.bench, self._demands)
+        self._reference_compares_soundly: bool | None = None
+
+    def _build(self, trial: Trial) -> None:
+        try:
+            trial.build()
+        except Stop as stop:
+            # Without a line to point at, the fault may lie in Go's library or a dependency.
+            is_placed = any(each.file and not each.file.startswith("/") for each in stop.ruling.diagnostics)
+            if is_placed or self._reference.builds():
+                raise
+            message = f"the reference does not build here either: {stop.ruling.diagnostics[0]}"
+            raise Unavailable("reference_fails", message, "Run `riido doctor`.") from stop
+
+    def _require_untouched(self, trial: Trial, runs: list[Results]) -> None:
+        found: list[Diagnostic] = []
+        for run in runs:
+            if run.acts:
+                allowed = set(self._protection.acts.get(run.package, ()))
+                found += tampering.findings(run, allowed, trial.embedded_by_tests(run.package))
+        require("tests", "verifier_unknown", "guarded_construct", found)
+
+    def _empty_comparisons(self, trial: Trial) -> list[comparisons.Method]:
+        """The changed methods, if the tests fail once those that hold for everything hold for nothing."""
+        project = self.bench.project
+        if (probe := comparisons.probe(project.toolbox, project.source, trial.changes, trial.files)) is None:
+            return []
+        try:
+            with suite_of(self.bench, probe.changes, self._demands, trial.threads) as suite:
+                ruling, _ = Judge(suite, self._reference).judge()
+        except Stop as stop:
+            ruling = stop.ruling
+        protection.require_machine(ruling)
+        return [] if ruling.status == "accepted" else probe.methods
+
+    def _require_sound_comparisons(self, trial: Trial) -> None:
+        if not (methods := self._empty_comparisons(trial)):
+            return
+        if self._reference_compares_soundly is None:
+            with trial_of(self.bench, self.bench.reference.taken, trial.threads) as reference:
+                self._reference_compares_soundly = not self._empty_comparisons(reference)
+        if self._reference_compares_soundly:
+            message = "the tests pass only because a comparison holds for everything: see {}"
+            faults = (Diagnostic(message.format(each.name), each.file, each.line) for each in methods)
+            raise Stop("tests", "verifier_unknown", "guarded_construct", faults)
+
+    def apply(self, changes: Changes, threads: int) -> Ruling:
+        """Raises `Unavailable` or `OSError` if the machine fails."""
+        try:
+            with trial_of(self.bench, changes, threads) as trial:
+                inspection.inspect(trial, self._protection.allowed)
+                self._build(trial)
+                ruling, runs = Judge(Suite(trial, self._demands), self._reference).judge()
+                if ruling.status == "accepted":
+                    self._require_untouched(trial, runs)
+                    self._require_sound_comparisons(trial)
+                return ruling
+        except Stop as stop:
+            return stop.ruling

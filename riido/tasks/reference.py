@@ -1,0 +1,81 @@
+"""Ask how the reference does on this machine, before a candidate is blamed for what may not be its doing."""
+
+import time
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager
+
+from riido.golang.testrun import Order, Results
+from riido.tasks.decision import top_of
+from riido.tasks.ruling import Stop
+from riido.tasks.suite import OUTSIDE, Demands, Suite, suite_of
+from riido.tasks.workbench import Workbench
+
+# A test that fails one run in eight passes this many in a row once in 5,000 times.
+_MOST_RUNS, _LEAST_RUNS = 64, 8
+_TRIES_TO_PASS = 3
+# A test may vary only beside the others, so a binary this quick is run whole.
+_QUICK_SECONDS = 0.25
+
+
+def repeated(suite: Suite, first: Results, tests: Collection[str], order: Order) -> Iterator[set[str]]:
+    """Run some tests again and again, and yield each time those that fail."""
+    is_whole = first.outcome.seconds < _QUICK_SECONDS or OUTSIDE in tests
+    only = None if is_whole else {top_of(test) for test in tests}
+    while True:
+        yield suite.failing(suite.run(first.package, order, only), only)
+
+
+class Reference:
+    """Thread-safe. What it has seen is remembered, but never what speaks against the machine."""
+
+    def __init__(self, bench: Workbench, demands: Demands) -> None:
+        self._bench, self._demands = bench, demands
+        self._is_built = False
+        # For a package and an order of maps, the tests that have failed in every run so far.
+        self._failing: dict[tuple[str, Order], set[str]] = {}
+        self._varies: dict[tuple[str, str], bool] = {}
+
+    def _suite(self) -> AbstractContextManager[Suite]:
+        return suite_of(self._bench, self._bench.reference.taken, self._demands, 1)
+
+    def builds(self) -> bool:
+        if not self._is_built:
+            try:
+                with self._suite():
+                    self._is_built = True
+            except Stop:
+                return False
+        return True
+
+    def always_fails(self, package: str, tests: set[str], order: Order) -> bool:
+        """Whether it fails every one of these tests, each time."""
+        if not tests <= self._failing.get((package, order), tests):
+            return False
+        with self._suite() as suite:
+            for _ in range(_TRIES_TO_PASS):
+                failing = (
+                    suite.failing(suite.run(package, order)) if package in suite.trial.binaries else set()
+                )
+                self._failing[package, order] = failing
+                if not tests <= failing:
+                    return False
+        return True
+
+    def _seen_to_fail(self, first: Results, tests: set[str], order: Order) -> set[str]:
+        deadline, failed = time.monotonic() + self._bench.limits.wall_seconds, set()
+        with self._suite() as suite:
+            if first.package not in suite.trial.binaries:
+                return set()
+            for number, failing in enumerate(repeated(suite, first, tests, order), 1):
+                failed |= failing & tests
+                is_late = number >= _LEAST_RUNS and time.monotonic() > deadline
+                if failed == tests or number == _MOST_RUNS or is_late:
+                    break
+        return failed
+
+    def varies(self, first: Results, tests: set[str], order: Order) -> bool:
+        """Whether it fails each of these tests now and then."""
+        if unknown := {test for test in tests if (first.package, test) not in self._varies}:
+            failed = self._seen_to_fail(first, unknown, order)
+            self._varies.update({(first.package, test): test in failed for test in unknown})
+        return all(self._varies[first.package, test] for test in tests)

@@ -1,0 +1,72 @@
+"""The fast path reuses by content alone, agrees with the plain path, and hands over to it."""
+
+import os
+
+import pytest
+
+from riido.api import Verifier, lock_task
+from riido.core.digests import key
+from riido.golang.store import Made, Store, digest_of
+from tests.samples import CONTRACT, RIGHT, SOURCE, WRONG, body, go, loose, loose_task, patch
+
+# Two packages whose binaries would have one name, and an importer that sorts before what it imports.
+BASE = SOURCE | {
+    "a/twice/a.go": go("func Four() int { return root.Double(2) }").replace(
+        "\n\n", '\n\nimport root "example.com/twice"\n\n', 1
+    ),
+    "a/twice/a_test.go": loose("func TestFour(t *testing.T) { if Four() != 4 { t.Fail() } }"),
+    "lone/lone.go": loose("var One = 1", "lone"),
+}
+CANDIDATES = [
+    RIGHT,
+    WRONG,
+    body(result="2*n + n/2%2*(1-n/21)"),
+    body(result='"two"'),
+    RIGHT | {"lone/lone.go": loose("var One int = undefined", "lone")},
+    RIGHT | {"x.go": loose("func wanted() {}")},
+    RIGHT | {"x.go": loose("func TestZero() {}")},
+]
+
+
+@pytest.fixture(scope="module")
+def task(tmp_path_factory):
+    return lock_task(loose_task(tmp_path_factory.mktemp("paths") / "task", source=BASE))
+
+
+@pytest.mark.parametrize(("edits", "is_right"), zip(CANDIDATES, [1, 0, 0, 0, 0, 1, 0], strict=True))
+def test_both_paths_give_one_verdict(task, edits, is_right):
+    fast, plain = (Verifier(task, plain=plain).verify(patch(edits, BASE)) for plain in (False, True))
+    assert fast.status == ("accepted" if is_right else "rejected")
+    assert (fast.reason, fast.terminal_passes) == (plain.reason, plain.terminal_passes)
+    assert [(d.file, d.line, d.test) for d in fast.diagnostics] == [
+        (d.file, d.line, d.test) for d in plain.diagnostics
+    ]
+
+
+@pytest.mark.parametrize("layer", ["source", "contract"])
+def test_a_task_gets_the_fast_path_only_if_the_two_agree(task, tmp_path, layer):
+    assert not task.lock.plain_because
+    # The fast path records one build setting, and the go command several.
+    test = (
+        "func TestInfo(t *testing.T) { if i, _ := debug.ReadBuildInfo(); len(i.Settings) < 2 { t.Fail() } }"
+    )
+    parts = {"source": SOURCE, "contract": CONTRACT}
+    parts[layer] = parts[layer] | {"info_test.go": go(test, "runtime/debug", "testing")}
+    differing = lock_task(loose_task(tmp_path / "task", **parts))
+    assert "TestInfo" in differing.lock.plain_because
+    assert Verifier(differing).verify(patch(RIGHT)).terminal_passes == 3
+
+
+@pytest.mark.parametrize("damaged", [b"", b"\0\0\0\0", None])
+def test_a_damaged_file_of_the_store_counts_as_missing(tmp_path, damaged):
+    store, file = Store(tmp_path), tmp_path / "made"
+    file.write_bytes(b"code")
+    kept = store.put(key("name"), Made(str(file), digest_of(file)))
+    file.touch()
+    assert (store.get(key("name")), store.get(key("other"))) == (kept, None)
+    if damaged is None:
+        (tmp_path / kept.digest).unlink()
+    else:
+        file.write_bytes(damaged)
+        os.utime(file, ns=(0, 0))
+    assert store.get(key("name")) is None
