@@ -2,12 +2,11 @@
 
 from msgspec import UNSET
 
-from riido.core.errors import Unavailable
 from riido.golang.project import Changes
 from riido.golang.testrun import Results
 from riido.tasks import comparisons, inspection, protection, tampering
 from riido.tasks.luck import Judge
-from riido.tasks.reference import Reference
+from riido.tasks.reference import Reference, reference_suite
 from riido.tasks.ruling import Ruling, Stop, require
 from riido.tasks.suite import Demands, Suite, suite_of
 from riido.tasks.task import Task
@@ -37,10 +36,9 @@ class Checks:
         except Stop as stop:
             # Without a line to point at, the fault may lie in Go's library or a dependency.
             is_placed = any(each.file and not each.file.startswith("/") for each in stop.ruling.diagnostics)
-            if is_placed or self._reference.builds():
-                raise
-            message = f"the reference does not build here either: {stop.ruling.diagnostics[0]}"
-            raise Unavailable("reference_fails", message, "Run `riido doctor`.") from stop
+            if not is_placed:
+                self._reference.require_builds()
+            raise
 
     def _require_untouched(self, trial: Trial, runs: list[Results]) -> None:
         found: list[Diagnostic] = []
@@ -67,8 +65,8 @@ class Checks:
         if not (methods := self._empty_comparisons(trial)):
             return
         if self._reference_compares_soundly is None:
-            with trial_of(self.bench, self.bench.reference.taken, trial.threads) as reference:
-                self._reference_compares_soundly = not self._empty_comparisons(reference)
+            with reference_suite(self.bench, self._demands, trial.threads) as reference:
+                self._reference_compares_soundly = not self._empty_comparisons(reference.trial)
         if self._reference_compares_soundly:
             message = "the tests pass only because a comparison holds for everything: see {}"
             faults = (Diagnostic(message.format(each.name), each.file, each.line) for each in methods)

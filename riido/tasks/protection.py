@@ -9,6 +9,7 @@ from riido.core.threads import processors
 from riido.golang.testrun import Results
 from riido.tasks import allowances, support, tampering
 from riido.tasks.lock import Protection
+from riido.tasks.reference import reference_suite
 from riido.tasks.ruling import Ruling, Stop
 from riido.tasks.suite import Demands, suite_of
 from riido.tasks.trial import Trial
@@ -66,7 +67,7 @@ def of_reference(trial: Trial, runs: Iterable[Results]) -> Protection:
 
 def observe(bench: Workbench, demands: Demands) -> tuple[Protection, Ruling]:
     """Build and run the reference once."""
-    with suite_of(bench, bench.reference.taken, demands, processors()) as suite:
+    with reference_suite(bench, demands, processors()) as suite:
         runs = suite.run_all()
         require_machine(ruling := suite.decide(runs))
         return of_reference(suite.trial, runs), ruling
@@ -77,14 +78,7 @@ def work_out(bench: Workbench, demands: Demands, lock_digest: str) -> Protection
     name = key("protection", lock_digest)
     if known := bench.project.recall(name, Protection):
         return known
-    try:
-        found, ruling = observe(Supports(bench).most(demands), demands)
-    except Stop as stop:
-        said = "".join(f": {each}" for each in stop.ruling.diagnostics[:1])
-        message = (
-            f"the reference of {bench.definition.id} is {stop.ruling.status} ({stop.ruling.reason}){said}"
-        )
-        raise Unavailable("reference_fails", message, "Lock the task again.") from stop
+    found, ruling = observe(Supports(bench).most(demands), demands)
     if ruling.terminal_passes is not None:
         bench.project.remember(name, found)
     return found

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 
+from riido.core.errors import Unavailable
 from riido.golang.testrun import Order, Results
 from riido.tasks.decision import top_of
 from riido.tasks.ruling import Stop
@@ -25,6 +26,17 @@ def repeated(suite: Suite, first: Results, tests: Collection[str], order: Order)
         yield suite.failing(suite.run(first.package, order, only), only)
 
 
+@contextmanager
+def reference_suite(bench: Workbench, demands: Demands, threads: int) -> Iterator[Suite]:
+    """A locked task's reference builds, so its failure to do so is no candidate's."""
+    try:
+        with suite_of(bench, bench.reference.taken, demands, threads) as suite:
+            yield suite
+    except Stop as stop:
+        message = f"the reference does not build here: {stop.ruling.diagnostics[0]}"
+        raise Unavailable("reference_fails", message, "Run `riido doctor`, or lock the task again.") from stop
+
+
 class Reference:
     """Thread-safe. What it has seen is remembered, but never what speaks against the machine."""
 
@@ -35,17 +47,16 @@ class Reference:
         self._failing: dict[tuple[str, Order], set[str]] = {}
         self._varies: dict[tuple[str, str], bool] = {}
 
-    def _suite(self) -> AbstractContextManager[Suite]:
-        return suite_of(self._bench, self._bench.reference.taken, self._demands, 1)
+    @contextmanager
+    def _suite(self) -> Iterator[Suite]:
+        with reference_suite(self._bench, self._demands, 1) as suite:
+            self._is_built = True
+            yield suite
 
-    def builds(self) -> bool:
+    def require_builds(self) -> None:
         if not self._is_built:
-            try:
-                with self._suite():
-                    self._is_built = True
-            except Stop:
-                return False
-        return True
+            with self._suite():
+                pass
 
     def always_fails(self, package: str, tests: set[str], order: Order) -> bool:
         """Whether it fails every one of these tests, each time."""

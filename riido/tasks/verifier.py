@@ -9,13 +9,15 @@ from pathlib import Path
 
 import msgspec
 
+from riido.core import forks
 from riido.core.circumstance import since
 from riido.core.digests import tree_digest
-from riido.core.errors import Refusal, Unavailable, explain
+from riido.core.errors import Refusal, Unavailable, explain, is_of_machine, out_of_memory
 from riido.core.text import printable
 from riido.core.threads import processors
 from riido.golang import toolchains
 from riido.golang.project import Changes
+from riido.sandbox import turns
 from riido.tasks import allowances, inspection
 from riido.tasks.checks import Checks
 from riido.tasks.ruling import Ruling, Stop
@@ -36,6 +38,10 @@ def _share_of_processors() -> Iterator[int]:
         yield max(1, processors() // len(_under_way))
     finally:
         _under_way.discard(threading.get_ident())
+
+
+def _digest(changes: Changes) -> str:
+    return tree_digest({name: b"-" if data is None else b"+" + data for name, data in changes.items()})
 
 
 def _unknown(fault: Unavailable | OSError) -> Ruling:
@@ -67,7 +73,7 @@ class Verifier:
         self._release = toolchains.release_name(go or self.task.lock.recipe.toolchain)
         self._go_root, self._wall_seconds, self._plain = go_root, wall_seconds, plain
         self._checks: Checks | None = None
-        self._opening = threading.Lock()
+        self._opening = forks.Lock()
 
     def _open(self) -> Checks:
         with self._opening:
@@ -87,9 +93,9 @@ class Verifier:
             return _unknown(error)
 
     def _judge_and_blame(self, checks: Checks, changes: Changes, threads: int | None) -> Ruling:
-        """A fault that comes back with the candidate, and spares the reference, is not the machine's."""
+        """If a tool fails, riido tries the reference. If that passes, a second failure is the candidate's."""
         ruling = self._judge(checks, changes, threads)
-        if ruling.cause != "environment" or ruling.reason == "tool_killed":
+        if ruling.reason != "tool_failed":
             return ruling
         if self._judge(checks, checks.bench.reference.taken, threads).status != "accepted":
             return ruling
@@ -111,18 +117,19 @@ class Verifier:
         started = time.time()
         bench = found = digest = None
         try:
-            checks = self._open()
-            bench = checks.bench
-            found = bench.read(candidate)
-            digest = tree_digest(
-                {n: b"-" if data is None else b"+" + data for n, data in found.taken.items()}
-            )
-            require_scope(found)
-            ruling = self._judge_and_blame(checks, found.taken, threads)
+            with turns.admitted():
+                checks = self._open()
+                bench = checks.bench
+                found = bench.read(candidate)
+                digest = _digest(found.taken)
+                require_scope(found)
+                ruling = self._judge_and_blame(checks, found.taken, threads)
         except Stop as stop:
             ruling = stop.ruling
+        except MemoryError:
+            ruling = _unknown(out_of_memory())
         except (Unavailable, OSError) as error:
-            if bench and isinstance(error, OSError):
+            if bench and isinstance(error, OSError) and not is_of_machine(error):
                 raise Refusal("unreadable", f"cannot read {error.filename}: {error.strerror}") from error
             ruling = _unknown(error)
         return self._verdict(ruling, bench, found, digest, started)

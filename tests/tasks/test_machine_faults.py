@@ -44,7 +44,7 @@ while any(thread.is_alive() for thread in threads) and len(children) < 40:
         os.read(release, 1)
         if len(children) in (0, 5, 20):
             faulthandler.dump_traceback_later(100, exit=True)
-            sys.exit(Verifier(sys.argv[1]).verify(reference).status != "accepted")
+            sys.exit(verifier.verify(reference).status != "accepted")
         os._exit(0)
     children.append(child)
     time.sleep(0.002 * len(children))

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from riido.api import Refusal, Verifier, checkout, lock_task
+from riido.api import Refusal, Unavailable, Verifier, checkout, lock_task
 from riido.golang.project import Project
 from riido.tasks.candidate import capture
 from tests.samples import RIGHT, SOURCE, WRONG, beside, body, double, encoded, go, make_task, on_start, patch
@@ -125,14 +125,23 @@ def test_sleeping_after_a_failure_does_not_hide_it(twice, later):
 
 
 @pytest.mark.parametrize(
-    ("spared", "cause"), [(RIGHT["twice.go"].encode(), "candidate"), (b"", "environment")]
+    ("fault", "spared", "cause"),
+    [
+        (Unavailable("tool_failed", "it crashed"), RIGHT["twice.go"].encode(), "candidate"),
+        (Unavailable("tool_failed", "it crashed"), b"", "environment"),
+        (OSError(errno.EMFILE, "Too many open files"), RIGHT["twice.go"].encode(), "environment"),
+        (MemoryError(), RIGHT["twice.go"].encode(), "environment"),
+    ],
 )
-def test_a_fault_is_the_machines_only_if_the_reference_meets_it_too(verifier, monkeypatch, spared, cause):
+def test_only_a_tools_failure_that_spares_the_reference_is_the_candidates(
+    verifier, monkeypatch, fault, spared, cause
+):
+    verifier.verify(b"")
     workspace = Project.workspace
 
     def failing(project, changes):
         if changes["twice.go"] != spared:
-            raise OSError(errno.E2BIG, "Argument list too long")
+            raise fault
         return workspace(project, changes)
 
     monkeypatch.setattr(Project, "workspace", failing)
