@@ -14,7 +14,7 @@ from riido.experiments import plans, results
 from riido.experiments.attempt import judgement
 from riido.experiments.plans import EARLIER, MANIFEST_SCHEMA
 from riido.experiments.receipts import Receipt
-from riido.replay.piece import Listing, Mismatch, Piece, folders_with, require_same
+from riido.replay.piece import Listing, Mismatch, Piece, folders_with, require_same_verdicts
 from riido.tasks.verifier import Verifier
 
 
@@ -39,7 +39,7 @@ def _verify_again(contents: Mapping[str, bytes], place: Path, go: str | None) ->
             receipts.setdefault(receipt.task, []).append(receipt)
         else:
             yield f"slot {receipt.slot} has no verdict to compare ({receipt.verdict.reason})"
-    task_files = _by_task(contents)
+    task_files, versions = _by_task(contents), {gates.riido_version for gates in recorded.gates}
     for name, some in receipts.items():
         task = results.published_task(task_files.get(name, {}), plan.children[name], place / "tasks" / name)
         patches = [contents[results.candidate_file(receipt.slot)] for receipt in some]
@@ -47,7 +47,8 @@ def _verify_again(contents: Mapping[str, bytes], place: Path, go: str | None) ->
             if verdict.cause == "environment":
                 said = verdict.diagnostics[0].message if verdict.diagnostics else verdict.reason
                 raise Unavailable(verdict.reason, f"slot {receipt.slot} could not be verified: {said}")
-            require_same(receipt.verdict, judgement(verdict), f"the verdict of slot {receipt.slot}")
+            slot = f"the verdict of slot {receipt.slot}"
+            require_same_verdicts(receipt.verdict, judgement(verdict), slot, versions)
 
 
 def replay(piece: Piece, go: str | None) -> Iterable[str]:

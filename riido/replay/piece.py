@@ -19,7 +19,7 @@ it then replays before it is committed, and an edit shows even after it is commi
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -99,6 +99,22 @@ def require_same(recorded: object, replayed: object, place: object) -> None:
     """Compare records, or plain values that hold records. `place` names the file."""
     if difference := first_difference(recorded, replayed):
         raise Mismatch("replay_differs", f"{place}: {difference}")
+
+
+def require_same_verdicts(
+    recorded: object, replayed: object, place: object, versions: Collection[str]
+) -> None:
+    """`versions` are those of riido that recorded them."""
+    try:
+        require_same(recorded, replayed, place)
+    except Mismatch as error:
+        if "0.1.0" not in versions:
+            raise
+        remedy = (
+            "riido 0.1.0 recorded this, and may be the cause: some of its verdicts were wrong (see the "
+            "changelog). Lock the task again under a new id, and record its verdicts anew."
+        )
+        raise Mismatch(error.code, error.message, remedy) from error
 
 
 def out_of_time(what: str) -> Unavailable:

@@ -11,7 +11,15 @@ from riido.batch.local import verify_all
 from riido.core import files, freezing, git, limits, records, seals
 from riido.core.errors import Refusal, Unavailable
 from riido.core.records import Record
-from riido.replay.piece import RESTORE, Listing, Mismatch, Piece, folders_with, out_of_time, require_same
+from riido.replay.piece import (
+    RESTORE,
+    Listing,
+    Mismatch,
+    Piece,
+    folders_with,
+    out_of_time,
+    require_same_verdicts,
+)
 from riido.tasks.lock import LOCK_FILE
 from riido.tasks.task import DEFINITION_FILE, Task, load
 from riido.tasks.verdict import Verdict
@@ -119,5 +127,8 @@ def replay(piece: Piece, go: str | None) -> Iterable[str]:
         if name in verdicts and verdicts[name].reason == "wall_limit" != then.reason:
             raise out_of_time(name)
     replayed = _observed(task.id, verdicts, left_out)
-    require_same(_observed(recorded.task, recorded.verdicts, left_out), replayed, VERDICTS_FILE)
+    versions = {verdict.circumstance.riido for verdict in recorded.verdicts.values()}
+    require_same_verdicts(
+        _observed(recorded.task, recorded.verdicts, left_out), replayed, VERDICTS_FILE, versions
+    )
     return [f"verified with {go}, not {task.lock.recipe.toolchain}"] * is_other

@@ -190,3 +190,16 @@ def test_recording_needs_a_committed_task_and_never_rewrites(repository):
     with pytest.raises(Refusal, match="output_exists"):
         verdicts.record(str(task))
     assert "controls/empty.patch" in problems(repository / VERDICTS)["twice"].message
+
+
+@pytest.mark.parametrize(("version", "is_blamed"), [("0.1.0", True), ("0.2.0", False)])
+def test_a_verdict_that_differs_may_be_the_first_releases_fault(repository, quick, version, is_blamed):
+    (path,) = repository.glob("evidence/**/verdicts.json")
+    recorded = json.loads(path.read_text())
+    for verdict in recorded["verdicts"].values():
+        verdict["circumstance"]["riido"] = version
+    recorded["verdicts"]["reference"] |= {"status": "rejected", "reason": "build_failed"}
+    seal_again(write(path.parent, {path.name: records.canonical(recorded)}))
+    commit(repository, {})
+    [piece] = runner.replay(survey.survey(path.parent)).pieces
+    assert (piece.status, "0.1.0" in piece.problem.remedy) == ("mismatch", is_blamed)
