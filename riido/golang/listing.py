@@ -9,7 +9,7 @@ import msgspec
 
 from riido import sandbox
 from riido.core import cache, records
-from riido.core.digests import key
+from riido.core.digests import key, sha256_file
 from riido.core.errors import Unavailable
 from riido.core.process import find_program
 from riido.core.text import excerpt
@@ -117,6 +117,13 @@ def export(
     return exported
 
 
+def _require_sound(file: Path) -> None:
+    """Go names a file by its SHA-256, and does not check it. Once kept, damage would pass for the truth."""
+    if sha256_file(file) != f"sha256:{file.name.removesuffix('-d')}":
+        file.unlink()
+        raise Unavailable("cache_damaged", f"{file} was damaged, and has been removed", "Try again.")
+
+
 def external_archives(
     project: Project, workspace: Workspace, packages: Sequence[str]
 ) -> dict[str, Made] | list[Problem]:
@@ -135,6 +142,7 @@ def external_archives(
         if isinstance(exported, list):
             return exported
         for name, file in exported.items():
+            _require_sound(file)
             found[name] = project.library.put(key(name), Made(str(file), digest_of(file)))
     return found
 

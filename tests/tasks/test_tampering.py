@@ -32,8 +32,10 @@ func TestShout(t *testing.T) {
 	}
 }
 
+var early, _ = os.ReadFile("shared/golden/old.txt")
+
 func TestElsewhere(t *testing.T) {
-	if want, _ := os.ReadFile("shared/golden/old.txt"); len(want) != 3 || len(embedded) != 1 {
+	if len(early) != 3 || len(embedded) != 1 {
 		t.Fail()
 	}
 	t.Chdir(t.TempDir())
