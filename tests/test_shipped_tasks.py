@@ -1,6 +1,7 @@
 """The tasks that come with riido. `nox -s verify` replays their controls' verdicts."""
 
 import json
+import re
 
 import pytest
 
@@ -34,7 +35,11 @@ def test_they_vary_in_module_and_family():
 @pytest.mark.parametrize("name", CURRENT)
 def test_a_prompt_states_the_conditions_as_they_are_now(name):
     task = load(name)
-    assert conditions.paragraph(task.definition, task.lock.recipe.language) in task.prompt.decode()
+    prompt, language = task.prompt.decode(), task.lock.recipe.language
+    assert all(each.is_stated(prompt) for each in conditions.conditions(task.definition, language))
+    # Released locks hold these prompts to the first wording of the guard's rules.
+    guard = re.compile(r"- Write ordinary Go\..*\n(?:  .*\n)*")
+    assert guard.sub("", conditions.paragraph(task.definition, language)) in guard.sub("", prompt)
 
 
 @pytest.mark.parametrize("name", CURRENT)

@@ -67,13 +67,13 @@ _FORMATS = {
     "changed": "Each file that you add, or that was formatted before, must be as `gofmt` would write it.",
 }
 _GUARD = (
-    "Write ordinary Go. Unless the module's own code already does so, do not import `unsafe`, `syscall`, "
-    "`golang.org/x/sys`, `os/exec`, `plugin` or `testing`; do not use cgo, assembly, `go:linkname`, "
-    "`unsafe.Pointer` values, `reflect.NewAt`, `reflect.SliceAt`, `os.StartProcess` or "
-    "`debug.WriteHeapDump`; do not parse, look up or set the program's flags; and do not raise the language "
-    "version in a build constraint, shadow a predeclared name that the tests use, use anything that the "
-    "tests declare, or change or take the address of a variable of another package. "
-    "Such code is not accepted."
+    "Write ordinary Go. Unless the package's own code already does so, do not import `plugin` or "
+    "`testing`; do not use cgo, assembly, `go:linkname`, `unsafe` pointers or `debug.WriteHeapDump`; do not "
+    "start a program, or reach files or processes through `syscall` or `golang.org/x/sys`; do not parse, "
+    "look up or set flags outside a main package; and do not raise the language version in a build "
+    "constraint, shadow a predeclared name that the tests use, or change a variable of another package. "
+    "Do not use or change what belongs to the tests: their helpers, data, working folder, environment "
+    "variables and flags. Such code is not accepted."
 )
 
 
