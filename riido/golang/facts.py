@@ -46,8 +46,6 @@ class Declaration(Struct):
     end: int
     line: int
     end_line: int
-    # Whether it does nothing when the program starts.
-    inert: bool
 
 
 class FileFacts(Struct):

@@ -59,34 +59,6 @@ type declaration struct {
 	End       int    `json:"end"`
 	Line      int    `json:"line"`
 	EndLine   int    `json:"end_line"`
-	// Inert is true if the declaration does nothing when the program starts.
-	Inert bool `json:"inert"`
-}
-
-func isInert(declared ast.Node) bool {
-	switch declared := declared.(type) {
-	case *ast.FuncDecl:
-		return declared.Name.Name != "init"
-	case *ast.TypeSpec:
-		// An alias could carry a method to a type of another file.
-		return !declared.Assign.IsValid()
-	case *ast.ValueSpec:
-		inert := true
-		for _, value := range declared.Values {
-			ast.Inspect(value, func(node ast.Node) bool {
-				switch node.(type) {
-				case *ast.FuncLit, *ast.ArrayType, *ast.MapType, *ast.StructType:
-					return false
-				case nil, *ast.BasicLit, *ast.CompositeLit, *ast.KeyValueExpr, *ast.Ident:
-				default:
-					inert = false
-				}
-				return inert
-			})
-		}
-		return inert
-	}
-	return true
 }
 
 // place ignores //line directives, with which a file could blame another.
@@ -128,8 +100,7 @@ func declarations(fset *token.FileSet, file *ast.File, source []byte) (found []d
 		if source != nil {
 			signature = strings.TrimSpace(string(source[start.Offset:place(fset, signatureEnd).Offset]))
 		}
-		inert := kind == "const" || isInert(node)
-		found = append(found, declaration{name, kind, receiver, signature, start.Offset, end.Offset, start.Line, end.Line, inert})
+		found = append(found, declaration{name, kind, receiver, signature, start.Offset, end.Offset, start.Line, end.Line})
 	}
 	for _, each := range file.Decls {
 		switch each := each.(type) {
