@@ -1,5 +1,6 @@
 """Ask how the reference does on this machine, before a candidate is blamed for what may not be its doing."""
 
+import re
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -16,13 +17,18 @@ _MOST_RUNS, _LEAST_RUNS = 64, 8
 _TRIES_TO_PASS = 3
 # A test may vary only beside the others, so a binary this quick is run whole.
 _QUICK_SECONDS = 0.25
+# Tests that take their chance from the clock's second give one result throughout that second.
+_READS_THE_SECOND = re.compile(rb"\bNow\(\)(?:\.UTC\(\))?\.(?:Unix|Second)\(\)")
 
 
 def repeated(suite: Suite, first: Results, tests: Collection[str], order: Order) -> Iterator[set[str]]:
     """Run some tests again and again, and yield each time those that fail."""
     is_whole = first.outcome.seconds < _QUICK_SECONDS or OUTSIDE in tests
     only = None if is_whole else {top_of(test) for test in tests}
+    is_paced = suite.trial.mentions(first.package, _READS_THE_SECOND)
     while True:
+        if is_paced:
+            time.sleep(1 - time.time() % 1)
         yield suite.failing(suite.run(first.package, order, only), only)
 
 

@@ -1,5 +1,6 @@
 """One set of changes in a workspace: what Go makes of it, its test binaries, and their runs."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -11,7 +12,7 @@ from riido.golang import facts, listing
 from riido.golang.builder import FastBuild, source_of
 from riido.golang.command import SOURCE
 from riido.golang.plain import PlainBuild
-from riido.golang.plan import Binary, Plan, Problem, path_of
+from riido.golang.plan import Binary, Plan, Problem, Unit, path_of
 from riido.golang.project import Changes, Workspace
 from riido.golang.testrun import Order, Results, Settings, run_tests
 from riido.golang.toolbox import Overrun
@@ -130,19 +131,26 @@ class Trial:
     def folder_of(self, package: str) -> str:
         return self.binaries[package].folder.removeprefix(SOURCE).lstrip("/")
 
+    def _units(self, package: str) -> list[Unit]:
+        linked = self.binaries[package].linked.values()
+        return [self.plan.units[name] for name in linked if name in self.plan.units]
+
     def embedded_by_tests(self, package: str) -> set[str]:
-        units = (self.plan.units.get(name) for name in self.binaries[package].imports.values())
-        return {unit.named(file) for unit in units if unit and unit.has_tests for file in unit.embedded_files}
+        tests = (unit for unit in self._units(package) if unit.has_tests)
+        return {unit.named(file) for unit in tests for file in unit.embedded_files}
 
     def links_any(self, package: str, names: Collection[str]) -> bool:
         """Whether a test binary holds a package that has, or had, one of these files."""
-        units = (self.plan.units.get(name) for name in self.binaries[package].linked.values())
         folders = {f"{SOURCE}/{name}".rpartition("/")[0] for name in names}
         return any(
             unit.folder in folders or any(unit.named(file) in names for file in unit.embedded_files)
-            for unit in units
-            if unit
+            for unit in self._units(package)
         )
+
+    def mentions(self, package: str, words: re.Pattern[bytes]) -> bool:
+        """Whether the task's own text of any Go file in a test binary holds these words."""
+        names = (unit.named(file) for unit in self._units(package) for file in unit.files)
+        return any(words.search(self.bench.project.text_of(name) or b"") for name in names)
 
 
 @contextmanager

@@ -115,3 +115,10 @@ def test_a_test_that_the_reference_fails_here_is_the_machines_fault(tmp_path):
         verifier.verify(patch({"twice.go": loose("func Double(n int) int { return 0 }")})).status
         == "rejected"
     )
+
+
+def test_a_test_that_varies_by_the_second_is_tried_in_other_seconds(tmp_path):
+    verifier = with_required(
+        tmp_path / "task", "func TestOdd(t *testing.T) { if time.Now().Unix()%2 == 0 { t.Fail() } }"
+    )
+    assert {verifier.verify(patch(RIGHT)).status for _ in range(2)} == {"accepted"}
