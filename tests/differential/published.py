@@ -84,6 +84,7 @@ SUBJECTS = {
 }
 # Of each module's mutants, this many are judged again once all the others have been.
 REPEATED = 3
+MORE_ANSWERS = 16
 # A task needs a bug. It is in a package of its own, so that the base has the published packages unchanged.
 _BUG = {"solved/solved.go": "package solved\n\nconst Solved = false\n"}
 _FIX = {"solved/solved.go": "package solved\n\nconst Solved = true\n"}
@@ -141,14 +142,17 @@ class Session:
         verdict = self.verifier.verify(patch)
         if agrees(verdict, answer):
             return None
-        again = self.ask_go(tree, reuse_results=False)
-        kind = "flaky" if (again.outcome, again.passes) != (answer.outcome, answer.passes) else "fault"
+        # Some modules use chance, as go-cmp does. Then `go test` too must give riido's result at times.
+        kind = "fault"
+        for _ in range(MORE_ANSWERS):
+            if agrees(verdict, again := self.ask_go(tree, reuse_results=False)):
+                kind = "flaky"
+                break
         lines = [
             f"{kind} in {self.name}: {mutant or 'the reference'}",
             f"  go test: {answer}",
             f"  go test again: {again}",
             f"  riido: {describe(verdict)}",
-            f"  riido again: {describe(self.verifier.verify(patch))}",
         ]
         print("\n".join(lines), flush=True)
         return kind
