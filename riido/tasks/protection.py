@@ -26,6 +26,7 @@ class Supports:
 
     def __init__(self, bench: Workbench) -> None:
         self._bench, self._files = bench, support.read_imports(bench)
+        self._under_test = support.under_test(self._files, bench.reference.taken)
         self._changed: list[str] = []
         # Once a package counts as ordinary code, a helper's file in it can come to light.
         while more := support.touched(self._sparing(self._changed), bench.reference.taken):
@@ -33,7 +34,8 @@ class Supports:
         self.least = self._sparing(self._changed)
 
     def _sparing(self, parts: list[str]) -> Workbench:
-        return self._bench.with_support(support.find(self._files, self._bench.project.source, parts))
+        spared = {*self._under_test, *parts}
+        return self._bench.with_support(support.find(self._files, self._bench.project.source, spared))
 
     def most(self, demands: Demands) -> Workbench:
         """Take in each part that the reference changes, if it passes without that change."""

@@ -1,15 +1,22 @@
 """Find a module's test support: code outside `_test.go` files that is there to judge.
 
 That is a file which imports `testing`, and a package with no tests of its own that only tests, or
-other test support, import. A package that nothing imports is no test support.
+other test support, import. A package that nothing imports is no test support. Nor is a public package
+through which tests in another folder reach the change: it is what they test.
 """
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from riido.golang.layout import module_path
 from riido.tasks.scope import folder_of, is_test
 from riido.tasks.workbench import Workbench
+
+_PRIVATE_OR_HELPFUL = re.compile(
+    r"(?:^|/)(?:internal|vendor)(?:/|$)|test|mock|fake|stub|fixture|golden|assert|expect|helper|harness"
+    r"|(?:^|/)(?:cases|check|checks|verify|want)(?:/|$)"
+)
 
 
 class GoFile(NamedTuple):
@@ -48,6 +55,17 @@ def read_imports(bench: Workbench) -> list[GoFile]:
         paths = {each.path for each in file.imports}
         found.append(GoFile(name, "testing" in paths, {_folder_at(path, modules) for path in paths}))
     return found
+
+
+def under_test(files: Collection[GoFile], changed: Collection[str]) -> list[str]:
+    """The module's root, and the public packages that import a changed one, as `folder/`."""
+    code = [file for file in files if not is_test(file.name)]
+    reaching = {folder_of(name) for name in changed}
+    while more := {folder_of(file.name) for file in code if file.imported & reaching} - reaching:
+        reaching |= more
+    helpful = {folder_of(file.name) for file in code if file.imports_testing}
+    public = (folder for folder in reaching - helpful if not _PRIVATE_OR_HELPFUL.search(folder))
+    return [f"{folder}/" for folder in {"", *public}]
 
 
 def _packages(files: Collection[GoFile], helpers: Collection[str], spared: Collection[str]) -> set[str]:

@@ -89,3 +89,20 @@ def test_only_what_the_reference_must_change_is_left_to_candidates(tmp_path):
     task = locked(tmp_path / "task", source, reference)
     assert task.lock.protection.support == ["helper.go", "internal/check/", "internal/same/"]
     assert Verifier(task).verify(task.reference).status == "accepted"
+
+
+def test_a_public_package_that_is_tested_from_another_folder_is_what_is_judged(tmp_path):
+    def extra(result):
+        return {"extra/extra.go": loose(f"func Double(n int) int {{ return {result} }}", "extra")}
+
+    def low(factor):
+        return {"internal/same/same.go": loose(f"func Scale(n int) int {{ return {factor} * n }}", "same")}
+
+    source = {"go.mod": SOURCE["go.mod"]} | extra("same.Scale(n)") | low(1)
+    test = loose("func TestDouble(t *testing.T) { if extra.Double(4) != 8 { t.Fail() } }", "tests")
+    task = lock_task(
+        loose_task(tmp_path / "t", source=source, contract={"tests/a_test.go": test}, reference=low(2))
+    )
+    verify = Verifier(task).verify
+    assert verify(patch(extra("2 * same.Scale(n)"), source)).status == "accepted"
+    assert verify(patch(low(2) | extra("same.Scale(7)"), source)).reason == "tests_failed"
