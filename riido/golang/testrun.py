@@ -37,6 +37,8 @@ class Settings(NamedTuple):
     limits: Limits
     # The files, besides those named _test.go, whose code belongs to the tests.
     judges: Collection[str] = ()
+    # The file, the first line and the last of each declaration that the candidate or the reference changes.
+    changed_lines: Collection[tuple[str, int, int]] = ()
     excluded: Collection[str] = ()
     order: Order = Order.FORWARD
     # Whether TestMain is told of success although tests failed.
@@ -104,6 +106,7 @@ def _encoded(settings: Settings, workspace: Workspace, binary: Binary) -> bytes:
     entries += [f"X{name}" for name in settings.excluded]
     entries += [f"C{name}" for name in workspace.changes]
     entries += [f"J{name}" for name in settings.judges]
+    entries += [f"N{first} {last} {command.SOURCE}/{name}" for name, first, last in settings.changed_lines]
     if settings.forgives:
         entries.append("L")
     return b"".join(entry.encode() + b"\0" for entry in entries)

@@ -1,7 +1,7 @@
 """Keep luck out of a verdict, in both directions.
 
 A candidate that passes must also pass when its maps are walked in other orders. One that fails only
-tests which the contract did not write is excused if it can pass them and the reference varies too.
+tests which the contract did not add is excused if it can pass them and the reference varies too.
 """
 
 import time
@@ -17,23 +17,34 @@ from riido.tasks.decision import early_ending, top_of
 from riido.tasks.reference import Reference, repeated
 from riido.tasks.ruling import Ruling
 from riido.tasks.suite import Suite
+from riido.tasks.trial import Trial
 from riido.tasks.verdict import Diagnostic
+from riido.tasks.workbench import Written
 
-# With the two other runs, an order that holds half the time holds in all of them once in 256 times.
-_RANDOM_RUNS = 6
+# With the first two runs, an order that holds half the time holds in all of them once in 512 times.
+_RANDOM_RUNS, _RANDOM_RUNS_TO_CONFIRM = 7, 10
 _MOST_RETRIES, _LEAST_RETRIES, _RETRY_SECONDS = 7, 3, 2
+_SOURCES_OF_CHANCE = {"math/rand", "math/rand/v2", "crypto/rand"}
 _MOST_WHOLE_RUNS = 12
-_OTHER_ORDER = "these tests pass or fail by the order in which a map is walked, which Go leaves to chance"
+_OTHER_ORDER = "these tests passed once and failed when repeated: they depend on a map's order, or on chance"
 
 
 def other_orders(run: Results) -> Iterator[tuple[Order, set[str] | None]]:
     """The further runs that a first one calls for, each with its top-level tests, or None for all."""
-    for kind, order in ("one place", Order.BACKWARD), ("several places", Order.ALTERNATING):
+    called_for = [("one place", Order.BACKWARD), ("several places", Order.ALTERNATING)]
+    called_for += [("by chance", Order.RANDOM)] * _RANDOM_RUNS
+    for kind, order in called_for:
         if tests := run.walks.get(kind):
             yield order, None if "" in tests else tests
-    if "by chance" in run.walks:
-        for _ in range(_RANDOM_RUNS):
-            yield Order.RANDOM, None
+
+
+def _brings_chance(trial: Trial) -> bool:
+    """Whether a changed file starts to import random numbers."""
+    for name, file in trial.files.items():
+        before = trial.originals[name].imports if name in trial.originals else ()
+        if ({each.path for each in file.imports} - {each.path for each in before}) & _SOURCES_OF_CHANCE:
+            return True
+    return False
 
 
 class Judge:
@@ -46,15 +57,25 @@ class Judge:
     def _may_be_luck(self, run: Results) -> bool:
         if early_ending(run) not in (None, "crashed", "deadlock"):
             return False
-        written = self._bench.written_by_contract(self._suite.trial.folder_of(run.package))
-        return written.isdisjoint(map(top_of, self._suite.failing(run)))
+        return self._written(run).added.isdisjoint(map(top_of, self._suite.failing(run)))
+
+    def _written(self, run: Results) -> Written:
+        return self._bench.written_by_contract(self._suite.trial.folder_of(run.package))
+
+    def _is_original(self, run: Results, tests: set[str]) -> bool:
+        added, changed = self._written(run)
+        return (added | changed).isdisjoint(map(top_of, tests))
 
     def _never_passed(self, run: Results, order: Order) -> set[str]:
         stubborn, deadline = self._suite.failing(run), time.monotonic() + _RETRY_SECONDS
         for number, failing in enumerate(repeated(self._suite, run, stubborn, order), 1):
             stubborn = stubborn & failing
-            is_late = number >= _LEAST_RETRIES and time.monotonic() > deadline
-            if not stubborn or number == _MOST_RETRIES or is_late:
+            if not stubborn or number == _MOST_RETRIES:
+                break
+            # A wrong candidate is expected to fail what the contract changed.
+            if number >= _LEAST_RETRIES and (
+                time.monotonic() > deadline or not self._is_original(run, stubborn)
+            ):
                 break
         return stubborn
 
@@ -65,11 +86,14 @@ class Judge:
             stubborn = self._never_passed(run, order)
             if not stubborn:
                 return "luck" if self._reference.varies(run, failing, order) else "candidate"
-            return "shared" if self._reference.always_fails(run.package, stubborn, order) else "candidate"
-        # A lock of version 1 was made without trying other orders.
-        if order != Order.FORWARD and self._reference.always_fails(run.package, failing, order):
-            return "shared"
-        return "candidate"
+            failing = stubborn
+        # The machine may break an original test. And a lock of version 1 was made without other orders.
+        is_doubtful = order != Order.FORWARD or (self._may_be_luck(run) and self._is_original(run, failing))
+        return (
+            "shared"
+            if is_doubtful and self._reference.always_fails(run.package, failing, order)
+            else "candidate"
+        )
 
     def _settled(self, run: Results, order: Order) -> Results | None:
         """A run of the package that luck did not decide. None if the reference fails in the same way."""
@@ -81,19 +105,30 @@ class Judge:
         message = f"the tests of {run.package} vary too much with the reference to pass all at once"
         raise Unavailable("tests_unstable", message, "Lock the task again, with more `--runs`.")
 
+    def _confirmed(self, first: Results, order: Order) -> Results | None:
+        """A test may need those that were left out, so a failure counts only in a run of them all."""
+        for _ in range(_RANDOM_RUNS_TO_CONFIRM if "by chance" in first.walks else 1):
+            if self._suite.failing(whole := self._suite.run(first.package, order)):
+                return whole
+        return None
+
     def _in_other_orders(self, first: Results) -> Results | None:
-        """A run that fails in another order of maps, if there is one."""
-        suite = self._suite
-        if not suite.trial.links_any(first.package, {*suite.trial.changes, *self._bench.reference.taken}):
+        """A run that fails when it is repeated, if there is one."""
+        suite, further = self._suite, list(other_orders(first))
+        if _brings_chance(suite.trial):
+            further += [(Order.RANDOM, None)] * _RANDOM_RUNS
+        changed = {*suite.trial.changes, *self._bench.reference.taken}
+        if not further or not suite.trial.links_any(first.package, changed):
             return None
-        for order, only in other_orders(first):
-            run = suite.run(first.package, order, only)
-            if not suite.failing(run, only):
+        cleared = set()
+        for order, only in further:
+            if order in cleared or not suite.failing(run := suite.run(first.package, order, only), only):
                 continue
-            # A test may need those that were left out.
-            settled = self._settled(run if only is None else suite.run(first.package, order), order)
+            whole = run if only is None else self._confirmed(first, order)
+            settled = whole and self._settled(whole, order)
             if settled and suite.failing(settled):
                 return settled
+            cleared.add(order)
         return None
 
     def _without_bad_luck(self, runs: list[Results]) -> list[Results]:
@@ -120,9 +155,8 @@ class Judge:
         ruling = suite.decide(runs)
         if ruling.status != "accepted":
             return ruling, runs
-        walking = [run for run in runs if run.walks]
         failed = {
-            run.package: run for run in in_order(self._in_other_orders, walking, suite.trial.threads) if run
+            run.package: run for run in in_order(self._in_other_orders, runs, suite.trial.threads) if run
         }
         if not failed:
             return ruling, runs

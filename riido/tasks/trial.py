@@ -16,6 +16,7 @@ from riido.golang.plan import Binary, Plan, Problem, Unit, path_of
 from riido.golang.project import Changes, Workspace
 from riido.golang.testrun import Order, Results, Settings, run_tests
 from riido.golang.toolbox import Overrun
+from riido.tasks.edits import Version, changed, identity
 from riido.tasks.ruling import Stop, require
 from riido.tasks.verdict import Diagnostic
 from riido.tasks.workbench import Workbench
@@ -115,11 +116,24 @@ class Trial:
             raise Stop("build", "rejected", "build_failed", _diagnostics(build.problems))
         self._programs = programs
 
+    @cached_property
+    def _changed_lines(self) -> list[tuple[str, int, int]]:
+        source, by_reference = self.bench.project.source, self.bench.changed_by_reference
+        found = []
+        for name, file in (self.bench.originals(by_reference) | self.files).items():
+            declared = [each for each in file.declarations if identity(each) in by_reference.get(name, ())]
+            if text := self.changes.get(name):
+                before = Version(source[name], self.originals[name]) if name in source else None
+                declared += changed(before, Version(text, file))
+            found += [(name, each.line, each.end_line) for each in declared]
+        return found
+
     def run(self, package: str, excluded: Collection[str], order: Order = Order.FORWARD) -> Results:
         bench = self.bench
         settings = Settings(
             bench.limits,
             judges=[*bench.support_files, *bench.project.hidden],
+            changed_lines=self._changed_lines,
             excluded=excluded,
             order=order,
             forgives=bench.definition.required_tests is not None,

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from functools import cache as remembered
 from pathlib import Path
+from typing import NamedTuple
 
 from riido.core import files
 from riido.core.digests import key, tree_digest
@@ -14,12 +15,14 @@ from riido.core.limits import MIB
 from riido.core.shipped import PACKAGE
 from riido.core.text import printable
 from riido.golang import facts
+from riido.golang.names import describe_texts
 from riido.golang.plan import DEFAULT_LANGUAGE
-from riido.golang.project import Layers, Project, StoredTree
+from riido.golang.project import Layers, Project
 from riido.golang.toolchains import Toolchain
 from riido.sandbox import Limits
 from riido.tasks import candidate, limits
 from riido.tasks.clashes import Clashes
+from riido.tasks.edits import Version, changed, identity
 from riido.tasks.hunks import Mismatch
 from riido.tasks.patches import LINK
 from riido.tasks.ruling import Stop, require
@@ -61,6 +64,13 @@ def _layers(draft: Draft, toolchain: Toolchain) -> Layers:
     return Layers(source, laid, hidden)
 
 
+class Written(NamedTuple):
+    """The names that the contract declares in one folder, apart from those that it leaves as they were."""
+
+    added: set[str]
+    changed: set[str]
+
+
 class Workbench:
     """Thread-safe."""
 
@@ -85,7 +95,7 @@ class Workbench:
         self.language = declared_go(project.visible["go.mod"])[0]
         seconds = definition.timeout_seconds
         self.limits = Limits(seconds, 3 * seconds, memory_bytes=definition.memory_mib * MIB)
-        self._written: dict[str, set[str]] = {}
+        self._written: dict[str, Written] = {}
         self._originals: dict[str, facts.FileFacts] = {}
 
     def _set_support(self, support: list[str]) -> None:
@@ -168,21 +178,32 @@ class Workbench:
             self._used_by_tests[folder, package] = used - own
         return self._used_by_tests[folder, package]
 
-    def _declarations(self, layer: StoredTree, folder: str) -> set[tuple[str, bytes]]:
-        names = (name for name in layer if folder_of(name) == folder and name in self.project.hidden)
-        found = set()
-        for name, file in self.describe(layer.folder, names).items():
-            text = layer[name]
-            found |= {(each.name, text[each.start : each.end]) for each in file.declarations}
+    @property
+    def changed_by_reference(self) -> dict[str, list[str]]:
+        """The declarations that the reference changes, in each Go file of the source."""
+        source, taken = self.project.source, self.reference.taken
+        texts = {
+            name: text for name, text in taken.items() if text and name.endswith(".go") and name in source
+        }
+        stored = key("changed", tree_digest(texts))
+        if (found := self.project.recall(stored, dict[str, list[str]])) is None:
+            found, before = {}, self.originals(texts)
+            for name, file in describe_texts(self.project.toolbox, texts).items():
+                versions = Version(source[name], before[name]), Version(texts[name], file)
+                found[name] = [identity(each) for each in changed(*versions)]
+            self.project.remember(stored, found)
         return found
 
-    def written_by_contract(self, folder: str) -> set[str]:
-        """The names that the contract adds to a folder, or whose declarations it changes."""
+    def written_by_contract(self, folder: str) -> Written:
         if folder not in self._written:
-            before, after = (
-                self._declarations(layer, folder) for layer in (self.project.source, self.project.hidden)
-            )
-            self._written[folder] = {name for name, _ in after - before}
+            source, hidden = self.project.source, self.project.hidden
+            here = self.describe(hidden.folder, (name for name in hidden if folder_of(name) == folder))
+            before = {name: Version(source[name], file) for name, file in self.originals(here).items()}
+            names: set[str] = set()
+            for name, file in here.items():
+                names.update(map(identity, changed(before.get(name), Version(hidden[name], file))))
+            old = {identity(each) for version in before.values() for each in version.facts.declarations}
+            self._written[folder] = Written(added=names - old, changed=names & old)
         return self._written[folder]
 
     def read(self, given: candidate.Candidate) -> Sorted:

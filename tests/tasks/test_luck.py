@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from riido.api import Refusal, Verifier, lock_task
-from tests.samples import RIGHT, SOURCE, loose, loose_task, patch
+from tests.samples import CONTRACT, RIGHT, SOURCE, loose, loose_task, patch
 
 PACKAGE = "example.com/twice"
 BASE = {"go.mod": "module example.com/twice\n\ngo 1.23\n"}
@@ -66,6 +66,17 @@ def test_unsorted_keys_are_rejected_every_time(verifier, way):
     assert first.observation() == second.observation()
 
 
+@pytest.mark.parametrize(("way", "status"), [("slices.Sort(keys)", "accepted"), ("", "rejected")])
+def test_two_entries_of_a_large_map_are_not_left_to_one_draw(verifier, way, status):
+    body = f"""large := maps.Clone(m)
+    for n := range 99 {{ large[fmt.Sprint("x", n)] = 0 }}
+    for _, k := range walk(large) {{ if large[k] != 0 {{ keys = append(keys, k) }} }}
+    {way}"""
+    # Each verdict is wrong once in 400 times, where a single run would be wrong in half.
+    statuses = [verifier.verify(patch(keys(body), BASE)).status for _ in range(6)]
+    assert statuses.count(status) >= 5 + (status == "accepted")
+
+
 def test_a_fault_of_order_can_be_a_task_but_not_a_reference(tmp_path):
     unsorted = keys(UNSORTED["a loop"])
     task = locked(tmp_path / "task", source=BASE | unsorted)
@@ -82,9 +93,10 @@ func TestSteady(t *testing.T) { if Double(0) != 0 { t.Fail() } }
 """
 
 
-def with_required(folder, tests):
+def with_required(folder, tests, **parts):
     """As if each test had passed at lock."""
-    task = lock_task(loose_task(folder, source=SOURCE | {"old_test.go": loose(tests)}), compare_paths=False)
+    loose_task(folder, source=SOURCE | {"old_test.go": loose(tests)}, **parts)
+    task = lock_task(folder, flaky_contract="exclude", compare_paths=False)
     names = {*task.lock.required_tests[PACKAGE], *task.lock.excluded_tests.get(PACKAGE, ())}
     lock = replace(task.lock, required_tests={PACKAGE: sorted(names)}, excluded_tests={})
     return Verifier(replace(task, lock=lock))
@@ -100,11 +112,19 @@ def test_a_test_that_varies_with_the_reference_rejects_nobody(flaky):
     assert {(each.status, each.terminal_passes) for each in verdicts} == {("accepted", 4)}
 
 
-def test_making_a_steady_test_vary_is_rejected_when_it_shows(flaky):
+def test_making_a_steady_test_vary_is_rejected(flaky):
     unsteady = {
         "twice.go": loose("func Double(n int) int { if n == 0 { return rand.Intn(2) }; return 2 * n }")
     }
-    assert any(flaky.verify(patch(unsteady)).status == "rejected" for _ in range(20))
+    assert [flaky.verify(patch(unsteady)).status for _ in range(5)].count("rejected") >= 3
+
+
+def test_a_test_that_varies_is_retried_although_the_contract_extends_it(tmp_path):
+    extended = ORIGINALS.replace("{ if rand", "{ if Double(1) != 2 { t.Fail() }; if rand")
+    verifier = with_required(
+        tmp_path / "task", ORIGINALS, contract={"old_test.go": loose(extended)} | CONTRACT
+    )
+    assert [verifier.verify(patch(RIGHT)).status for _ in range(20)].count("accepted") >= 19
 
 
 def test_a_test_that_the_reference_fails_here_is_the_machines_fault(tmp_path):
