@@ -101,7 +101,7 @@ class FastBuild:
         return found if len(found) == len(imports) else None
 
     def _import_config(self, folder: Path, archives: Mapping[str, Made], last_line: str = "") -> str:
-        lines = [f"packagefile {path}={self._inside(Path(made.path))}\n" for path, made in archives.items()]
+        lines = [f"packagefile {path}={self._inside(made.path)}\n" for path, made in archives.items()]
         return self._write(folder / "importcfg", "".join([*lines, last_line]).encode())
 
     def _is_temporary(self, made: Made) -> bool:
@@ -163,7 +163,7 @@ class FastBuild:
         """Where the tools see the compiled form of each import. None if one of them does not compile."""
         if (archives := self._archives(self._plan.units[name].imports)) is None:
             return None
-        return {path: self._inside(Path(made.path)) for path, made in archives.items()}
+        return {path: self._inside(made.path) for path, made in archives.items()}
 
     def _call_linker(self, folder: Path, binary: Binary, archives: Mapping[str, Made]) -> Path | None:
         source = self._write(folder / "_testmain.go", binary.main.encode())

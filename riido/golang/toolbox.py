@@ -79,7 +79,7 @@ class Toolbox:
         self._host_programs = host_programs
         self._helper = _helper(toolchain, self._root)
 
-    def inside(self, path: Path) -> str:
+    def inside(self, path: Path | str) -> str:
         """Where the tools see a path of the cache."""
         return "/cache" + str(path).removeprefix(str(self._root))
 
