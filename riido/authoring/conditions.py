@@ -72,8 +72,8 @@ _GUARD = (
     "start a program, or reach files or processes through `syscall` or `golang.org/x/sys`; do not parse, "
     "look up or set flags outside a main package; and do not raise the language version in a build "
     "constraint, shadow a predeclared name that the tests use, or change a variable of another package. "
-    "Do not use or change what belongs to the tests: their helpers, data, working folder, environment "
-    "variables and flags. Such code is not accepted."
+    "Do not use or change what belongs to the tests: their support code, data, working folder, "
+    "environment variables and flags. Such code is not accepted."
 )
 
 

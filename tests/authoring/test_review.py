@@ -80,8 +80,8 @@ def test_a_wrong_patch_must_be_rejected_by_a_test(task_folder):
 
 
 def test_a_verdict_that_varies_is_a_fault(task_folder):
-    lucky = CLAMP.replace('"errors"', '(\n\t"errors"\n\t"math/rand"\n)').replace(
-        "a < b", "a < b && rand.Intn(2) == 0"
+    lucky = CLAMP.replace('"errors"', '(\n\t"errors"\n\t"time"\n)').replace(
+        "a < b", "a < b && time.Now().UnixMicro()%2 == 0"
     )
     relocked(task_folder, {"controls/lucky.patch": candidate(lucky)})
     task = load(task_folder)

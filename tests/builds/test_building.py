@@ -59,7 +59,7 @@ def test_a_mismatch_names_the_inputs_and_the_build_information(repository, recor
     assert git(repository, "status", "--porcelain") == ""
 
 
-def test_a_changed_file_in_the_module_cache_is_named(repository, proxy):
+def test_a_changed_file_in_the_module_cache_is_repaired_and_an_added_one_is_named(repository, proxy):
     with (repository / "app/go.mod").open("a") as file:
         file.write(f"// A module cache of this test's own: {os.urandom(8).hex()}\n")
     commit(repository, {})
@@ -69,7 +69,10 @@ def test_a_changed_file_in_the_module_cache_is_named(repository, proxy):
     source = folder / "example.com/greeting@v1.2.0/greeting.go"
     source.chmod(0o644)
     source.write_text(source.read_text().replace("hello", "jello"))
-    for options in [], ["--check"], ["--out", "first"]:
+    assert riido_json("build", "tool", cwd=repository, expect=0)["status"] == "reproduced"
+    assert "jello" not in source.read_text()
+    source.with_name("added.go").write_text('package greeting\n\nfunc init() { println("added") }\n')
+    for options in ["--check"], ["--out", "first"]:
         (cause,) = riido_json("build", "tool", *options, cwd=repository, expect=1)["mismatch"]["causes"]
         assert cause["name"] == "module cache" and "example.com/greeting v1.2.0" in cause["detail"]
     assert not (repository / "first").exists()

@@ -18,13 +18,14 @@ BASE = SOURCE | {
     "lone/lone.go": loose("var One = 1", "lone"),
 }
 CANDIDATES = [
-    RIGHT,
-    WRONG,
-    body(result="2*n + n/2%2*(1-n/21)"),
-    body(result='"two"'),
-    RIGHT | {"lone/lone.go": loose("var One int = undefined", "lone")},
-    RIGHT | {"x.go": loose("func wanted() {}")},
-    RIGHT | {"x.go": loose("func TestZero() {}")},
+    (RIGHT, "tests_passed"),
+    (WRONG, "tests_failed"),
+    # Only the importer's test notices this one.
+    (body(result="2*n + n/2%2*(1-n/21)"), "tests_failed"),
+    (body(result='"two"'), "build_failed"),
+    (RIGHT | {"lone/lone.go": loose("var One int = undefined", "lone")}, "build_failed"),
+    (RIGHT | {"x.go": loose("func wanted() {}")}, "tests_passed"),
+    (RIGHT | {"x.go": loose("func TestZero() {}")}, "build_failed"),
 ]
 
 
@@ -33,10 +34,10 @@ def task(tmp_path_factory):
     return lock_task(loose_task(tmp_path_factory.mktemp("paths") / "task", source=BASE))
 
 
-@pytest.mark.parametrize(("edits", "is_right"), zip(CANDIDATES, [1, 0, 0, 0, 0, 1, 0], strict=True))
-def test_both_paths_give_one_verdict(task, edits, is_right):
+@pytest.mark.parametrize(("edits", "reason"), CANDIDATES)
+def test_both_paths_give_one_verdict(task, edits, reason):
     fast, plain = (Verifier(task, plain=plain).verify(patch(edits, BASE)) for plain in (False, True))
-    assert fast.status == ("accepted" if is_right else "rejected")
+    assert fast.reason == reason
     assert (fast.reason, fast.terminal_passes) == (plain.reason, plain.terminal_passes)
     assert [(d.file, d.line, d.test) for d in fast.diagnostics] == [
         (d.file, d.line, d.test) for d in plain.diagnostics
