@@ -15,7 +15,7 @@ from riido.core.text import excerpt
 from riido.golang import command
 from riido.golang.plan import Binary
 from riido.golang.project import Project, Workspace
-from riido.sandbox import Job, Limits, Mount, Outcome
+from riido.sandbox import Job, Limits, Mount, Outcome, shortages
 
 # Only the pages that are written take memory. This holds a million or so results.
 CHANNEL_BYTES = 256 * MIB
@@ -143,7 +143,7 @@ def run_tests(
     project: Project, workspace: Workspace, binary: Binary, program: Path, settings: Settings
 ) -> Results:
     given = _encoded(settings, workspace, binary)
-    start = 8 + len(given)
+    start, counters = 8 + len(given), shortages.counters()
     with open(
         os.memfd_create("results", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING), "r+b", buffering=0
     ) as channel:
@@ -158,6 +158,10 @@ def run_tests(
     # Before the driver is ready, code under test can panic or spin, but cannot choose an exit code.
     if not of_kind["R"] and outcome.exit_code == _DRIVER_FAILED:
         raise Unavailable("no_sandbox", excerpt(outcome.stderr), "riido needs Linux 5.14 or later.")
+    # The sandbox looks for a shortage only after a failing exit code, which a forgiving run does not have.
+    if of_kind["F"] and outcome.succeeded:
+        shortages.require_none_since(counters)
+        shortages.require_limits(settings.limits, host_programs=project.race)
     begun, passed, skipped = ([name for name, _ in of_kind[kind]] for kind in "BPS")
     return Results(
         binary.package,

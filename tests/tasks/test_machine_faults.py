@@ -7,10 +7,11 @@ import sys
 
 import pytest
 
+from riido.api import lock_task
 from riido.core import cache
 from riido.tasks.locking import lock
 from tests.damage import empty, zero
-from tests.samples import RIGHT, WRONG, double, go, make_task, patch
+from tests.samples import CONTRACT, RIGHT, WRONG, double, go, loose, loose_task, make_task, patch
 from tests.support import ROOT, riido_json, write
 
 TABLE_TEST = """
@@ -78,6 +79,16 @@ def test_a_low_hard_limit_never_fails_the_reference(twice, ulimit):
     if verdict["status"] != "accepted":
         assert (code, verdict["reason"], verdict["cause"]) == (3, "resource_limit", "environment")
         assert "ulimit" in verdict["diagnostics"][0]["message"]
+
+
+def test_a_low_hard_limit_is_found_where_other_tests_may_fail(tmp_path):
+    opens = 'for i := 0; i < 500; i++ { if _, err := os.Open("/dev/null"); err != nil { t.Fatal(err) } }'
+    contract = CONTRACT | {"many_test.go": loose(f"func TestMany(t *testing.T) {{ {opens} }}")}
+    task = lock_task(
+        loose_task(tmp_path / "task", 'required_tests = ["TestMany", "TestDouble"]', contract=contract)
+    )
+    code, verdict = under("-n 256", "verify", task.folder, task.folder / "reference.patch")
+    assert (code, verdict["reason"]) == (3, "resource_limit")
 
 
 def test_low_soft_limits_change_no_verdict(twice, tmp_path):
