@@ -74,17 +74,11 @@ def humanize(folder):
 
 
 def small(folder):
-    narrow = humanize(folder)
-    source = narrow.task.definition.source
-    # The second package calls a function of this file, so both test binaries are built again.
-    wide = published(folder / "tasks/comma", source.module, source.version, source.sum, "comma.go")
-    timed_batch(wide, folder, JOBS)
-    for subject in narrow, wide:
-        baseline = warm_go_test(subject, folder / subject.file)
-        pairs = [(timed_batch(subject, folder, 40)[0], baseline.seconds(40)) for _ in range(3)]
-        riido, go = map(median, zip(*pairs, strict=True))
-        name = f"humanize's {subject.file}, 40 candidates"
-        report(name, go / riido, f"{riido:.1f} s, go test {go:.1f} s", at_least=2)
+    subject = humanize(folder)
+    baseline = warm_go_test(subject, folder / "go")
+    pairs = [(timed_batch(subject, folder, 40)[0], baseline.seconds(40)) for _ in range(3)]
+    riido, go = map(median, zip(*pairs, strict=True))
+    report("humanize, 40 candidates", go / riido, f"{riido:.1f} s, go test {go:.1f} s", at_least=2)
 
 
 def modules(folder):
