@@ -44,12 +44,12 @@ def reference_suite(bench: Workbench, demands: Demands, threads: int) -> Iterato
 
 
 class Reference:
-    """Thread-safe. What it has seen is remembered, but never what speaks against the machine."""
+    """Thread-safe. A pass is remembered. A steady failure is tried again, since the machine may recover."""
 
     def __init__(self, bench: Workbench, demands: Demands) -> None:
         self._bench, self._demands = bench, demands
         self._is_built = False
-        # For a package and an order of maps, the tests that have failed in every run so far.
+        # For a package and an order of maps, the tests that failed in the last run.
         self._failing: dict[tuple[str, Order], set[str]] = {}
         self._varies: dict[tuple[str, str], bool] = {}
 

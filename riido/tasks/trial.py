@@ -1,10 +1,11 @@
 """One set of changes in a workspace: what Go makes of it, its test binaries, and their runs."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 from riido.core.digests import key
 from riido.core.text import printable
@@ -21,6 +22,7 @@ from riido.tasks.ruling import Stop, require
 from riido.tasks.verdict import Diagnostic
 from riido.tasks.workbench import Workbench
 
+T = TypeVar("T")
 _ASSEMBLY = (".s", ".S", ".sx", ".h", ".syso")
 
 
@@ -70,6 +72,14 @@ class Trial:
             return PlainBuild(self.bench.project, self._workspace, self.plan)
         return FastBuild(self.bench.project, self._workspace, self.plan, self.threads)
 
+    def _on_either_path(self, step: Callable[[], T | None]) -> T | None:
+        """The fast path understands one kind of failure: the compiler's complaint about a line."""
+        made, build = step(), self._build
+        if made is None and isinstance(build, FastBuild) and not any(each.file for each in build.problems):
+            self._build = PlainBuild(self.bench.project, self._workspace, self.plan)
+            return step()
+        return made
+
     def _describe_package(self, identifier: str, inputs: Collection[str]) -> facts.PackageFacts | None:
         project, unit = self.bench.project, self.plan.units[identifier]
         if (archives := self._build.imports_of(identifier)) is None:
@@ -97,23 +107,16 @@ class Trial:
     def examine(self, identifier: str, inputs: tuple[str, ...]) -> facts.PackageFacts | None:
         """Type-check a package without its tests, and report on `inputs`. None if it does not compile."""
         if (identifier, inputs) not in self._examined:
-            self._examined[identifier, inputs] = self._describe_package(identifier, inputs)
+            self._examined[identifier, inputs] = self._on_either_path(
+                partial(self._describe_package, identifier, inputs)
+            )
         return self._examined[identifier, inputs]
 
     def build(self) -> None:
         require("build", "rejected", "build_failed", _diagnostics(self.plan.problems))
-        build = self._build
-        programs = None if build.problems else build.programs()
-        # The fast path understands one kind of failure: the compiler's complaint about a line.
-        if (
-            programs is None
-            and isinstance(build, FastBuild)
-            and not any(each.file for each in build.problems)
-        ):
-            build = PlainBuild(self.bench.project, self._workspace, self.plan)
-            programs = build.programs()
+        programs = self._on_either_path(lambda: None if self._build.problems else self._build.programs())
         if programs is None:
-            raise Stop("build", "rejected", "build_failed", _diagnostics(build.problems))
+            raise Stop("build", "rejected", "build_failed", _diagnostics(self._build.problems))
         self._programs = programs
 
     @cached_property

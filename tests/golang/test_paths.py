@@ -7,6 +7,7 @@ import pytest
 from riido.api import Verifier, lock_task
 from riido.core.digests import key
 from riido.golang.store import Made, Store, digest_of
+from riido.golang.toolbox import Toolbox
 from tests.samples import CONTRACT, RIGHT, SOURCE, WRONG, body, go, loose, loose_task, patch
 
 # Two packages whose binaries would have one name, and an importer that sorts before what it imports.
@@ -56,6 +57,17 @@ def test_a_task_gets_the_fast_path_only_if_the_two_agree(task, tmp_path, layer):
     differing = lock_task(loose_task(tmp_path / "task", **parts))
     assert "TestInfo" in differing.lock.plain_because
     assert Verifier(differing).verify(patch(RIGHT)).terminal_passes == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"), [("", "tests_passed"), ("var _ unsafe.Pointer", "guarded_construct")]
+)
+def test_the_go_command_takes_over_where_a_tool_fails_and_the_guard_still_looks(
+    task, monkeypatch, text, reason
+):
+    monkeypatch.setattr(Toolbox, "run", lambda *_: "internal compiler error")
+    importer = {"a/twice/b.go": loose(text)}
+    assert Verifier(task).verify(patch(RIGHT | importer, BASE)).reason == reason
 
 
 @pytest.mark.parametrize("damaged", [b"", b"\0\0\0\0", None])
