@@ -48,18 +48,24 @@ class Checks:
                 found += tampering.findings(run, allowed, trial.embedded_by_tests(run.package))
         require("tests", "verifier_unknown", "guarded_construct", found)
 
+    def _passes(self, changes: Changes, threads: int) -> bool:
+        with suite_of(self.bench, changes, self._demands, threads) as suite:
+            ruling, _ = Judge(suite, self._reference).judge()
+        protection.require_machine(ruling)
+        return ruling.status == "accepted"
+
     def _empty_comparisons(self, trial: Trial) -> list[comparisons.Method]:
         """The changed methods, if the tests fail once those that hold for everything hold for nothing."""
         project = self.bench.project
         if (probe := comparisons.probe(project.toolbox, project.source, trial.changes, trial.files)) is None:
             return []
         try:
-            with suite_of(self.bench, probe.changes, self._demands, trial.threads) as suite:
-                ruling, _ = Judge(suite, self._reference).judge()
-        except Stop as stop:
-            ruling = stop.ruling
-        protection.require_machine(ruling)
-        return [] if ruling.status == "accepted" else probe.methods
+            if self._passes(probe.changes, trial.threads):
+                return []
+            # Asking a method about strangers can fail a test by itself, as where the method asserts.
+            return probe.methods if self._passes(probe.control, trial.threads) else []
+        except Stop:
+            return probe.methods
 
     def _require_sound_comparisons(self, trial: Trial) -> None:
         if not (methods := self._empty_comparisons(trial)):

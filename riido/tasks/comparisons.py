@@ -43,7 +43,7 @@ func (riidoSelf {receiver}) {name}({parameters}) ({results}) {{
 			{compared} := *riidoStranger.(*{compared_type})
 			{first_answer} := riidoSelf.{real}({arguments})
 			return {strangers}.Answer({is_equal})
-		}}) {{
+		}}) && {strangers}.Doubts {{
 		riidoAnswer0 = {not_equal}
 	}}
 	return
@@ -61,6 +61,8 @@ class Method(NamedTuple):
 class Probe(NamedTuple):
     # The candidate's changes, with the wrappers.
     changes: Changes
+    # The same, but the wrappers only ask about strangers, and always give the real answer.
+    control: Changes
     methods: list[Method]
 
 
@@ -257,6 +259,7 @@ def probe(
 ) -> Probe | None:
     """None if the candidate bears on no comparison method. `files` describes its changed Go files."""
     added: dict[str, bytes | None] = {}
+    switches = set()
     methods = []
     strangers = "riido" + unguessable(changes)
     for folder, package in _packages(toolbox, source, changes, files):
@@ -266,8 +269,15 @@ def probe(
         root, module = module_of(source, folder)
         for name, text in disk.read_tree(PACKAGE / "golang" / "strangers").items():
             added[f"{root}/{strangers}/{name}".lstrip("/")] = text
+        switches.add(f"{root}/{strangers}/doubts.go".lstrip("/"))
         for name, found in suspects.items():
             added[name] = _instrumented(package, name, found, strangers, module)
             for method, signature in found:
                 methods.append(Method(name, signature.line, f"{signature.receiver.base}.{method.name}"))
-    return Probe({**changes, **added}, methods) if methods else None
+    if not methods:
+        return None
+    doubting, control = (
+        {**changes, **added, **dict.fromkeys(switches, b"package strangers\n\nconst Doubts = %s\n" % value)}
+        for value in (b"true", b"false")
+    )
+    return Probe(doubting, control, methods)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from riido.api import Verifier, load_task, lock_task
 from riido.core import records
-from tests.samples import SOURCE, loose, loose_task, patch
+from tests.samples import RIGHT, SOURCE, loose, loose_task, patch
 
 BASE = {"go.mod": SOURCE["go.mod"], "shout.go": loose("func Shout(path string) string { return path }")}
 BASE |= {"shared/golden/old.txt": "OLD", "shared/golden/old.in": "old"}
@@ -231,3 +231,14 @@ def test_a_comparison_that_holds_for_everything_is_found(tmp_path):
     assert verify(patch(version(1, "v.N == o.N"), source)).status == "accepted"
     [fault] = verify(patch(version(0, "v == o || true"), source)).diagnostics
     assert (fault.file, "V.Equal" in fault.message) == ("v.go", True)
+
+
+def test_a_comparison_that_has_effects_is_not_taken_for_an_empty_one(tmp_path):
+    def asserter(condition):
+        equal = f"func (a *A) Equal(got A) bool {{ if {condition} {{ a.Fail() }}; return a.N == got.N }}"
+        return {"a.go": loose(f"type A struct{{ N int; Fail func() }}\n{equal}")}
+
+    source = SOURCE | asserter("a.N != got.N")
+    test = loose("func TestDouble(t *testing.T) { (&A{4, t.Fail}).Equal(A{N: Double(2)}) }")
+    task = lock_task(loose_task(tmp_path / "t", source=source, contract={"a_test.go": test}))
+    assert Verifier(task).verify(patch(RIGHT | asserter("got.N != a.N"), source)).status == "accepted"
