@@ -21,18 +21,23 @@ from riido.tasks.trial import Trial
 from riido.tasks.verdict import Diagnostic
 from riido.tasks.workbench import Written
 
-# With the first two runs, an order that holds half the time holds in all of them once in 512 times.
-_RANDOM_RUNS, _RANDOM_RUNS_TO_CONFIRM = 7, 10
+# In a map of about ten entries, two keep their order of insertion in up to four walks of five.
+_MOST_RANDOM_RUNS, _LEAST_RANDOM_RUNS, _RANDOM_SECONDS = 28, 7, 3
 _MOST_RETRIES, _LEAST_RETRIES, _RETRY_SECONDS = 7, 3, 2
 _SOURCES_OF_CHANCE = {"math/rand", "math/rand/v2", "crypto/rand"}
 _MOST_WHOLE_RUNS = 12
 _OTHER_ORDER = "these tests passed once and failed when repeated: they depend on a map's order, or on chance"
 
 
+def _random_runs(first: Results) -> int:
+    affordable = int(_RANDOM_SECONDS / first.outcome.seconds)
+    return max(_LEAST_RANDOM_RUNS, min(affordable, _MOST_RANDOM_RUNS))
+
+
 def other_orders(run: Results) -> Iterator[tuple[Order, set[str] | None]]:
     """The further runs that a first one calls for, each with its top-level tests, or None for all."""
     called_for = [("one place", Order.BACKWARD), ("several places", Order.ALTERNATING)]
-    called_for += [("by chance", Order.RANDOM)] * _RANDOM_RUNS
+    called_for += [("by chance", Order.RANDOM)] * _random_runs(run)
     for kind, order in called_for:
         if tests := run.walks.get(kind):
             yield order, None if "" in tests else tests
@@ -107,7 +112,7 @@ class Judge:
 
     def _confirmed(self, first: Results, order: Order) -> Results | None:
         """A test may need those that were left out, so a failure counts only in a run of them all."""
-        for _ in range(_RANDOM_RUNS_TO_CONFIRM if "by chance" in first.walks else 1):
+        for _ in range(_random_runs(first) if "by chance" in first.walks else 1):
             if self._suite.failing(whole := self._suite.run(first.package, order)):
                 return whole
         return None
@@ -116,7 +121,7 @@ class Judge:
         """A run that fails when it is repeated, if there is one."""
         suite, further = self._suite, list(other_orders(first))
         if _brings_chance(suite.trial):
-            further += [(Order.RANDOM, None)] * _RANDOM_RUNS
+            further += [(Order.RANDOM, None)] * _LEAST_RANDOM_RUNS
         changed = {*suite.trial.changes, *self._bench.reference.taken}
         if not further or not suite.trial.links_any(first.package, changed):
             return None

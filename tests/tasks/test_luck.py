@@ -69,12 +69,12 @@ def test_unsorted_keys_are_rejected_every_time(verifier, way):
 @pytest.mark.parametrize(("way", "status"), [("slices.Sort(keys)", "accepted"), ("", "rejected")])
 def test_two_entries_of_a_large_map_are_not_left_to_one_draw(verifier, way, status):
     body = f"""large := maps.Clone(m)
-    for n := range 99 {{ large[fmt.Sprint("x", n)] = 0 }}
+    for n := range 7 {{ large[fmt.Sprint("x", n)] = 0 }}
     for _, k := range walk(large) {{ if large[k] != 0 {{ keys = append(keys, k) }} }}
     {way}"""
-    # Each verdict is wrong once in 400 times, where a single run would be wrong in half.
-    statuses = [verifier.verify(patch(keys(body), BASE)).status for _ in range(6)]
-    assert statuses.count(status) >= 5 + (status == "accepted")
+    # A verdict is wrong less than once in 400 times, where most single runs would be.
+    statuses = [verifier.verify(patch(keys(body), BASE)).status for _ in range(4)]
+    assert statuses.count(status) >= 3 + (status == "accepted")
 
 
 def test_a_fault_of_order_can_be_a_task_but_not_a_reference(tmp_path):
