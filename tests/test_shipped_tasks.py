@@ -6,6 +6,7 @@ import re
 import pytest
 
 from riido.authoring import conditions, review
+from riido.tasks import comparisons
 from riido.tasks.task import load, shipped_ids
 from riido.tasks.verifier import Verifier
 from tests.authoring.relock import HELD
@@ -72,3 +73,11 @@ def test_an_unsupported_shape_is_unknown_before_anything_runs(name, control):
     verdict = Verifier(name).verify(load(name).controls()[f"controls/{control}"])
     assert (verdict.status, verdict.reason) == ("verifier_unknown", "unsupported_shape")
     assert verdict.checks["tests"] == "not_run"
+
+
+def test_formatting_a_type_calls_for_no_probe_of_its_comparisons(monkeypatch):
+    probes, probe = [], comparisons.probe
+    monkeypatch.setattr(comparisons, "probe", lambda *given: probes.append(probe(*given)))
+    verifier = Verifier("go55-uuid-canonical-parse-v2")
+    assert b"type URNPrefixError struct{" in verifier.task.reference
+    assert (verifier.verify(verifier.task.reference).status, probes) == ("accepted", [None])

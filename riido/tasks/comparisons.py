@@ -71,7 +71,9 @@ class _File(NamedTuple):
     facts: FileMentions
 
     def written(self, declared: Declared) -> bytes:
-        return self.text[declared.start : declared.end]
+        """Without its spaces, unless some may be in a literal, so that gofmt changes no declaration."""
+        text = self.text[declared.start : declared.end]
+        return text if re.search(rb"[\"'`]", text) else text.translate(None, b" \t")
 
 
 def _is_comparison(name: str) -> bool:
