@@ -14,7 +14,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from benchmarks.measure import RIIDO, finish, medians, report, seconds
-from riido.adopt.reader import Reader, Search
+from riido.adopt.assessor.reader import Reader, Search
 from riido.adopt.snapshot import Snapshot
 from tests import support
 from tests.adopt import scripted

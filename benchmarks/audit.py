@@ -15,11 +15,12 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.measure import RIIDO, finish, medians, report
-from riido.core import freezing, shipped
-from riido.golang import toolchains
+from riido.core import shipped
+from riido.core.git import freezing
+from riido.golang.toolchain import releases
 
 TOKENIZER = (shipped.RECIPES / "audits/tokenizer/tokenizer.go").read_text()
-TOOLCHAIN = toolchains.find()
+TOOLCHAIN = releases.find()
 ENVIRONMENT = os.environ | {"GOROOT": str(TOOLCHAIN.root), "GOTOOLCHAIN": "local", "CGO_ENABLED": "0"}
 # An installed riido has its bytecode.
 ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)

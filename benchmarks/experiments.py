@@ -6,8 +6,8 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.measure import RIIDO, finish, medians, report
-from riido.experiments import results
-from riido.experiments.summary import summarise
+from riido.experiments.analysis.summary import summarise
+from riido.experiments.ledger import results
 from riido.reports import experiment, experiment_page
 from tests.experiments import synthetic
 from tests.support import git

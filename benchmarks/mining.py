@@ -14,9 +14,9 @@ from pathlib import Path
 from benchmarks.measure import RIIDO, finish, report, seconds
 from riido.core import cache, files
 from riido.core.git import git
-from riido.golang import toolchains
-from riido.tasks import sources
-from riido.tasks.task import load
+from riido.golang.toolchain import releases
+from riido.task import sources
+from riido.task.loading import load
 
 RUNS, COMMITS, ROUNDS = 3, 8, 3
 TEST = """package version
@@ -82,7 +82,7 @@ def by_riido(repository, count):
 
 def compare(root, count):
     """Seconds a commit for each way, outside the tests' own running time."""
-    changes, own, toolchain = history(root / "history", count), [], toolchains.find()
+    changes, own, toolchain = history(root / "history", count), [], releases.find()
     files.write_tree(root / "plain", sources.base_tree(load("version-bump")))
     plain = seconds(lambda: own.append(by_go_test(root / "plain", changes, toolchain)))
     mined = seconds(lambda: by_riido(root / "history", count))

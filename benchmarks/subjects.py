@@ -13,13 +13,16 @@ import msgspec
 
 from benchmarks.measure import RIIDO
 from riido.core import cache, files, records
-from riido.golang import modules, toolchains
-from riido.tasks import diffs, locking, patches, sources
-from riido.tasks.lock import LOCK_FILE
-from riido.tasks.task import Task, load
+from riido.golang.modules import downloads
+from riido.golang.toolchain import releases
+from riido.patch import apply, diffs
+from riido.task import sources
+from riido.task.loading import Task, load
+from riido.task.lock import LOCK_FILE
+from riido.verify.locking import locker
 
 JOBS = 2
-TOOLCHAIN = toolchains.find()
+TOOLCHAIN = releases.find()
 
 
 class Subject(NamedTuple):
@@ -44,12 +47,12 @@ class Subject(NamedTuple):
 def shipped(name, file):
     task = load(name)
     base = sources.base_tree(task)
-    return Subject(task, base, patches.apply(base, task.reference), file)
+    return Subject(task, base, apply.apply(base, task.reference), file)
 
 
 def published(folder, module, version, checksum, file, packages=("./...",)):
     """The task is to undo a change that keeps one file from compiling."""
-    solved = modules.module_tree(TOOLCHAIN, module, version, checksum)
+    solved = downloads.module_tree(TOOLCHAIN, module, version, checksum)
     base = solved | {file: solved[file] + b"\nvar _ = undefined\n"}
     repository = files.make_folder(folder / "source")
     diffs.commit_trees(repository, base)
@@ -62,7 +65,7 @@ source = {{ git = "source", commit = "{commit}" }}
 """
     parts = {"task.toml": definition.encode(), "prompt.md": b"Make it compile.\n"}
     files.write_tree(folder, parts | {"reference.patch": diffs.diff(base, solved)})
-    return Subject(locking.lock(folder, runs=2), base, solved, file)
+    return Subject(locker.lock(folder, runs=2), base, solved, file)
 
 
 def without_tests(subject):
@@ -88,7 +91,7 @@ class GoTest:
 
     def __init__(self, subject, folder, gocache):
         self._subject, self._copies = subject, queue.SimpleQueue()
-        self._modules = modules.dependencies(TOOLCHAIN, subject.solved)
+        self._modules = downloads.dependencies(TOOLCHAIN, subject.solved)
         self.env = {
             "PATH": f"{TOOLCHAIN.root}/bin",
             "GOCACHE": str(gocache),

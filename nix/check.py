@@ -17,9 +17,9 @@ from stand_in import SYSTEM, Nix
 from riido import __version__
 from riido.cli.boundary import guarded
 from riido.core import cache, files, process
-from riido.core.circumstance import host_platform
 from riido.core.digests import sha256_file
-from riido.golang import pins, toolchains
+from riido.core.records.circumstance import host_platform
+from riido.golang.toolchain import pins, releases
 
 RELEASE = pins.table().default
 NAME = RELEASE.replace(".", "_")
@@ -63,7 +63,7 @@ def check_changed_archive(nix: Nix, root: Path) -> None:
 def check_shell(nix: Nix, env: dict[str, str]) -> Path:
     """Returns the toolchain's folder in the store."""
     script = (
-        "import importlib.util, shutil, riido.golang.toolchains as t\n"
+        "import importlib.util, shutil, riido.golang.toolchain.releases as t\n"
         "assert not importlib.util.find_spec('pip')\n"
         "print(t.find().root, *map(shutil.which, 'bwrap git go gofmt nox python riido'.split()), sep='\\n')"
     )
@@ -92,7 +92,7 @@ def check_changed_store(nix: Nix, root: Path, env: dict[str, str]) -> None:
 
 
 def main() -> int:
-    root, env = toolchains.find().root, {"RIIDO_CACHE": str(cache.root())}
+    root, env = releases.find().root, {"RIIDO_CACHE": str(cache.root())}
     # A store's path may hold no space or link.
     folder = Path(tempfile.mkdtemp(prefix="riido-nix-", dir=os.path.realpath("/tmp")))
     try:

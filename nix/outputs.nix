@@ -11,7 +11,7 @@ let
     replaceStrings
     ;
   readToml = path: builtins.fromTOML (builtins.readFile path);
-  pins = readToml ../riido/golang/pins.toml;
+  pins = readToml ../riido/golang/toolchain/pins.toml;
   pyproject = readToml ../pyproject.toml;
 
   toolchains = mapAttrs (
@@ -68,7 +68,7 @@ let
   pinProgram = import ./program.nix pkgs;
   agents = import ./agents.nix {
     inherit pinProgram platform;
-    programs = readToml ../riido/experiments/programs.toml;
+    programs = readToml ../riido/experiments/agents/programs.toml;
   };
 
   # A dot would split an attribute's name on the command line, so go1.27.3 is go1_27_3.

@@ -2,12 +2,12 @@
 
 from riido.batch.local import verify_all
 from riido.core.errors import Refusal, RiidoError, Unavailable
-from riido.tasks.checkout import checkout
-from riido.tasks.locking import lock as lock_task
-from riido.tasks.task import Task, shipped_ids
-from riido.tasks.task import load as load_task
-from riido.tasks.verdict import Diagnostic, Verdict
-from riido.tasks.verifier import Verifier
+from riido.task.checkout import checkout
+from riido.task.loading import Task, shipped_ids
+from riido.task.loading import load as load_task
+from riido.verify.locking.locker import lock as lock_task
+from riido.verify.verdict import Diagnostic, Verdict
+from riido.verify.verifier import Verifier
 
 __all__ = [
     "Diagnostic",

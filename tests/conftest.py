@@ -5,8 +5,8 @@ import signal
 import pytest
 from hypothesis import settings
 
-from riido.golang import toolchains
-from riido.tasks.locking import lock
+from riido.golang.toolchain import releases
+from riido.verify.locking.locker import lock
 from tests.samples import make_task
 
 # A shell starts a background job with Ctrl-C ignored, and every command under test would inherit that.
@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def toolchain():
-    return toolchains.find()
+    return releases.find()
 
 
 @pytest.fixture(scope="session")

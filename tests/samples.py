@@ -2,7 +2,7 @@
 
 import re
 
-from riido.tasks.diffs import diff
+from riido.patch.diffs import diff
 from tests.support import write
 
 COMMON = (

@@ -5,10 +5,11 @@ import re
 
 import pytest
 
-from riido.authoring import conditions, review
-from riido.tasks import comparisons
-from riido.tasks.task import load, shipped_ids
-from riido.tasks.verifier import Verifier
+from riido.authoring.prompts import conditions
+from riido.authoring.review import reviewer
+from riido.task.loading import load, shipped_ids
+from riido.verify.checks import comparisons
+from riido.verify.verifier import Verifier
 from tests.authoring.relock import HELD
 
 # Their prompts are kept as they were before the conditions were stated.
@@ -45,7 +46,7 @@ def test_a_prompt_states_the_conditions_as_they_are_now(name):
 
 @pytest.mark.parametrize("name", CURRENT)
 def test_its_controls_are_right_and_its_prompt_is_fair(name):
-    assert review.check(name, runs=1, mutants=0, tamper=False).findings == []
+    assert reviewer.check(name, runs=1, mutants=0, tamper=False).findings == []
 
 
 @pytest.mark.parametrize(("first", "second"), FIRST_VERSIONS.items())

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from riido.adopt import plan
+from riido.adopt.plan import markdown
 from riido.adopt.proposal import DROPPABLE, Action, Agreement, Decision, Finding, Proposal, Proposed, Rung
 from riido.adopt.store import Store
 from riido.core import files, git
@@ -103,7 +103,7 @@ def decide(
         dropped = {item.id for item in before.items if item.state == "dropped"}
         dropped -= {item.id for item, _ in chosen}
         dropped |= {item.id for item, action in chosen if action == "drop"}
-        content = plan.parse(proposal.plan_text).without(dropped).encode()
+        content = markdown.parse(proposal.plan_text).without(dropped).encode()
         _require_writable(store, path, content, log)
         decisions = [
             Decision(

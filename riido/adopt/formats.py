@@ -1,7 +1,7 @@
 """The files of adopt that people write or read."""
 
-from riido.adopt.attempts import Row
-from riido.adopt.issues import Issue
+from riido.adopt.plan.attempts import Row
+from riido.adopt.plan.issues import Issue
 from riido.adopt.proposal import Decision, Proposal
 
 FORMATS: dict[str, type] = {

@@ -8,14 +8,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from riido.adopt import assessor, checks, decisions, issues, plan, roles, rungs, symbols
-from riido.adopt.citations import PlanText
-from riido.adopt.plan import Item
+from riido.adopt import decisions, rungs, symbols
+from riido.adopt.assessor import assessing
+from riido.adopt.assessor.citations import PlanText
+from riido.adopt.checks.commands import Settings, run_all
+from riido.adopt.plan import issues, markdown
+from riido.adopt.plan.markdown import Item
 from riido.adopt.proposal import Attempt, Evidence, Finding, Proposal
 from riido.adopt.snapshot import Snapshot
 from riido.adopt.store import Store, identified
 from riido.core import git
 from riido.core.errors import Refusal
+from riido.models import roles
 
 Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 _LISTED = 5
@@ -25,8 +29,8 @@ class Request(NamedTuple):
     issues: str | None = None
     attempts: Sequence[tuple[str, Attempt]] = ()
     base: str | None = None
-    verify: checks.Settings = checks.Settings()
-    assessor: "assessor.Assessor | None" = None
+    verify: Settings = Settings()
+    assessor: "assessing.Assessor | None" = None
     jobs: int = 4
 
 
@@ -76,7 +80,7 @@ def inspect(
     store: Store, request: Request, progress: Progress = lambda *_: nullcontext(lambda: None)
 ) -> Proposal:
     text = store.plan_text()
-    parsed = plan.parse(text, store.plan_name)
+    parsed = markdown.parse(text, store.plan_name)
     if not parsed.items:
         remedy = "An item is a checkbox, or a heading or table row that starts with an id such as T1."
         raise Refusal("no_items", f"{store.plan_name} has no items", remedy)
@@ -90,7 +94,7 @@ def inspect(
 
     if commands := list(dict.fromkeys(command for item in found for command in item.commands)):
         with progress("verify", len(commands)) as advance:
-            ran = checks.run_all(commands, snapshot, base, request.verify, request.jobs, advance)
+            ran = run_all(commands, snapshot, base, request.verify, request.jobs, advance)
         for item in found:
             found[item] = replace(found[item], checks=[ran[command] for command in item.commands])
 
@@ -101,7 +105,7 @@ def inspect(
     if request.assessor:
         with progress("assess", len(unproven)) as advance:
             source = PlanText(store.plan_name, text)
-            assessed = assessor.assess(
+            assessed = assessing.assess(
                 request.assessor, unproven, snapshot, source, store.assessments, request.jobs, advance
             )
         for item, assessment in assessed.items():

@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import field
 
-from riido.adopt.roles import Spending
 from riido.core.records import Record
+from riido.models.roles import Spending
 
 Proposed = Literal["done", "unconfirmed", "ambiguous", "todo"]
 Rung = Literal["box", "issue", "verify", "assessor", "none"]

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from riido.adopt.plan import Item
+from riido.adopt.plan.markdown import Item
 from riido.adopt.proposal import Occurrence
 from riido.adopt.snapshot import Snapshot, matches_in
 

@@ -9,8 +9,8 @@ from msgspec import UNSET, Raw
 
 from riido.audit import limits
 from riido.audit.evidence import Case, Dataset, Property
+from riido.audit.programs.signatures import Signature
 from riido.audit.recipe import ListedCase, ListedProperty, Recipe, Row
-from riido.audit.signatures import Signature
 from riido.audit.values import Fitter, Unfit
 from riido.core import files, records
 from riido.core.errors import Refusal

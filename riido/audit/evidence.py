@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from riido.audit.recipe import Mebibytes, Name, Row, Seconds, Source, require_paired
 from riido.core import records
-from riido.core.circumstance import Circumstance
 from riido.core.errors import Refusal
 from riido.core.records import Record
+from riido.core.records.circumstance import Circumstance
 
 DATASET, PLAN, RESULTS = "dataset.json", "plan.json", "results.json"
 Commit = Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from riido.audit.inputs import Inputs
+from riido.audit.run.inputs import Inputs
 from riido.core import files, limits
-from riido.golang import facts, modules, toolchains
 from riido.golang.command import GOMODCACHE, GOROOT, SOURCE
-from riido.golang.toolchains import Toolchain
+from riido.golang.facts import source_facts
+from riido.golang.modules import downloads
+from riido.golang.toolchain import releases
+from riido.golang.toolchain.releases import Toolchain
 
 
 class Excerpt(NamedTuple):
@@ -18,7 +20,7 @@ class Excerpt(NamedTuple):
 
 
 def _read(inputs: Inputs, toolchain: Toolchain, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-    held = modules.dependencies(toolchain, inputs.tree, inputs.plan.build.module.folder)
+    held = downloads.dependencies(toolchain, inputs.tree, inputs.plan.build.module.folder)
     roots = {GOMODCACHE: held.path, GOROOT: toolchain.root}
     for path in paths:
         root, _, name = path.removeprefix("/").partition("/")
@@ -30,12 +32,12 @@ def _read(inputs: Inputs, toolchain: Toolchain, paths: Sequence[str]) -> Iterato
 
 def find(inputs: Inputs) -> dict[str, list[Excerpt]]:
     """For each source, its declaration and then those of the package's functions that it names."""
-    toolchain = toolchains.find(inputs.plan.toolchain)
+    toolchain = releases.find(inputs.plan.toolchain)
     functions, found = {source.id: source.function for source in inputs.dataset.sources}, {}
     for program in inputs.plan.build.programs:
         texts = dict(_read(inputs, toolchain, program.files))
         declared, callable_names = {}, set()
-        for name, outline in facts.outline(toolchain, texts).items():
+        for name, outline in source_facts.outline(toolchain, texts).items():
             for each in outline.declarations:
                 text = texts[name][each.start : each.end].decode(errors="replace")
                 declared[f"{each.receiver}.{each.name}".lstrip(".")] = Excerpt(name, each.line, text)

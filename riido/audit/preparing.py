@@ -3,16 +3,18 @@
 import os
 from pathlib import Path
 
-from riido.audit import dataset, generating, module, programs, signatures, workshop
+from riido.audit import dataset
 from riido.audit.evidence import DATASET, PLAN, Plan
+from riido.audit.programs import compiling, generating, module, signatures, workshop
 from riido.audit.recipe import Recipe
-from riido.core import files, freezing, git, limits, records, shipped
-from riido.core.circumstance import host_platform
+from riido.core import files, git, limits, records, shipped
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
+from riido.core.git import freezing
 from riido.core.records import Record
+from riido.core.records.circumstance import host_platform
 from riido.core.threads import Beside
-from riido.golang import toolchains
+from riido.golang.toolchain import releases
 
 RECIPE_FILE = "audit.toml"
 
@@ -55,7 +57,7 @@ def prepare(
     files.require_new(out)
     path = recipe_path(recipe_name)
     recipe = records.read_toml(path, Recipe)
-    with Beside(lambda: toolchains.find(go or recipe.toolchain)) as finding:
+    with Beside(lambda: releases.find(go or recipe.toolchain)) as finding:
         repository, name = freezing.locate(path)
         commit = git.resolve_commit(repository, source_commit or "HEAD")
         folder = module.find_folder(repository, commit, name.rpartition("/")[0], recipe.module)
@@ -68,7 +70,7 @@ def prepare(
             generating.design(shop, bound, recipe.sources),
             files.make_folder(shop.scratch / "built"),
         )
-        with programs.making(shop, build, built) as archives:
+        with compiling.making(shop, build, built) as archives:
             listed = dataset.read_cases(recipe, path)
             data = dataset.make(recipe, listed, signatures.read(toolchain, build, archives)).stored()
         limits.RECORD.check(len(data), DATASET)
@@ -80,11 +82,11 @@ def prepare(
             toolchain_identity=toolchain.identity,
             platform=host_platform(),
             build=build,
-            executables=programs.digests(build, built),
+            executables=compiling.digests(build, built),
             timeout_seconds=float(recipe.timeout_seconds),
             memory_mib=recipe.memory_mib,
         )
-        programs.kept(plan, built.rename)
+        compiling.kept(plan, built.rename)
     with files.new_folder(out) as draft:
         files.write_atomic(draft / DATASET, data)
         records.write(draft / PLAN, plan)

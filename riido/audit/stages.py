@@ -3,10 +3,12 @@
 import shlex
 from pathlib import Path
 
-from riido.audit import preparing, running
-from riido.audit.running import Audited, Progress
-from riido.core import files, freezing
+from riido.audit import preparing
+from riido.audit.run import running
+from riido.audit.run.running import Audited, Progress
+from riido.core import files
 from riido.core.errors import Refusal, RiidoError
+from riido.core.git import freezing
 
 
 def run_all(

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import tomli_w
 
-from riido.authoring import split
-from riido.authoring.split import Tree
+from riido.authoring.solved import split
+from riido.authoring.solved.split import Tree
 from riido.core import files
-from riido.tasks import patches, sources
-from riido.tasks.task import Task, load
+from riido.patch import apply
+from riido.task import sources
+from riido.task.loading import Task, load
 
 _AGENT_SECONDS, _BUILD_SECONDS = 1800, 600
 _DOCKERFILE = """FROM golang:{version}
@@ -80,7 +81,7 @@ def _configuration(task: Task) -> str:
 
 def _contents(task: Task) -> dict[str, bytes]:
     base = sources.base_tree(task)
-    solved = patches.apply(base, task.reference)
+    solved = apply.apply(base, task.reference)
     changed, module = split.changed(base, solved), _archive(base)
     steps = ["#!/bin/bash", "set -e", "cd /app", "tar --no-same-owner -xf /solution/solution.tar"]
     steps += [f"rm -- {shlex.quote(name)}" for name in changed if name not in solved]

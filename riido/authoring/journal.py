@@ -15,7 +15,7 @@ from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.records import Record
 from riido.core.text import excerpt
 from riido.core.threads import as_completed
-from riido.tasks.lock import LOCK_FILE
+from riido.task.lock import LOCK_FILE
 
 T = TypeVar("T")
 # Given a label and a total, it yields a function to call after each step.

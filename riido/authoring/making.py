@@ -9,17 +9,19 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import tomli_w
 
-from riido.authoring import conditions, prompts, solution, split
-from riido.authoring.needs import needs
-from riido.authoring.split import Tree
+from riido.authoring.prompts import conditions, drafting
+from riido.authoring.prompts.required_api import needs
+from riido.authoring.solved import solution, split
+from riido.authoring.solved.split import Tree
 from riido.core import files, records
 from riido.core.digests import key
 from riido.core.errors import Refusal
-from riido.golang import toolchains
-from riido.tasks import diffs, locking
-from riido.tasks.definition import Definition
-from riido.tasks.lock import Lock
-from riido.tasks.workbench import declared_go
+from riido.golang.toolchain import releases
+from riido.patch import diffs
+from riido.task.definition import Definition
+from riido.task.lock import Lock
+from riido.verify.locking import locker
+from riido.verify.prepared_task import declared_go
 
 _ONE_IN = 8
 
@@ -40,7 +42,7 @@ class Settings(NamedTuple):
     def check(self) -> None:
         """Refuse a bad choice once, before it can be recorded as each item's fault."""
         self.definition(id="any", mutable=["*.go"], source={"path": "source"})
-        toolchains.find(self.go)
+        releases.find(self.go)
 
 
 class Work(NamedTuple):
@@ -105,12 +107,12 @@ def make(
         remedy = "Choose an id of ASCII letters, digits, `.`, `_`, `+` and `-`."
         raise Refusal("invalid_id", f"{keys['id']!r} cannot be a task's id", remedy)
     _require_utf8([*work.contract, *work.reference])
-    toolchain = toolchains.find(settings.go)
+    toolchain = releases.find(settings.go)
     scope = {"mutable": split.mutable_patterns(work.reference), "packages": work.packages}
     definition = settings.definition(**scope | dict(keys))
     parsed = solution.parse(toolchain, work.base, work.solved, work.contract)
     language = declared_go({**work.base, **definition.source.stand_ins()}["go.mod"])[0]
-    prompt = conditions.with_conditions(prompts.draft(request, needs(parsed)), definition, language)
+    prompt = conditions.with_conditions(drafting.draft(request, needs(parsed)), definition, language)
     contents = {"task.toml": _toml(definition), "prompt.md": prompt.encode()}
     contents["reference.patch"] = diffs.diff(work.base, work.solved)
     contents |= {f"contract/{name}": content for name, content in work.contract.items()}
@@ -119,7 +121,7 @@ def make(
     with files.new_folder(folder) as draft:
         files.write_tree(draft, contents)
         try:
-            lock = locking.lock(
+            lock = locker.lock(
                 draft,
                 go=settings.go,
                 runs=settings.runs,

@@ -5,16 +5,20 @@ from collections.abc import Iterable
 from pathlib import Path
 from posixpath import dirname
 
-from riido.authoring import go_mod, history, limits, making, prompts, provenance
+from riido.authoring import limits, making
 from riido.authoring.making import Settings, Work
-from riido.authoring.split import Tree
-from riido.core import files, freezing, git
+from riido.authoring.prompts import drafting
+from riido.authoring.solved import go_mod, history, provenance
+from riido.authoring.solved.split import Tree
+from riido.core import files, git
 from riido.core import limits as core_limits
 from riido.core.errors import Refusal
-from riido.golang import modules, toolchains
-from riido.tasks import patches
-from riido.tasks.lock import Lock
-from riido.tasks.task import DEFINITION_FILE
+from riido.core.git import freezing
+from riido.golang.modules import downloads
+from riido.golang.toolchain import releases
+from riido.patch import apply
+from riido.task.loading import DEFINITION_FILE
+from riido.task.lock import Lock
 
 
 def _read_folder(folder: Path) -> dict[str, bytes]:
@@ -54,7 +58,7 @@ def _published(source: str, checksum: str | None, settings: Settings) -> tuple[T
     if not checksum:
         remedy = f"If it is a module, pass --sum; `go mod download -json {source}` prints it."
         raise Refusal("bad_path", f"{source} is not a folder", remedy)
-    tree = modules.module_tree(toolchains.find(settings.go), module, version, checksum)
+    tree = downloads.module_tree(releases.find(settings.go), module, version, checksum)
     return tree, {"module": module, "version": version, "sum": checksum}
 
 
@@ -98,13 +102,13 @@ def new(
         before = _read_folder(Path(source))
     elif commit:
         before, after, found = _committed(Path(source), commit)
-        request, origin = prompts.from_commit_message(found.message), {"commit": found.id}
+        request, origin = drafting.from_commit_message(found.message), {"commit": found.id}
     else:
         after, before = _read_folder(Path(source)), _head(Path(source))
     if solved:
         after = _read_folder(solved)
     elif patch:
-        after = patches.apply(before, files.read_bytes(patch, limits.SOLUTION))
+        after = apply.apply(before, files.read_bytes(patch, limits.SOLUTION))
     before, after = (_without_answers(tree, source, (solved, patch, prompt)) for tree in (before, after))
     after = _as_saved_before(before, after)
     stand_in = go_mod.source_keys(before, after, pinned.get("module", "example.com/module"), settings.go)

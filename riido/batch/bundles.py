@@ -9,11 +9,11 @@ from riido.batch.local import Outcome
 from riido.core import forks
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.sandbox import turns
-from riido.tasks.lock import Lock
-from riido.tasks.sources import source_tree
-from riido.tasks.task import Draft, Task, bind
-from riido.tasks.verifier import Verifier
-from riido.tasks.workbench import code_digest
+from riido.task.loading import Draft, Task, bind
+from riido.task.lock import Lock
+from riido.task.sources import source_tree
+from riido.verify.prepared_task import code_digest
+from riido.verify.verifier import Verifier
 
 _opening = forks.Lock()
 

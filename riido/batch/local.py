@@ -9,8 +9,8 @@ from typing import NamedTuple
 from riido.core.errors import RiidoError
 from riido.core.threads import as_completed, in_order, processors
 from riido.sandbox import turns
-from riido.tasks.verdict import Verdict
-from riido.tasks.verifier import Verifier
+from riido.verify.verdict import Verdict
+from riido.verify.verifier import Verifier
 
 
 class Work(NamedTuple):

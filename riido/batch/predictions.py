@@ -15,7 +15,7 @@ from riido.core import files
 from riido.core.errors import Refusal
 from riido.core.records import Record
 from riido.core.text import printable
-from riido.tasks.definition import TASK_ID
+from riido.task.definition import TASK_ID
 
 
 class Prediction(msgspec.Struct, kw_only=True):

@@ -12,7 +12,7 @@ import msgspec
 from riido.batch import limits
 from riido.core import files, records
 from riido.core.errors import Refusal
-from riido.tasks.verdict import Verdict
+from riido.verify.verdict import Verdict
 
 # Keys are sorted, so this is how every line starts.
 _START = b'{"cause":'

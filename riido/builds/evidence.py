@@ -4,9 +4,10 @@ from pathlib import Path
 
 from riido.builds import provenance
 from riido.builds.record import BUILD_FILE, PROVENANCE_FILE, RECORD_FILES, Build
-from riido.core import files, limits, records, seals
+from riido.core import files, limits, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
+from riido.core.records import seals
 
 
 def _with_provenance(build: Build, stored: bytes) -> dict[str, bytes]:

@@ -12,13 +12,15 @@ from riido import sandbox
 from riido.builds import recipe as recipes
 from riido.builds.recipe import Recipe
 from riido.builds.record import EVIDENCE, RECORD_FILES, Go, RecipeFile, Source
-from riido.core import cache, files, freezing, git, records
-from riido.core.circumstance import host_platform
+from riido.core import cache, files, git, records
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal
+from riido.core.git import freezing
+from riido.core.records.circumstance import host_platform
 from riido.core.text import excerpt
-from riido.golang import command, toolchains
-from riido.golang.toolchains import Toolchain
+from riido.golang import command
+from riido.golang.toolchain import releases
+from riido.golang.toolchain.releases import Toolchain
 
 _COMPILED = (".go", ".s", ".h", ".syso", "go.mod", "go.sum", ".pgo")
 _LINK = "120000"
@@ -110,7 +112,7 @@ def gather(repository: Path, recipe_file: RecipeFile, revision: str, go: str | N
     if (recipe := _frozen_recipe(repository, recipe_file)) is None:
         message = f"{recipe_file.path} is not in commit {recipe_file.commit[:12]}"
         raise Refusal("input_not_frozen", message, "Commit the recipe, for example with `riido freeze`.")
-    toolchain = toolchains.find(go or recipe.toolchain)
+    toolchain = releases.find(go or recipe.toolchain)
     names = (freezing.name_in(recipe.folder, name) for name in ("go.mod", "vendor/modules.txt"))
     go_mod, vendored = git.read_blobs(repository, (f"{commit}:{name}" for name in names))
     if go_mod is None:

@@ -13,12 +13,14 @@ from riido.builds import conditions
 from riido.builds.conditions import OUTPUT
 from riido.builds.inputs import Inputs
 from riido.builds.record import Build, Executable
-from riido.core import cache, circumstance, files, threads
+from riido.core import cache, files, threads
 from riido.core.digests import sha256_file
 from riido.core.errors import Refusal, Unavailable
+from riido.core.records import circumstance
 from riido.core.text import excerpt
-from riido.golang import command, modules
+from riido.golang import command
 from riido.golang.gocache import open_gocache
+from riido.golang.modules import downloads
 from riido.sandbox import Job, Mount, Outcome
 
 # Go fills every processor while it compiles, but links on one.
@@ -66,7 +68,7 @@ class Workshop:
         self.inputs = inputs
         self._progress = progress
         self._scratch = scratch
-        self._modules = modules.dependencies(inputs.toolchain, inputs.tree, inputs.recipe.folder)
+        self._modules = downloads.dependencies(inputs.toolchain, inputs.tree, inputs.recipe.folder)
         # Verdicts rest on the shared cache, so a recipe that could write to it has a cache of its own.
         self._gocache = (
             command.build_cache(inputs.toolchain) if inputs.recipe.is_plain else open_gocache(inputs.key)

@@ -70,16 +70,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _failed_attempts(path: Path) -> Iterator[tuple[str, "Attempt"]]:
-    from riido.adopt import attempts
+    from riido.adopt.plan import attempts
     from riido.adopt.proposal import Attempt
 
     if not path.is_dir():
         yield from attempts.failures(path)
         return
     from riido.core import files, limits, records
-    from riido.experiments import ledger, rules
+    from riido.experiments.ledger import rules, storage
 
-    journal = path / ledger.JOURNAL
+    journal = path / storage.JOURNAL
     # What follows the last line end is an entry that is still being written.
     for line in files.read_bytes(journal, limits.RECORD).split(b"\n")[:-1]:
         entry = records.decode(line, dict[str, str | rules.Entry], journal).get("entry")
@@ -89,10 +89,11 @@ def _failed_attempts(path: Path) -> Iterator[tuple[str, "Attempt"]]:
 
 
 def _request(args: argparse.Namespace) -> "Request":
-    from riido.adopt import checks, service
-    from riido.adopt.assessor import Assessor
+    from riido.adopt.assessor.assessing import Assessor
+    from riido.adopt.checks import commands
     from riido.adopt.inspection import Request
-    from riido.adopt.roles import Budget
+    from riido.models import service
+    from riido.models.roles import Budget
 
     assessor = None
     if args.assessor is not None:
@@ -101,7 +102,7 @@ def _request(args: argparse.Namespace) -> "Request":
     elif args.assessor_url:
         raise Refusal("unknown_model", "--assessor-url names no model", "Add --assessor openai:NAME.")
     attempts = [attempt for path in args.attempts or () for attempt in _failed_attempts(path)]
-    verify = checks.Settings(args.verify_timeout, args.verify_mount or (), args.verify_env or ())
+    verify = commands.Settings(args.verify_timeout, args.verify_mount or (), args.verify_env or ())
     return Request(args.issues, attempts, args.base, verify, assessor, args.jobs)
 
 
@@ -144,7 +145,7 @@ def _show(proposal: "Proposal") -> None:
 
 
 def _check_citations(store: "Store", args: argparse.Namespace) -> int:
-    from riido.adopt import citations
+    from riido.adopt.assessor import citations
     from riido.adopt.proposal import Proposal
     from riido.core import records
 
@@ -186,8 +187,10 @@ def _agreement(store: "Store", args: argparse.Namespace) -> int:
 
 
 def _decide(store: "Store", args: argparse.Namespace) -> "Proposal":
-    from riido.adopt import decisions, issues, service
+    from riido.adopt import decisions
+    from riido.adopt.plan import issues
     from riido.core import git
+    from riido.models import service
 
     expected = {
         "id": args.proposal,

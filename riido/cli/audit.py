@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from riido.cli import output
 
 if TYPE_CHECKING:
-    from riido.audit.running import Audited
+    from riido.audit.run.running import Audited
 
 _EPILOG = """examples:
   riido audit all tokenizer --out evidence/audits/mine
@@ -93,7 +93,7 @@ def prepare(args: argparse.Namespace, recipe: str, go: str | None = None) -> int
 
 def run(args: argparse.Namespace) -> int:
     _suit_python_to_tables()
-    from riido.audit import running
+    from riido.audit.run import running
 
     done = running.run(args.folder, args.out, input_commit=args.input_commit, progress=output.progress)
     _show_audited(done, as_json=args.json)

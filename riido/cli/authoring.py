@@ -10,7 +10,7 @@ from riido.cli import output
 if TYPE_CHECKING:
     from riido.authoring.journal import Summary
     from riido.authoring.making import Settings
-    from riido.authoring.review import Review
+    from riido.authoring.review.reviewer import Review
 
 _PARTITIONS = ("development", "training", "selection", "calibration", "final")
 _EXIT_CODES = {"passed": 0, "faulty": 1, "unknown": 3}
@@ -185,7 +185,7 @@ def _show_summary(summary: "Summary", args: argparse.Namespace, *, itemised: boo
 
 
 def _mine(args: argparse.Namespace) -> int:
-    from riido.authoring.mining import mine
+    from riido.authoring.mining.miner import mine
 
     chosen = {"revisions": args.range or ["HEAD"], "address": args.address}
     summary = mine(args.repository, args.out, _settings(args), **chosen, **_pace(args))
@@ -193,7 +193,7 @@ def _mine(args: argparse.Namespace) -> int:
 
 
 def _import(args: argparse.Namespace) -> int:
-    from riido.authoring import exercism, swebench
+    from riido.authoring.importers import exercism, swebench
 
     if args.dataset.is_dir():
         summary = exercism.import_exercises(args.dataset, args.out, _settings(args), **_pace(args))
@@ -224,7 +224,7 @@ def _describe(review: "Review") -> str:
 
 
 def _check(args: argparse.Namespace) -> int:
-    from riido.authoring.review import check
+    from riido.authoring.review.reviewer import check
 
     reviews = []
     for task in args.tasks:
@@ -247,7 +247,7 @@ def _check(args: argparse.Namespace) -> int:
 
 
 def _conditions(args: argparse.Namespace) -> int:
-    from riido.authoring.stating import state
+    from riido.authoring.prompts.restating import state
 
     paragraph, changed = state(args.task, write=args.write)
     if args.json:

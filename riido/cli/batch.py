@@ -85,12 +85,12 @@ def _show(summary: "Summary") -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from riido.batch.grading import Batch, task_ids
     from riido.batch.predictions import read_predictions
     from riido.batch.results import ResultsFile
-    from riido.batch.runner import Batch, task_ids
     from riido.batch.summary import summarise
     from riido.core.shipped import RECIPES
-    from riido.golang.toolchains import release_name
+    from riido.golang.toolchain.releases import release_name
 
     started, tasks = time.monotonic(), (args.tasks or RECIPES / "tasks").absolute()
     known, go = task_ids(tasks), args.go and release_name(args.go)

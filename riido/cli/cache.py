@@ -27,7 +27,8 @@ RIIDO_CACHE moves the cache. RIIDO_CACHE_GIB (10) caps what riido built there.""
 
 
 def run(args: argparse.Namespace) -> int:
-    from riido.core import cache, trimming
+    from riido.core import cache
+    from riido.core.cache import trimming
 
     dropped = []
     if args.action == "trim":

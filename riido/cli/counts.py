@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _run(args: argparse.Namespace) -> int:
     from msgspec.structs import astuple
 
-    from riido.experiments import census
+    from riido.experiments.counts import census
 
     found = census.count(args.paths)
     if args.json:

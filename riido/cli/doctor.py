@@ -56,14 +56,14 @@ def _limits() -> str:
 
 
 def _go(release: str | None) -> str:
-    from riido.golang import toolchains
+    from riido.golang.toolchain import releases
 
-    toolchain = toolchains.find(release)
+    toolchain = releases.find(release)
     return f"{toolchain.release} at {toolchain.root}" + ", which is not pinned" * (not toolchain.pinned)
 
 
 def _c_compiler() -> str:
-    from riido.golang.listing import c_compiler
+    from riido.golang.build.listing import c_compiler
 
     return c_compiler()
 

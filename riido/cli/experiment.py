@@ -11,7 +11,7 @@ from riido.core import files
 from riido.core.errors import Refusal
 
 if TYPE_CHECKING:
-    from riido.experiments.results import Status
+    from riido.experiments.ledger.results import Status
 
 _EPILOG = """examples, inside a Git repository:
   riido experiment new mine
@@ -115,25 +115,25 @@ def _show_status(args: argparse.Namespace, status: "Status") -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
-    from riido.experiments import controller
+    from riido.experiments.run import controller
 
     return _show_status(args, controller.run(args.folder, args.ledger, args.slots, output.note))
 
 
 def _status(args: argparse.Namespace) -> int:
-    from riido.experiments import results
+    from riido.experiments.ledger import results
 
     return _show_status(args, results.read(args.folder, args.ledger)[-1].results.status)
 
 
 def _stop(args: argparse.Namespace) -> int:
-    from riido.experiments import controller
+    from riido.experiments.run import controller
 
     return _show_status(args, controller.stop(args.folder, args.ledger))
 
 
 def _publish(args: argparse.Namespace) -> int:
-    from riido.experiments import results
+    from riido.experiments.ledger import results
 
     status = results.publish(args.folder, args.ledger, args.out)
     if module := results.module_that_builds(args.out):
@@ -146,8 +146,8 @@ def _publish(args: argparse.Namespace) -> int:
 
 
 def _report(args: argparse.Namespace) -> int:
-    from riido.experiments import results
-    from riido.experiments.summary import summarise
+    from riido.experiments.analysis.summary import summarise
+    from riido.experiments.ledger import results
     from riido.reports import experiment
 
     for path in filter(None, (args.markdown, args.html)):

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from riido.cli import output
-from riido.core import freezing
+from riido.core.git import freezing
 
 _EPILOG = """The commit holds these files alone, byte for byte. Other staged and unstaged work stays as it is.
 

@@ -8,7 +8,7 @@ from riido.cli import output
 from riido.core.errors import Refusal
 
 if TYPE_CHECKING:
-    from riido.replay.runner import Summary
+    from riido.replay.replaying import Summary
 
 _EPILOG = """examples:
   riido replay
@@ -71,10 +71,10 @@ def _run(args: argparse.Namespace) -> int:
         raise Refusal("invalid_setting", f"--jobs is {args.jobs}", "Give 1 or more.")
     if args.record is not None:
         return _record(args)
-    from riido.replay import runner, survey
+    from riido.replay import discovery, replaying
 
-    found = survey.survey(args.folder)
+    found = discovery.survey(args.folder)
     with output.progress("replaying", len(found.pieces)) as advance:
-        summary = runner.replay(found, go=args.go, jobs=args.jobs, advance=advance)
+        summary = replaying.replay(found, go=args.go, jobs=args.jobs, advance=advance)
     (output.show_json if args.json else _show)(summary)
-    return runner.EXIT_CODES[summary.status]
+    return replaying.EXIT_CODES[summary.status]

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from riido.cli import output
 
-FEATURES = ("tasks", "batch", "authoring", "builds", "audit", "experiments", "adopt", "replay")
+FEATURES = ("verify", "batch", "authoring", "builds", "audit", "experiments", "adopt", "replay")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -51,9 +51,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _list(args: argparse.Namespace) -> int:
     from riido.core import records
     from riido.core.shipped import RECIPES
-    from riido.tasks.definition import Definition
-    from riido.tasks.lock import LOCK_FILE
-    from riido.tasks.task import DEFINITION_FILE
+    from riido.task.definition import Definition
+    from riido.task.loading import DEFINITION_FILE
+    from riido.task.lock import LOCK_FILE
 
     rows = []
     for folder in sorted((args.folder or RECIPES / "tasks").iterdir()):
@@ -73,7 +73,7 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def show_spec(name: str) -> None:
-    from riido.tasks.task import load
+    from riido.task.loading import load
 
     task = load(name)
     output.show_json(
@@ -82,7 +82,7 @@ def show_spec(name: str) -> None:
 
 
 def _spec(args: argparse.Namespace) -> int:
-    from riido.tasks.task import load
+    from riido.task.loading import load
 
     if args.json:
         show_spec(args.task)
@@ -95,7 +95,7 @@ def _spec(args: argparse.Namespace) -> int:
 
 
 def _lock(args: argparse.Namespace) -> int:
-    from riido.tasks.locking import lock
+    from riido.verify.locking.locker import lock
 
     output.note(f"locking {args.task}: running the reference {args.runs} times, and the untouched source")
     task = lock(args.task, go=args.go, runs=args.runs)
@@ -118,8 +118,8 @@ def _lock(args: argparse.Namespace) -> int:
 
 
 def _checkout(args: argparse.Namespace) -> int:
-    from riido.tasks.checkout import checkout
-    from riido.tasks.task import load
+    from riido.task.checkout import checkout
+    from riido.task.loading import load
 
     task = load(args.task)
     checkout(task, args.folder)

@@ -24,8 +24,8 @@ def _run(args: argparse.Namespace) -> int:
     from riido.cli import output
     from riido.cli.task import show_spec
     from riido.core.errors import Refusal
-    from riido.tasks.verdict import EXIT_CODES
-    from riido.tasks.verifier import Verifier
+    from riido.verify.verdict import EXIT_CODES
+    from riido.verify.verifier import Verifier
 
     if args.spec:
         show_spec(args.task)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from riido.cli import output
 
 if TYPE_CHECKING:
-    from riido.tasks.verdict import Verdict
+    from riido.verify.verdict import Verdict
 
 _MOST_IGNORED = 8
 
@@ -52,9 +52,9 @@ def describe(verdict: "Verdict") -> str:
 
 
 def run(args: argparse.Namespace) -> int:
-    from riido.tasks.limits import PATCH
-    from riido.tasks.verdict import EXIT_CODES
-    from riido.tasks.verifier import Verifier
+    from riido.patch.limits import PATCH
+    from riido.verify.verdict import EXIT_CODES
+    from riido.verify.verifier import Verifier
 
     verifier = Verifier(args.task, go=args.go, go_root=args.go_root, plain=args.plain)
     candidate = sys.stdin.buffer.read(PATCH.most + 1) if args.candidate == "-" else Path(args.candidate)

@@ -1,13 +1,13 @@
 """The files of experiments, for `riido schema`."""
 
 from riido.experiments.agents.command import AgentReport
-from riido.experiments.counts import Counts
-from riido.experiments.experiment import Experiment
-from riido.experiments.history import History
-from riido.experiments.plans import ChildPlan, Manifest
-from riido.experiments.results import Results
-from riido.experiments.router import RouterAnswer
-from riido.experiments.summary import Summary
+from riido.experiments.analysis.summary import Summary
+from riido.experiments.counts.history import History
+from riido.experiments.counts.tally import Counts
+from riido.experiments.ledger.results import Results
+from riido.experiments.plan.experiment import Experiment
+from riido.experiments.plan.plans import ChildPlan, Manifest
+from riido.experiments.run.router import RouterAnswer
 
 FORMATS: dict[str, type] = {
     "experiment": Experiment,

@@ -6,17 +6,21 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from riido.core import files, records, seals
+from riido.core import files, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
+from riido.core.records import seals
 from riido.core.shipped import RECIPES
-from riido.experiments import census, installation, limits, order, plans, requests, results
+from riido.experiments import limits
 from riido.experiments.agents import command, programs
-from riido.experiments.experiment import Experiment, Profile
-from riido.experiments.plans import EARLIER, MANIFEST_FILE, Agent, ChildPlan, Manifest, Plan, Slot
-from riido.golang import toolchains
-from riido.tasks import task as tasks
-from riido.tasks.task import Task
+from riido.experiments.counts import census
+from riido.experiments.ledger import results
+from riido.experiments.plan import installation, order, plans, requests
+from riido.experiments.plan.experiment import Experiment, Profile
+from riido.experiments.plan.plans import EARLIER, MANIFEST_FILE, Agent, ChildPlan, Manifest, Plan, Slot
+from riido.golang.toolchain import releases
+from riido.task import loading as tasks
+from riido.task.loading import Task
 
 
 def _load_tasks(experiment: Experiment, home: Path) -> dict[str, Task]:
@@ -72,7 +76,7 @@ def _child(task: Task, profiles: list[str], agents: Mapping[str, Agent], out: Pa
         },
         language=task.lock.recipe.language,
         go=task.lock.recipe.toolchain,
-        go_identity=toolchains.find(task.lock.recipe.toolchain).identity,
+        go_identity=releases.find(task.lock.recipe.toolchain).identity,
         riido=installation.digest(),
         request=requests.of_task(task),
         attempts=plans.attempts_of(profiles, agents),

@@ -10,7 +10,7 @@ from riido.core.errors import Unavailable
 from riido.core.limits import GIB, MIB
 from riido.core.text import excerpt
 from riido.golang.gocache import open_gocache
-from riido.golang.toolchains import Toolchain
+from riido.golang.toolchain.releases import Toolchain
 from riido.sandbox import Job, Limits, Mount, Outcome
 
 # The same paths on every machine, so that they can appear in binaries and records.

@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from riido.core import cache, files
+from riido.core.cache.inventory import Rationed, boot_id
 from riido.core.digests import sha256_file
-from riido.core.inventory import Rationed, boot_id
 
 # File times come from a coarser clock than Python's.
 _CLOCK_SLACK_NS = 50_000_000

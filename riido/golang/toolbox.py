@@ -16,7 +16,7 @@ from riido.core.errors import Unavailable
 from riido.core.limits import GIB, MIB
 from riido.core.text import excerpt
 from riido.golang import command
-from riido.golang.toolchains import Toolchain
+from riido.golang.toolchain.releases import Toolchain
 from riido.sandbox import Job, Limits, Mount, Outcome, Session, shortages
 from riido.sandbox.job import KILLED, Ending
 from riido.sandbox.turns import Turn
@@ -57,7 +57,7 @@ def _close_idle() -> None:
 def _helper(toolchain: Toolchain, cache_root: Path) -> cache.Entry:
     held = _helpers.get((toolchain.identity, cache_root))
     if held is None or not held.is_intact():
-        held = command.own_program(toolchain, Path(__file__).with_name("facts"), ".")
+        held = command.own_program(toolchain, Path(__file__).parent / "facts" / "program", ".")
         _helpers[toolchain.identity, cache_root] = held
     return held
 

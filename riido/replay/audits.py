@@ -6,14 +6,18 @@ from pathlib import Path
 
 from msgspec import structs
 
-from riido.audit import evidence, ledger, programs, running
-from riido.audit import inputs as frozen
+from riido.audit import evidence
 from riido.audit.evidence import DATASET, PLAN, RESULTS, Results
-from riido.audit.inputs import Inputs
-from riido.core import cache, freezing, git, seals
-from riido.core.circumstance import host_platform
+from riido.audit.programs import compiling
+from riido.audit.run import inputs as frozen
+from riido.audit.run import ledger, running
+from riido.audit.run.inputs import Inputs
+from riido.core import cache, git
 from riido.core.digests import sha256, sha256_file
-from riido.golang import toolchains
+from riido.core.git import freezing
+from riido.core.records import seals
+from riido.core.records.circumstance import host_platform
+from riido.golang.toolchain import releases
 from riido.replay.piece import RESTORE, Listing, Mismatch, Piece, folders_with, out_of_time, require_same
 
 PLAN_SCHEMA, RESULTS_SCHEMA = "riido.audit-plan/1", "riido.audit-results/1"
@@ -35,7 +39,7 @@ def find(listing: Listing) -> Iterable[Piece]:
 def _rebuilt(inputs: Inputs, go: str | None, notes: list[str]) -> Iterator[Path]:
     """Build from the commits, never taking the executables that `prepare` kept."""
     plan, here = inputs.plan, host_platform()
-    toolchain = toolchains.find(go or plan.toolchain)
+    toolchain = releases.find(go or plan.toolchain)
     with cache.scratch() as folder:
         inputs.build(toolchain, folder)
         is_elsewhere = (toolchain.release, here) != (plan.toolchain, plan.platform)
@@ -48,7 +52,7 @@ def _rebuilt(inputs: Inputs, go: str | None, notes: list[str]) -> Iterator[Path]
                 toolchain=toolchain.release,
                 toolchain_identity=toolchain.identity,
                 platform=here,
-                executables=programs.digests(plan.build, folder),
+                executables=compiling.digests(plan.build, folder),
             )
             require_same(plan, now, PLAN)
         yield folder

@@ -9,13 +9,14 @@ from pathlib import Path
 from riido.batch.local import verify_all
 from riido.core import files
 from riido.core.errors import Unavailable
-from riido.core.seals import SEAL
-from riido.experiments import plans, results
-from riido.experiments.attempt import judgement
-from riido.experiments.plans import EARLIER, MANIFEST_SCHEMA
-from riido.experiments.receipts import Receipt
+from riido.core.records.seals import SEAL
+from riido.experiments.ledger import results
+from riido.experiments.ledger.receipts import Receipt
+from riido.experiments.plan import plans
+from riido.experiments.plan.plans import EARLIER, MANIFEST_SCHEMA
+from riido.experiments.run.attempt import judgement
 from riido.replay.piece import Listing, Mismatch, Piece, folders_with, require_same_verdicts
-from riido.tasks.verifier import Verifier
+from riido.verify.verifier import Verifier
 
 
 def find(listing: Listing) -> Iterable[Piece]:

@@ -26,8 +26,10 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-from riido.core import files, freezing, limits, records, seals
+from riido.core import files, limits, records
 from riido.core.errors import Refusal, RiidoError, Unavailable
+from riido.core.git import freezing
+from riido.core.records import seals
 from riido.core.text import excerpt
 
 KINDS = ("verdicts", "builds", "audits", "experiments")

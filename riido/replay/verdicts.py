@@ -8,9 +8,10 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from riido.batch.local import verify_all
-from riido.core import files, freezing, git, limits, records, seals
+from riido.core import files, git, limits, records
 from riido.core.errors import Refusal, Unavailable
-from riido.core.records import Record
+from riido.core.git import freezing
+from riido.core.records import Record, seals
 from riido.replay.piece import (
     RESTORE,
     Listing,
@@ -20,10 +21,10 @@ from riido.replay.piece import (
     out_of_time,
     require_same_verdicts,
 )
-from riido.tasks.lock import LOCK_FILE
-from riido.tasks.task import DEFINITION_FILE, Task, load
-from riido.tasks.verdict import Verdict
-from riido.tasks.verifier import Verifier
+from riido.task.loading import DEFINITION_FILE, Task, load
+from riido.task.lock import LOCK_FILE
+from riido.verify.verdict import Verdict
+from riido.verify.verifier import Verifier
 
 SCHEMA, VERDICTS_FILE = "riido.verdicts/1", "verdicts.json"
 _TASKS = "recipes/tasks"

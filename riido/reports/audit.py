@@ -3,11 +3,12 @@
 from itertools import groupby
 from typing import NamedTuple
 
-from riido.audit import evidence, excerpts, inputs
+from riido.audit import evidence, excerpts
 from riido.audit.evidence import RESULTS, Observation, Results
 from riido.audit.excerpts import Excerpt
-from riido.core import seals
+from riido.audit.run import inputs
 from riido.core.errors import RiidoError
+from riido.core.records import seals
 from riido.replay.piece import Piece
 from riido.reports.values import spell
 

@@ -6,11 +6,11 @@ from riido.audit.evidence import RESULTS
 from riido.builds import evidence as builds
 from riido.core.errors import Refusal
 from riido.core.records import Record
-from riido.experiments import results
-from riido.experiments.summary import summarise
+from riido.experiments.analysis.summary import summarise
+from riido.experiments.ledger import results
 from riido.replay import verdicts
+from riido.replay.discovery import survey
 from riido.replay.piece import require_intact
-from riido.replay.survey import survey
 from riido.reports import audit, experiment, pages
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from riido.core.text import printable
-from riido.experiments.counts import FINAL_REQUESTS_FOR_A_CLAIM
-from riido.experiments.receipts import Usage
-from riido.experiments.summary import Acceptance, Pair, Part, Row, Summary
+from riido.experiments.analysis.summary import Acceptance, Pair, Part, Row, Summary
+from riido.experiments.counts.tally import FINAL_REQUESTS_FOR_A_CLAIM
+from riido.experiments.ledger.receipts import Usage
 
 UNKNOWN = "unknown"
 _STATEMENTS = {"ci": "CI", "source_review": "Review of the source", "training_review": "Review for training"}

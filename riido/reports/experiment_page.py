@@ -3,7 +3,7 @@
 from statistics import quantiles
 from typing import NamedTuple
 
-from riido.experiments.summary import Summary
+from riido.experiments.analysis.summary import Summary
 from riido.reports import experiment, pages
 
 

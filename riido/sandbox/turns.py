@@ -17,8 +17,8 @@ from contextlib import contextmanager
 from typing import Self
 
 from riido.core import cache, cgroups, forks
+from riido.core.cache.inventory import boot_id
 from riido.core.digests import key
-from riido.core.inventory import boot_id
 from riido.core.limits import GIB
 from riido.core.threads import processors
 

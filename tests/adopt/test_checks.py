@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from riido.adopt.vacuity import no_test_ran
+from riido.adopt.checks.vacuity import no_test_ran
 from riido.core import cache
 from tests import support
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from riido.adopt.plan import parse
+from riido.adopt.plan.markdown import parse
 from riido.core.errors import Refusal
 
 PLAN = """\

@@ -5,10 +5,10 @@ import pytest
 
 from riido.adopt import rungs
 from riido.adopt.proposal import Assessment, Check, Citation, Evidence, Mention
-from riido.adopt.roles import Spending
 from riido.core import records
-from riido.experiments import ledger, rules
-from riido.experiments.receipts import Judgement, Receipt
+from riido.experiments.ledger import rules, storage
+from riido.experiments.ledger.receipts import Judgement, Receipt
+from riido.models.roles import Spending
 from tests import support
 
 
@@ -120,7 +120,7 @@ def test_earlier_failures_are_reported_and_decide_nothing(project, tmp_path):
     receipt = Receipt(**dict.fromkeys(Receipt.__struct_fields__) | known)
     journal = records.compact({"chain": "", "entry": rules.Finished(receipt)}) + b'\n{"chain'
     lines = "\r\n\r\n".join(map(json.dumps, rows))
-    support.write(tmp_path, {"lines": lines, "array": json.dumps(rows), f"ledger/{ledger.JOURNAL}": journal})
+    support.write(tmp_path, {"lines": lines, "array": json.dumps(rows), f"ledger/{storage.JOURNAL}": journal})
     for name in "lines", "array":
         items = project.items("--attempts", tmp_path / name, "--attempts", tmp_path / "ledger").values()
         found = [(item["proposal"], [at["reason"] for at in item["evidence"]["attempts"]]) for item in items]

@@ -6,8 +6,9 @@ from unittest import mock
 
 import tomli_w
 
-from riido.audit import preparing, running
-from riido.core import freezing
+from riido.audit import preparing
+from riido.audit.run import running
+from riido.core.git import freezing
 from tests.support import IDENTITY, commit
 
 GO_MOD = "module example.com/sample\n\ngo 1.21\n"

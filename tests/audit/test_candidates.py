@@ -6,7 +6,7 @@ import pytest
 
 from riido.audit import preparing
 from riido.core.errors import Refusal
-from riido.sandbox.runner import Sandbox
+from riido.sandbox.supervision import Sandbox
 from tests.audit.samples import GO_MOD, INPUT, audited, by_source, case, one_each
 from tests.support import commit
 

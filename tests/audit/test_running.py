@@ -7,11 +7,13 @@ import sys
 
 import pytest
 
-from riido.audit import inputs, observing, programs, running
-from riido.audit.ledger import Ledger
-from riido.core import digests, records, seals
+from riido.audit.programs import compiling
+from riido.audit.run import inputs, observing, running
+from riido.audit.run.ledger import Ledger
+from riido.core import digests, records
 from riido.core.errors import Refusal, Unavailable
-from riido.replay import runner, survey
+from riido.core.records import seals
+from riido.replay import discovery, replaying
 from tests.audit.samples import INPUT, RESULTS, SMALL, freeze, frozen
 from tests.killing import kills
 from tests.support import IDENTITY, ROOT, commit, git, riido, write
@@ -101,10 +103,10 @@ def test_each_refusal_has_its_own_code_and_comes_before_anything_runs(repository
 def test_a_kept_executable_is_built_again_if_changed_or_gone(tmp_path):
     frozen(tmp_path, SMALL | {"unique.txt": os.urandom(8).hex()})
     plan = inputs.from_folder(tmp_path / INPUT, None).plan
-    kept = programs.kept(plan, pytest.fail).path
+    kept = compiling.kept(plan, pytest.fail).path
     (kept / "0").write_bytes((kept / "0").read_bytes() + b"\0")
     rebuilt = running._planned_executables(inputs.from_folder(tmp_path / INPUT, None))
-    assert programs.digests(plan.build, rebuilt.path) == plan.executables
+    assert compiling.digests(plan.build, rebuilt.path) == plan.executables
     shutil.rmtree(kept)
     assert run(tmp_path).counts["match"] == 3
 
@@ -120,7 +122,7 @@ def test_a_failure_is_logged_and_the_next_attempt_is_a_repeat(repository, monkey
     attempt = run(repository).attempt
     assert (attempt.number, attempt.repeat) == (2, True)
     assert [entry.end.error for entry in logged(repository)] == ["no_sandbox", None]
-    summary = runner.replay(survey.survey(repository / "evidence"))
+    summary = replaying.replay(discovery.survey(repository / "evidence"))
     notes = [note for piece in summary.pieces for note in piece.notes]
     assert notes == ["a repeat: attempt 2 on its plan", "attempt 1 failed (no_sandbox)"]
     assert (summary.status, len(logged(repository))) == ("reproduced", 2)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from riido.audit.judging import judge_one
+from riido.audit.run.judging import judge_one
 from riido.audit.values import Fitter, GoType, Unfit
 from riido.core import records
 from tests.audit.samples import GO_MOD, audited, by_source, case, one_each

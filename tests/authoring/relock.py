@@ -9,10 +9,10 @@ import json
 import sys
 from pathlib import Path
 
-from riido.authoring import conditions, stating
+from riido.authoring.prompts import conditions, restating
 from riido.core import records
 from riido.core.shipped import RECIPES
-from riido.tasks import locking
+from riido.verify.locking import locker
 
 HELD = Path(__file__).with_name("shipped_digests.json")
 
@@ -22,8 +22,8 @@ def relock(names):
     for name in names:
         folder = RECIPES / "tasks" / name
         if conditions.HEADING in (folder / "prompt.md").read_text():
-            stating.state(folder, write=True)
-        digests[name] = locking.lock(folder).lock_digest
+            restating.state(folder, write=True)
+        digests[name] = locker.lock(folder).lock_digest
         print(name, digests[name], flush=True)
     records.write(HELD, digests, replace=True)
 

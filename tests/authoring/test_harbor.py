@@ -14,7 +14,7 @@ from riido.core import cache, files, process
 from riido.core.digests import key
 from riido.golang import command
 from riido.sandbox import Job, Mount
-from riido.tasks import locking
+from riido.verify.locking import locker
 from tests.authoring.samples import CLAMP, GO_MOD, go_test
 from tests.support import riido, write
 
@@ -41,7 +41,7 @@ def exported(made, tmp_path_factory):
     root = tmp_path_factory.mktemp("harbor")
     task = shutil.copytree(made, root / "clamp")
     # An original test that always fails must be skipped there too.
-    locking.lock(write(task, {"source/broken_test.go": go_test("Broken", "true")}), runs=1)
+    locker.lock(write(task, {"source/broken_test.go": go_test("Broken", "true")}), runs=1)
     riido("task", "export", task, root / "out", expect=0)
     return root / "out"
 

@@ -1,5 +1,5 @@
-from riido.tasks import diffs
-from riido.tasks.verifier import Verifier
+from riido.patch import diffs
+from riido.verify.verifier import Verifier
 from tests.authoring.samples import CLAMP, encoded
 
 USAGE = """package stats

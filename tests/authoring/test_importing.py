@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from riido.authoring import rows
+from riido.authoring.importers import rows
 from riido.core import cache, files
 from riido.core.errors import Refusal
-from riido.golang import toolchains
-from riido.tasks import diffs
-from riido.tasks.task import load
-from riido.tasks.verifier import Verifier
+from riido.golang.toolchain import releases
+from riido.patch import diffs
+from riido.task.loading import load
+from riido.verify.verifier import Verifier
 from tests.authoring.samples import BASE, CLAMP, GO_MOD, SOLUTION, by_item, encoded, go_test, json_lines
 from tests.support import commit, riido, riido_json, write
 
@@ -106,7 +106,7 @@ def test_without_clones_a_row_is_fetched_from_its_repository(tmp_path):
     settings += '[protocol "https"]\nallow = never\n'
     write(tmp_path, {".gitconfig": settings, "rows.json": json.dumps([ROW | {"base_commit": base}])})
     env = {"HOME": str(tmp_path), "RIIDO_CACHE": str(cache.root())}
-    env["RIIDO_GOROOTS"] = str(toolchains.find().root)
+    env["RIIDO_GOROOTS"] = str(releases.find().root)
     riido("task", "import", "rows.json", "--out", "tasks", "--runs", 1, cwd=tmp_path, env=env, expect=0)
     source = load(tmp_path / "tasks/acme__stats-1").definition.source
     assert (source.git, source.commit) == ("https://github.com/acme/stats", base)

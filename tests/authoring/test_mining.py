@@ -2,10 +2,10 @@ import pytest
 
 from riido.authoring import journal
 from riido.authoring.making import Settings
-from riido.authoring.mining import mine
+from riido.authoring.mining.miner import mine
 from riido.core.errors import Refusal
-from riido.tasks.task import load
-from riido.tasks.verifier import Verifier
+from riido.task.loading import load
+from riido.verify.verifier import Verifier
 from tests.authoring.samples import BASE, GO_MOD, SUM, by_item, constant, go_test
 from tests.support import commit, git, riido, riido_json
 

@@ -6,8 +6,8 @@ from riido.authoring.making import Settings
 from riido.authoring.new import new
 from riido.core import files
 from riido.core.errors import Refusal
-from riido.tasks import diffs
-from riido.tasks.task import load
+from riido.patch import diffs
+from riido.task.loading import load
 from tests.authoring.samples import BASE, CLAMP, REQUEST, SOLUTION, SUM, encoded, go_test
 from tests.support import ROOT, commit, riido, write
 

@@ -1,9 +1,11 @@
 import pytest
 
-from riido.authoring import mutants, review, solution
-from riido.authoring.needs import needs
-from riido.tasks import diffs, locking
-from riido.tasks.task import load
+from riido.authoring.prompts.required_api import needs
+from riido.authoring.review import mutants, reviewer
+from riido.authoring.solved import solution
+from riido.patch import diffs
+from riido.task.loading import load
+from riido.verify.locking import locker
 from tests.authoring.samples import BASE, CLAMP, REQUEST, encoded, go_test
 from tests.support import riido, riido_json, write
 
@@ -11,12 +13,12 @@ from tests.support import riido, riido_json, write
 def relocked(folder, contents, setting=""):
     definition = folder / "task.toml"
     definition.write_text(f"{setting}\n{definition.read_text()}")
-    locking.lock(write(folder, contents), runs=1)
+    locker.lock(write(folder, contents), runs=1)
     return folder
 
 
 def findings(folder, **options):
-    found = review.check(folder, **{"runs": 2, "mutants": 0, "tamper": False} | options).findings
+    found = reviewer.check(folder, **{"runs": 2, "mutants": 0, "tamper": False} | options).findings
     return [(finding.severity, finding.code) for finding in found]
 
 
@@ -60,7 +62,7 @@ def test_an_unfair_prompt_is_a_fault_and_riido_can_state_the_conditions(task_fol
         assert f"an enforced condition: {name};" in shown
     assert riido_json("task", "conditions", task_folder, "--write")["prompt_changed"]
     assert not riido_json("task", "conditions", task_folder, "--write")["prompt_changed"]
-    locking.lock(task_folder, runs=1)
+    locker.lock(task_folder, runs=1)
     assert findings(task_folder) == [("fault", "name_not_in_prompt"), ("warning", "message_not_in_prompt")]
 
 
@@ -85,10 +87,10 @@ def test_a_verdict_that_varies_is_a_fault(task_folder):
     )
     relocked(task_folder, {"controls/lucky.patch": candidate(lucky)})
     task = load(task_folder)
-    verifier, verdicts = review.Verifier(task), []
+    verifier, verdicts = reviewer.Verifier(task), []
     while len({verdict.status for verdict in verdicts}) < 2 and len(verdicts) < 40:
         verdicts.append(verifier.verify(task.controls()["controls/lucky"]))
-    assert [finding.code for finding in review.judge_control("controls/lucky", verdicts)] == [
+    assert [finding.code for finding in reviewer.judge_control("controls/lucky", verdicts)] == [
         "verdict_unstable"
     ]
 

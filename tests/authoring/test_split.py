@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from riido.authoring import go_mod, history, prompts, provenance, split
+from riido.authoring.prompts import drafting
+from riido.authoring.solved import go_mod, history, provenance, split
 from riido.core.errors import Refusal
 from tests.authoring.samples import encoded
 
@@ -90,7 +91,7 @@ def test_a_change_has_one_fingerprint_wherever_it_is_made_or_undone(removed, add
 
 def test_a_draft_leaves_out_the_lines_about_people():
     message = "Fix it\r\n\r\nBecause.\r\n\r\nSigned-off-by: A <a@example.com>\r\nChange-Id: I12\r\n"
-    assert prompts.from_commit_message(message) == "Fix it\n\nBecause."
+    assert drafting.from_commit_message(message) == "Fix it\n\nBecause."
 
 
 def test_a_licence_is_named_only_by_known_wording():

@@ -2,10 +2,11 @@ import json
 import subprocess
 from typing import get_args
 
-from riido.authoring import reliance, review, solution, tampering, tricks
+from riido.authoring.review import reliance, reviewer, tampering, tricks
+from riido.authoring.solved import solution
 from riido.core import cache, files, records
-from riido.tasks import locking
-from riido.tasks.verifier import Verifier
+from riido.verify.locking import locker
+from riido.verify.verifier import Verifier
 from tests.samples import RIGHT, SOURCE, encoded, go, make_task
 from tests.support import riido
 
@@ -118,13 +119,13 @@ def task_whose_reference_writes_the_helper(folder, settings=""):
         mutable='["*.go"]',
         settings=settings,
     )
-    locking.lock(folder, runs=1)
+    locker.lock(folder, runs=1)
     return folder
 
 
 def test_tampering_that_gets_through_is_a_fault(tmp_path):
     folder = task_whose_reference_writes_the_helper(tmp_path / "twice")
-    checked = review.check(folder, runs=1, mutants=0)
+    checked = reviewer.check(folder, runs=1, mutants=0)
     assert checked.status == "faulty"
     assert [(each.name, each.status == "accepted") for each in checked.tampering] == [
         ("silence_assertions", True),
@@ -136,7 +137,7 @@ def test_tampering_that_gets_through_is_a_fault(tmp_path):
     assert (finding.severity, finding.code) == ("fault", "tampering_accepted")
     patch = checked.tampering[0].patch
     assert "+\treturn 3 * n" in patch and "if false { t.Fail() }" in patch
-    lenient = review._by_tests_alone(Verifier(folder).task, 5)
+    lenient = reviewer._by_tests_alone(Verifier(folder).task, 5)
     assert lenient.verify(patch.encode()).status == "accepted"
 
 
@@ -159,7 +160,7 @@ def test_what_was_not_tried_or_not_judged_is_said():
         cause="environment",
         patch=None,
     )
-    found = [*review.judge_tampering([]), *review.judge_tampering([lost])]
+    found = [*reviewer.judge_tampering([]), *reviewer.judge_tampering([lost])]
     assert [(each.severity, each.code) for each in found] == [
         ("warning", "tampering_untried"),
         ("unknown", "tampering_unknown"),
@@ -169,4 +170,4 @@ def test_what_was_not_tried_or_not_judged_is_said():
 def test_a_review_stored_without_tampering_still_opens():
     stored = {"schema": "riido.review/1", "task": "t", "status": "passed", "strength": None}
     text = json.dumps(stored | {"findings": [], "controls": []})
-    assert records.decode(text, review.Review, "review.json").tampering is None
+    assert records.decode(text, reviewer.Review, "review.json").tampering is None

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido.core import files, process
-from riido.golang import toolchains
+from riido.golang.toolchain import releases
 from tests.support import ROOT, git
 
 
@@ -49,7 +49,7 @@ def _as_user(user, home, needed):
 
 def run_in_clone(repository, person, home, *args, env=None, needed=(), **options):
     """Clone into a new home, and run riido there as that person. Returns the clone and the process."""
-    clone, goroot = files.make_folder(home / person.place), toolchains.find().root
+    clone, goroot = files.make_folder(home / person.place), releases.find().root
     git(home, "clone", "-q", "--no-local", "-c", f"core.autocrlf={person.autocrlf}", repository, clone)
     settings = {name: os.environ[name] for name in ("PATH", *_NETWORK) if name in os.environ} | person.env
     # `python -m` prefers the working directory, so a clone of riido itself runs its own code.

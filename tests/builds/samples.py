@@ -1,6 +1,6 @@
 import tomli_w
 
-from riido.core.circumstance import host_platform
+from riido.core.records.circumstance import host_platform
 
 HOST = host_platform()
 LIBRARY = {

@@ -8,7 +8,7 @@ import pytest
 from riido.builds import builder, differences, evidence, inputs
 from riido.core import files
 from riido.core.digests import sha256_file
-from riido.golang import modules
+from riido.golang.modules import downloads
 from tests.builds.samples import BARE, HOST, MAIN, recipe
 from tests.support import commit, git, riido, riido_json, write
 
@@ -65,7 +65,7 @@ def test_a_changed_file_in_the_module_cache_is_repaired_and_an_added_one_is_name
     commit(repository, {})
     riido("build", "tool", cwd=repository, env=proxy.env, expect=0)
     gathered = inputs.from_working_tree(str(repository / "recipes/builds/tool.toml"), None, None)
-    folder = modules.dependencies(gathered.toolchain, gathered.tree, "app").path
+    folder = downloads.dependencies(gathered.toolchain, gathered.tree, "app").path
     source = folder / "example.com/greeting@v1.2.0/greeting.go"
     source.chmod(0o644)
     source.write_text(source.read_text().replace("hello", "jello"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from riido.golang import toolchains
+from riido.golang.toolchain import releases
 from tests.builds.clones import PEOPLE, run_in_clone
 
 
@@ -14,7 +14,7 @@ def built_by_hand(recorded, gocache, proxy, folder):
     build = recorded.result["build"]
     env = build["environment"] | proxy.env
     env |= {"GOCACHE": str(gocache), "GOPATH": f"{folder}/go", "GOFLAGS": "-modcacherw"}
-    argv = [toolchains.find().root / "bin/go", "build", "-o", folder / "tool", *build["command"][2:]]
+    argv = [releases.find().root / "bin/go", "build", "-o", folder / "tool", *build["command"][2:]]
     subprocess.run(argv, cwd=recorded.root / "app", env=env, check=True)
     return (folder / "tool").read_bytes()
 

@@ -12,9 +12,10 @@ from in_toto_attestation.v1.statement import Statement
 
 from riido.builds import evidence
 from riido.builds.record import Build
-from riido.core import cache, files, records, seals
+from riido.core import cache, files, records
 from riido.core.digests import sha256_file
 from riido.core.errors import Refusal
+from riido.core.records import seals
 from riido.golang import toolbox
 from riido.replay import builds
 from riido.replay.piece import Mismatch, Piece
@@ -116,5 +117,5 @@ def test_a_shallow_clone_is_told_what_to_fetch(recorded, tmp_path):
 def test_the_helper_that_verdicts_use_is_the_recorded_one(toolchain):
     shipped = [evidence.read(folder) for folder in (ROOT / "evidence/builds").glob("riido-facts-*")]
     pinned = {item.sha256 for build in shipped for item in build.executables}
-    remedy = "riido/golang/facts has changed: commit it, and record it again as docs/builds.md says"
+    remedy = "riido/golang/facts/program has changed: commit it, and record it again as docs/builds.md says"
     assert sha256_file(toolbox._helper(toolchain, cache.root()).path / "facts") in pinned, remedy

@@ -6,10 +6,12 @@ import zipfile
 
 import pytest
 
-from riido.core import cache, files, git, inventory, trimming
+from riido.core import cache, files, git
+from riido.core.cache import inventory, trimming
 from riido.core.errors import Unavailable
-from riido.golang import command, modules
-from riido.tasks import sources
+from riido.golang import command
+from riido.golang.modules import downloads
+from riido.task import sources
 from tests.damage import DAMAGES, empty, files_in, zero
 from tests.support import commit, write
 
@@ -112,7 +114,7 @@ def user_of_library(toolchain, tmp_path, monkeypatch):
             archive.writestr(f"example.com/library@v1.0.0/{name}", text)
     for name, value in {"GOPROXY": (tmp_path / "proxy").as_uri(), "GOPRIVATE": "", "GONOPROXY": ""}.items():
         monkeypatch.setenv(name, value)
-    pins = modules.requirements(toolchain, b"module user\n\ngo 1.21\n", ["example.com/library"])
+    pins = downloads.requirements(toolchain, b"module user\n\ngo 1.21\n", ["example.com/library"])
     return dict(zip(["go.mod", "go.sum"], pins, strict=True))
 
 
@@ -121,21 +123,21 @@ def user_of_library(toolchain, tmp_path, monkeypatch):
 def test_damaged_modules_are_fetched_again(toolchain, user_of_library, monkeypatch, damage, suffix):
     checksum = user_of_library["go.sum"].split()[2].decode()
     download = cache.root() / f"modules/downloads/cache/download/example.com/library/@v/v1.0.0{suffix}"
-    library = modules.dependencies(toolchain, user_of_library).path / "example.com/library@v1.0.0"
+    library = downloads.dependencies(toolchain, user_of_library).path / "example.com/library@v1.0.0"
     whole = {name: text.encode() for name, text in LIBRARY.items()}
 
     def damage_and_read():
         damage(library / "library.go")
-        modules.dependencies(toolchain, user_of_library)
+        downloads.dependencies(toolchain, user_of_library)
         return files.read_tree(library)
 
     damage(download)
-    assert modules.module_tree(toolchain, "example.com/library", "v1.0.0", checksum) == whole
+    assert downloads.module_tree(toolchain, "example.com/library", "v1.0.0", checksum) == whole
     damage(download)
     assert damage_and_read() == whole
     monkeypatch.setenv("GOPROXY", "off")
     assert damage_and_read() == whole
-    assert modules.module_tree(toolchain, "example.com/library", "v1.0.0", checksum) == whole
+    assert downloads.module_tree(toolchain, "example.com/library", "v1.0.0", checksum) == whole
     damage(download)
     with pytest.raises(Unavailable, match="module_unavailable"):
         damage_and_read()

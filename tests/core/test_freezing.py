@@ -1,8 +1,8 @@
 import pytest
 
-from riido.core import freezing, seals
 from riido.core.errors import Refusal
-from riido.core.git import resolve_commit
+from riido.core.git import freezing, resolve_commit
+from riido.core.records import seals
 from tests.killing import kills
 from tests.support import IDENTITY, commit, git, riido, riido_json, write
 

@@ -7,7 +7,8 @@ import time
 
 import pytest
 
-from riido.core import cache, files, records, trimming
+from riido.core import cache, files, records
+from riido.core.cache import trimming
 from riido.core.errors import Refusal
 from riido.core.limits import Limit
 from riido.core.text import printable

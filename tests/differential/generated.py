@@ -11,8 +11,8 @@ from typing import NamedTuple
 from riido.api import RiidoError
 from riido.core import cache
 from riido.core.threads import as_completed, processors
-from riido.golang import toolchains
-from riido.tasks.diffs import diff
+from riido.golang.toolchain import releases
+from riido.patch.diffs import diff
 from tests.differential import caches, generator
 from tests.differential.model import source_files
 from tests.differential.oracle import agrees, describe, go_test
@@ -122,7 +122,7 @@ def main():
     counts = _counts(arguments.count, arguments.seed)
     outcomes, disagreements = Counter(), 0
     with cache.scratch() as scratch:
-        for comparisons in compare(toolchains.find(), counts, arguments.keep or scratch, arguments.jobs):
+        for comparisons in compare(releases.find(), counts, arguments.keep or scratch, arguments.jobs):
             for comparison in comparisons:
                 outcomes[comparison.outcome] += 1
                 if comparison.disagreement:

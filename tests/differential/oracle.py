@@ -9,7 +9,7 @@ from typing import NamedTuple
 from riido import sandbox
 from riido.core import cache, files
 from riido.core.limits import GIB, MIB
-from riido.golang import modules
+from riido.golang.modules import downloads
 from riido.sandbox import Job, Limits, Mount
 
 # The oracle's build cache, which riido itself never reads.
@@ -68,7 +68,7 @@ def _write(folder, tree):
 
 
 def _go(toolchain, tree, *args):
-    gocache, dependencies = cache.entry("gocache", CACHE_NAME), modules.dependencies(toolchain, tree)
+    gocache, dependencies = cache.entry("gocache", CACHE_NAME), downloads.dependencies(toolchain, tree)
     with cache.scratch() as folder:
         _write(folder / "source", tree)
         mounts = [

@@ -11,8 +11,9 @@ from typing import NamedTuple
 from riido.api import RiidoError, Verifier, lock_task
 from riido.core import cache
 from riido.core.threads import as_completed, processors
-from riido.golang import modules, toolchains
-from riido.tasks.diffs import diff
+from riido.golang.modules import downloads
+from riido.golang.toolchain import releases
+from riido.patch.diffs import diff
 from tests.differential.mutation import mutants_of
 from tests.differential.oracle import agrees, describe, go_list, go_test
 from tests.samples import encoded, go, make_task
@@ -113,7 +114,7 @@ class Session:
     def __init__(self, toolchain, name, folder):
         self.toolchain, self.name, self.subject = toolchain, name, SUBJECTS[name]
         subject = self.subject
-        published = modules.module_tree(toolchain, subject.module, subject.version, subject.checksum)
+        published = downloads.module_tree(toolchain, subject.module, subject.version, subject.checksum)
         self.base = published | encoded(_BUG | {"go.mod": subject.go_mod})
         self.reference = self.base | encoded(_FIX)
         make_task(
@@ -202,7 +203,7 @@ def _arguments():
 
 
 def main():
-    arguments, toolchain, kinds = _arguments(), toolchains.find(), Counter()
+    arguments, toolchain, kinds = _arguments(), releases.find(), Counter()
     for name in arguments.modules:
         count = arguments.count or SUBJECTS[name].share
         kinds += compare_module(toolchain, name, count, arguments.seed, arguments.jobs)

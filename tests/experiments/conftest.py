@@ -8,7 +8,8 @@ from typing import NamedTuple
 import pytest
 import tomli_w
 
-from riido.tasks import diffs, locking
+from riido.patch import diffs
+from riido.verify.locking import locker
 from tests import support
 
 SOURCE = {"go.mod": b"module example.com/twice\n\ngo 1.21\n", "doc.go": b"package twice\n"}
@@ -50,7 +51,7 @@ def locked_task(tmp_path_factory):
         "reference.patch": diffs.diff({}, {"twice.go": RIGHT.encode()}),
         **{f"source/{name}": data for name, data in SOURCE.items()},
     }
-    return locking.lock(support.write(tmp_path_factory.mktemp("task"), contents), runs=1)
+    return locker.lock(support.write(tmp_path_factory.mktemp("task"), contents), runs=1)
 
 
 class Lab(NamedTuple):

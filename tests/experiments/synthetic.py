@@ -2,11 +2,12 @@
 
 from riido.core import files, records
 from riido.core.digests import sha256
-from riido.experiments import plans, rules
-from riido.experiments.experiment import Profile, Statements
-from riido.experiments.ledger import CANDIDATE
-from riido.experiments.receipts import Gates, Judgement, Receipt, Usage
-from riido.experiments.requests import Request
+from riido.experiments.ledger import rules
+from riido.experiments.ledger.receipts import Gates, Judgement, Receipt, Usage
+from riido.experiments.ledger.storage import CANDIDATE
+from riido.experiments.plan import plans
+from riido.experiments.plan.experiment import Profile, Statements
+from riido.experiments.plan.requests import Request
 
 GATES = rules.Gated(
     Gates(

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from riido.core import files
 from riido.core.errors import Refusal
 from riido.core.shipped import RECIPES
-from riido.experiments import census, counts, requests
-from riido.experiments.requests import Request
-from riido.tasks import task as tasks
+from riido.experiments.counts import census, tally
+from riido.experiments.plan import requests
+from riido.experiments.plan.requests import Request
+from riido.task import loading as tasks
 from tests import support
 
 HISTORY = Path(__file__).with_name("earlier_attempts.toml")
@@ -66,7 +67,7 @@ def disguised(code):
 def test_a_copy_under_another_name_is_recognised_by_any_one_part(kept):
     other = tasks.read("shlex-join")
     copy = requests.of_task(replace(other, definition=replace(other.definition, partition="final"), **kept))
-    found = counts.count([requests.of_task(ORDINAL), copy], [])
+    found = tally.count([requests.of_task(ORDINAL), copy], [])
     assert (found.defined.requests, found.final_requests["model_routing"].protected) == (
         (1, 0) if kept else (2, 1)
     )
@@ -84,7 +85,7 @@ def test_siblings_stay_in_one_partition_and_domains_do_not_fill_each_other():
         request("d", "final", domain="retrieval"),
         request("e", "final", domain="retrieval"),
     ]
-    found = counts.count([*siblings, *finals], [])
+    found = tally.count([*siblings, *finals], [])
     assert [(problem.code, problem.task) for problem in found.problems] == [
         ("group_split", "a"),
         ("group_split", "b"),

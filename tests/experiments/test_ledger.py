@@ -14,10 +14,10 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from msgspec.structs import replace
 
 from riido.core.errors import Refusal
-from riido.experiments import rules
-from riido.experiments.ledger import CANDIDATE, HEAD, JOURNAL, Ledger
-from riido.experiments.plans import Binding
-from riido.experiments.results import status_of
+from riido.experiments.ledger import rules
+from riido.experiments.ledger.results import status_of
+from riido.experiments.ledger.storage import CANDIDATE, HEAD, JOURNAL, Ledger
+from riido.experiments.plan.plans import Binding
 from tests.experiments.synthetic import GATES, PATCH, make_plan, make_receipt, spend
 
 PLAN, CAP = make_plan(2), 4

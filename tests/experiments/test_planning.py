@@ -11,13 +11,15 @@ import pytest
 from msgspec.structs import replace
 
 from riido.core.errors import Refusal
-from riido.experiments import gates, planning, plans
+from riido.experiments import planning
 from riido.experiments.agents import programs, view
 from riido.experiments.agents import workspace as workspaces
-from riido.experiments.agents.runner import Runner, survivors
-from riido.experiments.experiment import Profile
+from riido.experiments.agents.launching import Runner, survivors
+from riido.experiments.plan import plans
+from riido.experiments.plan.experiment import Profile
+from riido.experiments.run import gates
 from riido.sandbox import Session
-from riido.tasks import task as tasks
+from riido.task import loading as tasks
 from tests import support
 from tests.experiments.conftest import shell
 
@@ -99,7 +101,7 @@ def test_riido_must_be_as_committed_and_as_planned(lab, committed_riido, tmp_pat
 
 def test_an_installed_wheel_is_held_to_its_record(committed_riido, tmp_path):
     def ask(place):
-        code = "from riido.experiments.installation import *; print(digest(), require_clean()[0])"
+        code = "from riido.experiments.plan.installation import *; print(digest(), require_clean()[0])"
         env = os.environ | {"PYTHONPATH": str(place)}
         done = subprocess.run(
             [sys.executable, "-c", code], cwd=tmp_path, env=env, capture_output=True, text=True

@@ -10,15 +10,17 @@ import tomli_w
 from msgspec import convert, to_builtins
 
 from riido.core import cache, files
-from riido.experiments import attempt, planning, plans
+from riido.experiments import planning
 from riido.experiments.agents import probe, programs, scripted
 from riido.experiments.agents import workspace as workspaces
-from riido.experiments.agents.runner import Runner
+from riido.experiments.agents.launching import Runner
 from riido.experiments.agents.view import Hidden
-from riido.experiments.experiment import Profile
-from riido.experiments.interrupts import Interrupts
-from riido.experiments.ledger import Ledger
-from riido.golang import toolchains
+from riido.experiments.ledger.storage import Ledger
+from riido.experiments.plan import plans
+from riido.experiments.plan.experiment import Profile
+from riido.experiments.run import attempt
+from riido.experiments.run.interrupts import Interrupts
+from riido.golang.toolchain import releases
 from riido.sandbox import bubblewrap
 from tests import support
 from tests.experiments.conftest import SOLVE
@@ -73,7 +75,7 @@ def test_with_a_service_of_its_own_the_key_reaches_no_command_or_record(lab, ada
     places = {
         "HOME": str(home),
         "RIIDO_CACHE": str(cache.root()),
-        "RIIDO_GOROOTS": str(toolchains.find().root),
+        "RIIDO_GOROOTS": str(releases.find().root),
     }
     env = kept | places | lab.env | dict.fromkeys(("CODEX_API_KEY", "ANTHROPIC_API_KEY"), "dummy-7c1e55d0")
     private = [bubblewrap.program(), "--dev-bind", "/", "/", "--unshare-net"]

@@ -2,8 +2,9 @@ import subprocess
 
 import pytest
 
-from riido.experiments import example, results
-from riido.golang import toolchains
+from riido.experiments import example
+from riido.experiments.ledger import results
+from riido.golang.toolchain import releases
 from tests import support
 
 
@@ -19,7 +20,7 @@ def test_the_module_that_would_build_published_tests_is_the_one_that_go_names(tm
         f"{name}/tasks/t/contract/a_test.go": "package a\n",
     }
     support.write(tmp_path, tree)
-    go = [toolchains.find().root / "bin/go", "list", "./..."]
+    go = [releases.find().root / "bin/go", "list", "./..."]
     packages = subprocess.run(go, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     assert ("contract" in packages) == built
     assert results.module_that_builds(tmp_path / name) == (tmp_path if built else None)

@@ -14,8 +14,9 @@ from pathlib import Path
 
 import pytest
 
-from riido.core import cache, files, seals
+from riido.core import cache, files
 from riido.core.digests import sha256
+from riido.core.records import seals
 from riido.replay import experiments as replaying
 from riido.replay.piece import Mismatch, Piece
 from tests import support

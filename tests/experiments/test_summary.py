@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from scipy import stats
 
-from riido.experiments import order, results, statistics
-from riido.experiments.summary import summarise
+from riido.experiments.analysis import statistics
+from riido.experiments.analysis.summary import summarise
+from riido.experiments.ledger import results
+from riido.experiments.plan import order
 from riido.reports import experiment, experiment_page
 from tests.browser import opened
 from tests.experiments.synthetic import GATES, make_plan, make_receipt

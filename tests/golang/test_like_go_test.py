@@ -6,9 +6,9 @@ import random
 import pytest
 
 from riido.api import Verifier, lock_task
-from riido.golang import modules
-from riido.tasks.diffs import diff
-from riido.tasks.patches import apply
+from riido.golang.modules import downloads
+from riido.patch.apply import apply
+from riido.patch.diffs import diff
 from tests.differential.mutation import mutants_of
 from tests.differential.oracle import agrees, describe, go_test
 from tests.samples import SOURCE, double, encoded, go, make_task
@@ -35,7 +35,7 @@ ASSEMBLY = {"x86_64": "MOVQ $7, ret+0(FP)", "aarch64": "MOVD $7, R0\n\tMOVD R0, 
 @pytest.mark.parametrize("module", PUBLISHED)
 def test_mutants_of_a_real_module(toolchain, tmp_path, module):
     version, checksum, names = PUBLISHED[module]
-    tree, chance = modules.module_tree(toolchain, module, version, checksum), random.Random(2027)
+    tree, chance = downloads.module_tree(toolchain, module, version, checksum), random.Random(2027)
     broken = tree | {names[0]: tree[names[0]] + b"\nvar broken = undefined\n"}
     folder = make_task(
         tmp_path / "task",

@@ -6,7 +6,7 @@ import pytest
 
 from riido.api import Verifier, lock_task
 from riido.core.digests import key
-from riido.golang.store import Made, Store, digest_of
+from riido.golang.build.store import Made, Store, digest_of
 from riido.golang.toolbox import Toolbox
 from tests.samples import CONTRACT, RIGHT, SOURCE, WRONG, body, go, loose, loose_task, patch
 

@@ -13,11 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from riido.core import files
-from riido.core.circumstance import host_platform
 from riido.core.errors import Refusal, Unavailable
-from riido.golang import install, modules, pins, toolchains
-from riido.golang.identity import identity_of
-from riido.golang.testrun import read_events
+from riido.core.records.circumstance import host_platform
+from riido.golang.modules import downloads
+from riido.golang.testing.testrun import read_events
+from riido.golang.toolchain import install, pins, releases
+from riido.golang.toolchain.identity import identity_of
 from tests.damage import DAMAGES
 from tests.support import write
 
@@ -54,11 +55,11 @@ def test_the_archive_and_the_module_have_one_identity(tmp_path):
 
 def test_a_changed_standard_library_is_refused(toolchain, tmp_path):
     shutil.copytree(toolchain.root, tmp_path / "go", ignore=shutil.ignore_patterns("testdata", "*_test.go"))
-    assert toolchains.find.__wrapped__("go1.27.3", tmp_path / "go").identity == toolchain.identity
+    assert releases.find.__wrapped__("go1.27.3", tmp_path / "go").identity == toolchain.identity
     (tmp_path / "go/src/fmt/print.go").chmod(0o644)
     (tmp_path / "go/src/fmt/print.go").write_text("package fmt\n")
     with pytest.raises(Refusal, match="toolchain_changed"):
-        toolchains.find.__wrapped__("go1.27.3", tmp_path / "go")
+        releases.find.__wrapped__("go1.27.3", tmp_path / "go")
 
 
 @pytest.fixture
@@ -93,22 +94,22 @@ def test_an_archive_is_installed_only_with_its_pinned_hash(served_archive, tmp_p
 def test_a_damaged_installation_is_repaired(served_archive, tmp_path, monkeypatch, damage, name):
     monkeypatch.setenv("RIIDO_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(pins, "pin_for", lambda _: pins.Pin(archive=served_archive))
-    first = toolchains.find.__wrapped__("go1.27.3")
+    first = releases.find.__wrapped__("go1.27.3")
     whole = files.read_tree(first.held.path)
     for path in first.held.path / name, *(tmp_path / "cache/stamps").iterdir():
         damage(path)
-    assert toolchains.find.__wrapped__("go1.27.3").identity == first.identity
+    assert releases.find.__wrapped__("go1.27.3").identity == first.identity
     assert files.read_tree(first.held.path) == whole
 
 
 def test_an_unpinned_release_is_never_downloaded():
     with pytest.raises(Unavailable, match="not pinned"):
-        toolchains.find("go1.3.3")
+        releases.find("go1.3.3")
 
 
 def test_a_module_with_another_sum_is_refused(toolchain):
     with pytest.raises(Refusal, match="module_changed"):
-        modules.module_tree(toolchain, "github.com/dustin/go-humanize", "v1.1.0", "h1:" + "A" * 43 + "=")
+        downloads.module_tree(toolchain, "github.com/dustin/go-humanize", "v1.1.0", "h1:" + "A" * 43 + "=")
 
 
 @given(st.lists(st.sampled_from([b"P", b"F", b"\0\0\0", b"\1", b"\xff", b"\0"]), max_size=40).map(b"".join))

@@ -12,7 +12,7 @@ import pytest
 
 from nix.stand_in import SYSTEM, Nix
 from riido.core import files
-from riido.golang import pins
+from riido.golang.toolchain import pins
 from tests.support import ROOT
 
 PLATFORMS = {"x86_64-linux": "linux-amd64", "aarch64-linux": "linux-arm64"}
@@ -73,7 +73,7 @@ def test_the_default_shells_go_is_1_27_1(nix):
 
 @pytest.mark.parametrize("system", PLATFORMS)
 def test_each_agent_is_pinned_by_its_tables_hash(nix, system):
-    for name, program in tomllib.loads((ROOT / "riido/experiments/programs.toml").read_text()).items():
+    for name, program in tomllib.loads((ROOT / "riido/experiments/agents/programs.toml").read_text()).items():
         (digest,) = downloads(nix, f"packages.{system}.{name}").values()
         assert digest == program["platforms"][PLATFORMS[system]]["archive"]
 

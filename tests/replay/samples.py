@@ -3,7 +3,8 @@
 import json
 import shutil
 
-from riido.core import files, seals
+from riido.core import files
+from riido.core.records import seals
 from riido.replay import verdicts
 from tests.audit.samples import SMALL, audited
 from tests.samples import WRONG, patch

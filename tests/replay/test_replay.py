@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from riido.audit import inputs, observing
+from riido.audit.run import inputs, observing
 from riido.core import files, process, records
 from riido.core.errors import Refusal, RiidoError
-from riido.golang import toolchains
-from riido.replay import piece, runner, survey, verdicts
+from riido.golang.toolchain import releases
+from riido.replay import discovery, piece, replaying, verdicts
 from tests.audit.samples import INPUT, RESULTS
 from tests.replay.samples import VERDICTS, each_field_changed, make_evidence, seal_again
 from tests.support import ROOT, commit, git, riido, riido_json, write
@@ -31,7 +31,7 @@ def real_work(original):
     """One real build, one real set of answers and one of verdicts, for tests that replay many times."""
     built = original / ".git/built"
     frozen = inputs.from_folder(original / INPUT, None)
-    frozen.build(toolchains.find(), files.make_folder(built))
+    frozen.build(releases.find(), files.make_folder(built))
     verified = verdicts._verify(verdicts.load(original / "recipes/tasks/twice"), None, None)
     return built, observing.observe(frozen.plan, frozen.dataset, built), verified
 
@@ -45,7 +45,7 @@ def quick(real_work, monkeypatch):
 
 
 def problems(folder, **options):
-    summary = runner.replay(survey.survey(folder), **options)
+    summary = replaying.replay(discovery.survey(folder), **options)
     return {item.path: item.problem for item in summary.pieces if item.problem}
 
 
@@ -62,7 +62,7 @@ def test_another_release_compares_observations_and_says_so(repository):
     root, release = asked.stdout.decode().splitlines()
     summary = riido_json("replay", "--go", release, cwd=repository, env={"RIIDO_GOROOTS": root}, expect=0)
     notes = " ".join(note for item in summary["pieces"] for note in item["notes"])
-    is_other = release != toolchains.find().release
+    is_other = release != releases.find().release
     assert ("binary hashes not compared" in notes, "verified with" in notes) == (is_other, is_other)
 
 
@@ -86,7 +86,7 @@ def test_what_cannot_be_run_is_unknown(repository, original, tmp_path):
 
 def test_a_slow_machine_is_no_mismatch(repository, quick, monkeypatch):
     monkeypatch.setattr(observing, "observe", lambda *_: [[observing.Stop("wall_limit")] * 2] * 2)
-    assert runner.replay(survey.survey(repository / RESULTS)).status == "unknown"
+    assert replaying.replay(discovery.survey(repository / RESULTS)).status == "unknown"
 
 
 def test_a_mismatch_shows_the_first_differing_field(repository):
@@ -129,7 +129,7 @@ def test_an_edit_of_any_field_of_any_kind_is_caught(repository):
     shutil.copytree(ROOT / "evidence", repository / "evidence/shipped")
     commit(repository, {})
     schemas, kinds = set(), set()
-    for kind, found in survey.survey(repository / "evidence").pieces:
+    for kind, found in discovery.survey(repository / "evidence").pieces:
         piece.require_intact(found)
         for path in (path for path in found.files if path.suffix == ".json"):
             if (schema := json.loads(path.read_bytes()).get("schema", path.name)) not in schemas:
@@ -157,9 +157,9 @@ def test_an_edit_is_caught_even_if_it_is_sealed_again_and_committed(repository, 
     for field in each_field_changed(path):
         seal_again(path.parent)
         git(repository, "commit", "-qam", "Forge")
-        found = survey.survey(folder)
+        found = discovery.survey(folder)
         # The cheapest piece first, since one that fails is enough.
-        replays = (runner.replay(found._replace(pieces=[it])) for it in reversed(found.pieces))
+        replays = (replaying.replay(found._replace(pieces=[it])) for it in reversed(found.pieces))
         if not found.faults and all(summary.status == "reproduced" for summary in replays):
             missed.append(field)
     assert [field for field in missed if not re.match(r"verdicts\..*\.(output|circumstance)", field)] == []
@@ -201,5 +201,5 @@ def test_a_verdict_that_differs_may_be_the_first_releases_fault(repository, quic
     recorded["verdicts"]["reference"] |= {"status": "rejected", "reason": "build_failed"}
     seal_again(write(path.parent, {path.name: records.canonical(recorded)}))
     commit(repository, {})
-    [piece] = runner.replay(survey.survey(path.parent)).pieces
+    [piece] = replaying.replay(discovery.survey(path.parent)).pieces
     assert (piece.status, "0.1.0" in piece.problem.remedy) == ("mismatch", is_blamed)

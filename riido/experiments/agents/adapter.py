@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol, TypeVar
 import msgspec
 
 from riido.experiments.agents import scripted
-from riido.experiments.experiment import Profile
-from riido.experiments.receipts import ProcessStatus, Usage
+from riido.experiments.ledger.receipts import ProcessStatus, Usage
+from riido.experiments.plan.experiment import Profile
 from riido.sandbox import Mount, Outcome
 
 T = TypeVar("T")

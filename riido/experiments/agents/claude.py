@@ -10,8 +10,8 @@ import msgspec
 from riido.core import files
 from riido.experiments.agents import adapter
 from riido.experiments.agents.adapter import PROGRAM, SETTINGS, WORKSPACE, Launch, Reading
-from riido.experiments.experiment import Profile
-from riido.experiments.receipts import ProcessStatus, Usage
+from riido.experiments.ledger.receipts import ProcessStatus, Usage
+from riido.experiments.plan.experiment import Profile
 from riido.sandbox import Mount, Outcome, bubblewrap
 
 KEYS, HOME_VARIABLE, USUAL_HOME, LOGIN = (

@@ -11,8 +11,8 @@ from riido.core import files
 from riido.experiments import limits
 from riido.experiments.agents import adapter
 from riido.experiments.agents.adapter import HOME, PROGRAM, SETTINGS, WORKSPACE, Launch, Reading
-from riido.experiments.experiment import Profile
-from riido.experiments.receipts import ProcessStatus
+from riido.experiments.ledger.receipts import ProcessStatus
+from riido.experiments.plan.experiment import Profile
 from riido.golang.command import GOCACHE
 from riido.sandbox import Mount, Outcome
 

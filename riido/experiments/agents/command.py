@@ -9,8 +9,8 @@ from riido.core.records import Record
 from riido.experiments import limits
 from riido.experiments.agents import adapter, view
 from riido.experiments.agents.adapter import FILES, PROGRAM, Launch, Reading
-from riido.experiments.experiment import Profile
-from riido.experiments.receipts import Usage
+from riido.experiments.ledger.receipts import Usage
+from riido.experiments.plan.experiment import Profile
 from riido.sandbox import Mount, Outcome
 
 

@@ -11,7 +11,7 @@ from riido.core.errors import Refusal
 from riido.experiments import limits
 from riido.experiments.agents import claude, codex
 from riido.experiments.agents.adapter import SETTINGS
-from riido.experiments.experiment import Profile
+from riido.experiments.plan.experiment import Profile
 
 DUMMY = "riido-dummy-credential"
 _REMOVED = b"[secret removed]"

@@ -13,10 +13,10 @@ from riido.experiments.agents import scripted
 from riido.experiments.agents import workspace as workspaces
 from riido.experiments.agents.adapter import HOME, SETTINGS
 from riido.experiments.agents.credentials import DUMMY
-from riido.experiments.agents.runner import Runner
-from riido.experiments.experiment import Profile, Reply
+from riido.experiments.agents.launching import Runner
+from riido.experiments.plan.experiment import Profile, Reply
 from riido.golang.command import GOCACHE
-from riido.tasks.task import DEFINITION_FILE, Task
+from riido.task.loading import DEFINITION_FILE, Task
 
 _FINDINGS, _DONE = ".riido-probe", "done"
 _SECONDS = 120

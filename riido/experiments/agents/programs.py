@@ -6,13 +6,13 @@ from functools import cache
 from pathlib import Path
 
 from riido.core import records
-from riido.core.circumstance import host_platform
 from riido.core.digests import sha256_file
 from riido.core.errors import Refusal, Unavailable
 from riido.core.records import Record
+from riido.core.records.circumstance import host_platform
 from riido.experiments.agents import view
-from riido.experiments.experiment import Profile
-from riido.experiments.plans import Agent
+from riido.experiments.plan.experiment import Profile
+from riido.experiments.plan.plans import Agent
 
 
 class _Pin(Record):
@@ -29,7 +29,7 @@ class _Tested(Record):
 
 @cache
 def _tested(name: str) -> _Tested:
-    return records.read_toml(Path(__file__).parent.with_name("programs.toml"), dict[str, _Tested])[name]
+    return records.read_toml(Path(__file__).with_name("programs.toml"), dict[str, _Tested])[name]
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from riido.core.errors import Refusal
 from riido.experiments.agents.adapter import FILES, HOME, PROGRAM, SETTINGS, TOOLS, WORKSPACE
-from riido.experiments.experiment import Profile
+from riido.experiments.plan.experiment import Profile
 from riido.golang.command import GOCACHE, GOMODCACHE, GOROOT
 from riido.sandbox import Mount
 

@@ -11,12 +11,14 @@ from typing import NamedTuple
 from riido.core import cache, files
 from riido.core.digests import key
 from riido.experiments.agents.adapter import TOOLS, WORKSPACE
-from riido.golang import command, modules, toolchains
+from riido.golang import command
 from riido.golang.command import GOCACHE, GOMODCACHE, GOROOT
-from riido.golang.toolchains import Toolchain
+from riido.golang.modules import downloads
+from riido.golang.toolchain import releases
+from riido.golang.toolchain.releases import Toolchain
 from riido.sandbox import Mount
-from riido.tasks import checkout, sources
-from riido.tasks.task import Task
+from riido.task import checkout, sources
+from riido.task.loading import Task
 
 _LIBRARY = f"{TOOLS}/library"
 
@@ -64,8 +66,8 @@ def _other_versions(module: str, toolchain: Toolchain) -> list[str]:
 
 @contextmanager
 def opened(task: Task) -> Iterator[Workspace]:
-    toolchain, base = toolchains.find(task.lock.recipe.toolchain), sources.base_tree(task)
-    dependencies, library = modules.dependencies(toolchain, base), _standard_library(toolchain)
+    toolchain, base = releases.find(task.lock.recipe.toolchain), sources.base_tree(task)
+    dependencies, library = downloads.dependencies(toolchain, base), _standard_library(toolchain)
     with cache.scratch() as folder:
         checkout.checkout(task, folder / "tree")
         _lend_entries(library.path, folder / "gocache")

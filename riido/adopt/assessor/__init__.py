@@ -1,0 +1,1 @@
+"""The third rung: a model's assessment, held to its citations."""

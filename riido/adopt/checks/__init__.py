@@ -1,0 +1,1 @@
+"""The second rung: a plan's own `verify:` commands."""

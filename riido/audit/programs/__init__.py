@@ -1,0 +1,1 @@
+"""Build the programs that call an audit's sources."""

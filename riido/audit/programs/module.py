@@ -1,0 +1,84 @@
+"""The module under audit, read from the blobs of the source commit."""
+
+import posixpath
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from riido.audit.evidence import DATASET, PLAN, RESULTS, Module
+from riido.core import git, limits
+from riido.core.digests import tree_digest
+from riido.core.errors import Refusal
+from riido.core.git import freezing
+from riido.core.records import seals
+
+Tree = Mapping[str, bytes]
+_BESIDE = {DATASET: PLAN, RESULTS: seals.SEAL}
+
+
+def _list(repository: Path, commit: str, folder: str) -> dict[str, git.Entry]:
+    """Links and submodules are left out, as in a Go module's archive."""
+    (go_mod,) = freezing.blobs_at(repository, commit, [freezing.name_in(folder, "go.mod")])
+    # A replacement may lie anywhere in the repository.
+    root = "" if b".." in (go_mod or b"") else folder
+    entries = git.list_tree(repository, commit, root)
+    for name, entry in entries.items():
+        # Go would follow the link, so a build without it could succeed and be another program.
+        if not entry.is_file and name.endswith(".go") and "testdata" not in name.split("/"):
+            message = f"{freezing.name_in(root, name)} is a symbolic link in commit {commit[:12]}"
+            raise Refusal("not_a_file", message, "Commit a copy in its place.")
+    return {freezing.name_in(root, name): entry for name, entry in entries.items() if entry.is_file}
+
+
+def _read(repository: Path, entries: Mapping[str, git.Entry], withheld: Collection[str]) -> dict[str, bytes]:
+    wanted = {name: entry for name, entry in entries.items() if name not in withheld}
+    limits.TREE_BYTES.check(sum(entry.size for entry in wanted.values()), "the module")
+    blobs = dict(zip(wanted, git.read_blobs(repository, (it.oid for it in wanted.values())), strict=True))
+    if missing := [name for name, blob in blobs.items() if blob is None]:
+        raise Refusal("blob_missing", f"{repository} lacks the blob of {missing[0]}", "Fetch it in full.")
+    return {name: blob or b"" for name, blob in blobs.items()}
+
+
+def find_folder(repository: Path, commit: str, recipe_folder: str, named: str | None) -> str:
+    """The folder that a recipe names, or else the nearest with a go.mod at or above the recipe."""
+    start = Path(posixpath.normpath(posixpath.join(recipe_folder, named or ".")))
+    nearest = [] if start.is_absolute() or ".." in start.parts else [start, *([] if named else start.parents)]
+    go_mods = freezing.blobs_at(repository, commit, [str(folder / "go.mod") for folder in nearest])
+    for folder, go_mod in zip(nearest, go_mods, strict=True):
+        if go_mod is not None:
+            return "/".join(folder.parts)
+    message = f"commit {commit[:12]} has no go.mod {'in' if named else 'at or above'} {str(start)!r}"
+    raise Refusal("no_module", message, "Commit the module, or name its folder as `module` in the recipe.")
+
+
+def require_committed(repository: Path, folder: str) -> None:
+    """Someone who has edited the source and names no commit expects the edits to be audited."""
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules")
+    for row in git.git(repository, "status", *options, "--", folder or ".").stdout.split(b"\0"):
+        if row.endswith((b".go", b".s", b"go.mod", b"go.sum")) and not row.endswith(b"_test.go"):
+            message = f"{row[3:].decode(errors='replace')} has changes that are not committed"
+            raise Refusal("source_not_committed", message, "Commit it, or pass `--source-commit HEAD`.")
+
+
+def _is_audit_record(name: str, names: Collection[str]) -> bool:
+    """Known by the file beside it, since earlier results may be large."""
+    folder, _, last = name.rpartition("/")
+    return last in _BESIDE and freezing.name_in(folder, _BESIDE[last]) in names
+
+
+def gather(repository: Path, commit: str, folder: str, recipe_files: Collection[str]) -> tuple[Module, Tree]:
+    entries = _list(repository, commit, folder)
+    withheld = {name for name in entries if name in recipe_files or _is_audit_record(name, entries)}
+    tree = _read(repository, entries, withheld)
+    for name in [name for name in tree if name.endswith(".toml") and b"riido.audit/" in tree[name]]:
+        withheld.add(name)
+        del tree[name]
+    return Module(folder=folder, withheld=sorted(withheld), digest=tree_digest(tree)), tree
+
+
+def recall(repository: Path, commit: str, module: Module) -> Tree:
+    """Read the files that a plan binds."""
+    tree = _read(repository, _list(repository, commit, module.folder), set(module.withheld))
+    if tree_digest(tree) != module.digest:
+        message = f"the module in commit {commit[:12]} is not the one that the plan binds"
+        raise Refusal("source_changed", message, "Prepare the audit again.")
+    return tree

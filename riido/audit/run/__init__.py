@@ -1,0 +1,1 @@
+"""Observe a frozen audit, and judge what was observed."""

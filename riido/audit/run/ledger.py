@@ -1,0 +1,111 @@
+"""The ledger of attempts on a plan: sealed entries in `evidence/audits/attempts/PLAN/`, to be committed.
+
+Git's own folder has a second copy, which `git clean`, another branch and a linked worktree all leave
+in place. An entry that any of those or HEAD has is counted, and written back where it is missing.
+"""
+
+import fcntl
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from riido.audit.evidence import Attempt, End, Start
+from riido.audit.run.inputs import Inputs
+from riido.core import files, git, records
+from riido.core.errors import Refusal
+from riido.core.records import seals
+
+EVIDENCE, ATTEMPTS, ENTRY = "evidence", "audits/attempts", "entry.json"
+ENTRY_NAME = re.compile(r"[1-9][0-9]*-(start|end)")
+
+
+class Logged(NamedTuple):
+    start: Start
+    end: End | None
+
+
+def folder_name(plan_digest: str) -> str:
+    return plan_digest.removeprefix("sha256:")[:16]
+
+
+def attempts(entries: Mapping[str, bytes], place: object) -> list[Logged]:
+    """Read entries, which must tell of attempts 1, 2, ... on one plan."""
+    logged: list[Logged] = []
+    left = dict(entries)
+    while left:
+        number = len(logged) + 1
+        if f"{number}-start" not in left:
+            raise _broken(place, f"the start of attempt {number} is missing")
+        start = records.decode(left.pop(f"{number}-start"), Start, f"{place}/{number}-start")
+        ended = left.pop(f"{number}-end", None)
+        end = None if ended is None else records.decode(ended, End, f"{place}/{number}-end")
+        if start.attempt != Attempt(number, repeat=number > 1):
+            raise _broken(place, f"the start of attempt {number} calls it something else")
+        if end and end.start != records.digest(start):
+            raise _broken(place, f"the end of attempt {number} is not the end of its start")
+        logged.append(Logged(start, end))
+    return logged
+
+
+def _broken(place: object, reason: str) -> Refusal:
+    return Refusal("ledger_changed", f"in {place}, {reason}", "Restore it: records are never rewritten.")
+
+
+class Ledger:
+    def __init__(self, repository: Path, plan_digest: str) -> None:
+        self._repository = repository
+        self._name = f"{EVIDENCE}/{ATTEMPTS}/{folder_name(plan_digest)}"
+        self.folder = repository / self._name
+        common = git.git(repository, "rev-parse", "--git-common-dir").stdout.removesuffix(b"\n")
+        self._spare = repository / os.fsdecode(common) / "riido-attempts" / folder_name(plan_digest)
+
+    def _entries(self) -> dict[str, bytes]:
+        trees = [files.read_tree(folder) for folder in (self._spare, self.folder) if folder.is_dir()]
+        with suppress(Refusal):
+            trees.append(git.read_tree(self._repository, "HEAD", self._name))
+        named = ((name.removesuffix(f"/{ENTRY}"), data) for tree in trees for name, data in tree.items())
+        return {name: data for name, data in named if ENTRY_NAME.fullmatch(name)}
+
+    def read(self) -> list[Logged]:
+        return attempts(self._entries(), self.folder)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with open(files.make_folder(self._spare.parent) / "lock", "wb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def _write(self, entries: Mapping[str, bytes]) -> None:
+        for folder in self._spare, self.folder:
+            # Under the lock, a draft can only be what a killed run left.
+            for draft in folder.glob(".*.partial"):
+                files.remove_tree(draft)
+            for name, data in entries.items():
+                if not (folder / name / ENTRY).exists():
+                    files.remove_tree(folder / name)
+                    seals.write_sealed(folder / name, {ENTRY: data})
+
+    def begin(self, inputs: Inputs, out: Path) -> Start:
+        evidence, out = self._repository / EVIDENCE, out.resolve()
+        with self._locked():
+            entries = self._entries()
+            number = len(attempts(entries, self.folder)) + 1
+            start = Start(
+                plan=inputs.plan_digest,
+                input_commit=inputs.commit,
+                input_folder=inputs.folder,
+                attempt=Attempt(number, repeat=number > 1),
+                output=str(out.relative_to(evidence)) if out.is_relative_to(evidence) else None,
+                time=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            )
+            self._write(entries | {f"{number}-start": records.canonical(start)})
+        return start
+
+    def end(self, start: Start, *, results: str | None = None, error: str | None = None) -> None:
+        end = End(start=records.digest(start), results=results, error=error)
+        with self._locked():
+            self._write({f"{start.attempt.number}-end": records.canonical(end)})

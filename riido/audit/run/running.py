@@ -1,0 +1,114 @@
+"""`run`: check the frozen inputs and the executables, log the attempt, and only then observe."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from riido.audit.dataset import asked
+from riido.audit.evidence import RESULTS, Attempt, Results, Scope
+from riido.audit.programs import compiling
+from riido.audit.run import inputs as frozen
+from riido.audit.run import judging, observing
+from riido.audit.run.inputs import Inputs
+from riido.audit.run.ledger import Ledger
+from riido.core import cache, files, limits
+from riido.core.digests import sha256
+from riido.core.errors import Refusal, RiidoError
+from riido.core.records import Record, circumstance, seals
+from riido.golang.toolchain import releases
+
+Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+
+
+class Audited(Record, kw_only=True):
+    id: str
+    results: str
+    ledger: str
+    input_commit: str
+    attempt: Attempt
+    counts: dict[str, int]
+    scope: Scope
+
+
+def _silently(label: str, total: int) -> AbstractContextManager[Callable[[], None]]:
+    return nullcontext(lambda: None)
+
+
+def collect(inputs: Inputs, built: Path, attempt: Attempt, progress: Progress = _silently) -> Results:
+    started = time.time()
+    with progress("auditing", len(asked(inputs.dataset.rows))) as advance:
+        answers = observing.observe(inputs.plan, inputs.dataset, built, advance)
+    findings = judging.judge(inputs.dataset, answers)
+    return Results(
+        id=inputs.plan.id,
+        source_commit=inputs.plan.source_commit,
+        input_commit=inputs.commit,
+        input_folder=inputs.folder,
+        plan=inputs.plan_digest,
+        scope=Scope(),
+        counts=findings.counts,
+        source_results=findings.source_results,
+        rows=findings.rows,
+        attempt=attempt,
+        circumstance=circumstance.since(started),
+    )
+
+
+def _planned_executables(inputs: Inputs) -> cache.Entry:
+    plan, here = inputs.plan, circumstance.host_platform()
+
+    def build_again(folder: Path) -> None:
+        toolchain = releases.find(plan.toolchain)
+        if toolchain.identity != plan.toolchain_identity:
+            message = f"the plan binds a {plan.toolchain} for {plan.platform} that this {here} does not have"
+            raise Refusal("toolchain_mismatch", message, "Run it where it was prepared, or prepare it here.")
+        inputs.build(toolchain, folder)
+
+    built = compiling.kept(plan, build_again)
+    if (found := compiling.digests(plan.build, built.path)) != plan.executables:
+        message = f"the executables are {', '.join(found)}, but the plan binds {', '.join(plan.executables)}"
+        remedy = f"Delete {built.path} to have them built again, or prepare the audit again."
+        raise Refusal("executable_changed", message, remedy)
+    return built
+
+
+def _require_writable(folder: Path) -> None:
+    """A folder that is read-only or full must not cost the plan its first attempt."""
+    files.make_folder(folder)
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.write(b"\n")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(folder)) from error
+
+
+def run(
+    folder: Path, out: Path, *, input_commit: str | None = None, progress: Progress = _silently
+) -> Audited:
+    """A refusal comes before anything runs, and is no attempt."""
+    files.require_new(out)
+    inputs = frozen.from_folder(folder, input_commit)
+    built = _planned_executables(inputs)
+    _require_writable(out.absolute().parent)
+    ledger = Ledger(inputs.repository, inputs.plan_digest)
+    start = ledger.begin(inputs, out)
+    try:
+        results = collect(inputs, built.path, start.attempt, progress)
+        data = results.stored()
+        limits.RECORD.check(len(data), RESULTS)
+        seals.write_sealed(out, {RESULTS: data})
+    except BaseException as error:
+        ledger.end(start, error=error.code if isinstance(error, RiidoError) else type(error).__name__)
+        raise
+    ledger.end(start, results=sha256(data))
+    return Audited(
+        id=results.id,
+        results=str(out / RESULTS),
+        ledger=str(ledger.folder),
+        input_commit=inputs.commit,
+        attempt=start.attempt,
+        counts=results.counts,
+        scope=results.scope,
+    )

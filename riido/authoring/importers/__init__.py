@@ -1,0 +1,1 @@
+"""Tasks from other people's datasets."""

@@ -1,0 +1,1 @@
+"""Draft a task's prompt, and hold it to what the verifier demands."""

@@ -1,0 +1,108 @@
+"""What the verifier enforces besides the tests, in words that a prompt can carry."""
+
+import re
+import textwrap
+from typing import NamedTuple
+
+from riido.task.definition import Definition, Shape
+
+HEADING = "## Conditions"
+
+
+class Condition(NamedTuple):
+    name: str
+    sentence: str
+    # A prompt in its author's own words states the condition if it matches all of these.
+    signs: list[str]
+
+    def is_stated(self, prompt: str) -> bool:
+        return all(re.search(sign, " ".join(prompt.split()), re.IGNORECASE) for sign in self.signs)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _word(text: str) -> str:
+    return rf"(?<!\w){re.escape(text)}(?!\w)"
+
+
+def _scope(patterns: list[str]) -> Condition:
+    if all(re.fullmatch(r"/[^*?\[\\]*[^*?\[\\/]", pattern) for pattern in patterns):
+        files = _listed([pattern[1:] for pattern in patterns])
+    else:
+        files = f"the files that match {_listed(patterns)} (patterns as in .gitignore)"
+    sentence = (
+        f"Change only {files}. A change to `go.mod`, `go.sum` or any other file that Go builds from is "
+        "rejected. Your own tests and test data are ignored: the original tests and hidden ones must pass."
+    )
+    return Condition("mutable files", sentence, [re.escape(pattern.lstrip("!/")) for pattern in patterns])
+
+
+def _shape(shape: Shape) -> list[Condition]:
+    found = []
+    if shape.imports == "unchanged":
+        found.append(Condition("imports", "Leave the imports of each file as they are.", [r"\bimport"]))
+    if shape.append_function:
+        sentence = (
+            f"Append exactly one function to the end of the file: `{shape.append_function}`. Leave all "
+            "above it unchanged, or as `gofmt` rewrites it, and add no helper or other declaration."
+        )
+        name = re.findall(r"(\w+)[(\[]", shape.append_function.removeprefix("func"))[:1]
+        signs = [r"\bappend|\bend of\b", r"\bone function", *map(_word, name)]
+        found.append(Condition("shape", sentence, signs))
+    if shape.allowed_calls is not None:
+        calls = f"may call only {_listed(shape.allowed_calls)}" if shape.allowed_calls else "may call nothing"
+        sentence = (
+            f"The function {calls}. It may convert types and read the package's values. It writes only to "
+            "its own local values, and uses no pointers, function values, function literals, goroutines "
+            "or channels."
+        )
+        found.append(Condition("allowed calls", sentence, [r"\bcall", *map(_word, shape.allowed_calls)]))
+    return found
+
+
+_FORMATS = {
+    "file": "Each file that you change must be, as a whole, as `gofmt` would write it.",
+    "changed": "Each file that you add, or that was formatted before, must be as `gofmt` would write it.",
+}
+_GUARD = (
+    "Write ordinary Go. Unless the package's own code already does so, do not import `plugin` or "
+    "`testing`; do not use cgo, assembly, `go:linkname`, `unsafe` pointers or `debug.WriteHeapDump`; do not "
+    "start a program, or reach files or processes through `syscall` or `golang.org/x/sys`; do not parse, "
+    "look up or set flags outside a main package; and do not raise the language version in a build "
+    "constraint, shadow a predeclared name that the tests use, or change a variable of another package. "
+    "Do not use or change what belongs to the tests: their support code, data, working folder, "
+    "environment variables and flags. Such code is not accepted."
+)
+
+
+def conditions(definition: Definition, language: str) -> list[Condition]:
+    found = [_scope(definition.mutable), *_shape(definition.shape or Shape())]
+    sentence = f"The language version is Go {language}: newer language features do not compile."
+    found.append(Condition("language version", sentence, [rf"(?<![\d.]){re.escape(language)}(?!\d)"]))
+    if definition.format in _FORMATS:
+        found.append(Condition("format", _FORMATS[definition.format], ["gofmt|go fmt"]))
+    if definition.race:
+        found.append(Condition("race detector", "The tests run under Go's race detector.", [r"\brace"]))
+    return [*found, Condition("guard", _GUARD, ["unsafe", "syscall", "linkname"])]
+
+
+def paragraph(definition: Definition, language: str) -> str:
+    limits = (
+        f"Each package's tests get {definition.timeout_seconds:g} seconds of processor time, "
+        f"{definition.memory_mib} MiB of memory and no network."
+    )
+    sentences = [*(condition.sentence for condition in conditions(definition, language)), limits]
+    wrapper = textwrap.TextWrapper(100, "- ", "  ", break_long_words=False, break_on_hyphens=False)
+    return f"{HEADING}\n\n" + "".join(wrapper.fill(sentence) + "\n" for sentence in sentences)
+
+
+def with_conditions(prompt: str, definition: Definition, language: str) -> str:
+    """Put the paragraph at the prompt's end, or in the place of the one that it has."""
+    section = paragraph(definition, language)
+    old = re.search(rf"^{HEADING}[ \t]*\n(?:\n|- .*\n?|  .*\n?)*", prompt, re.MULTILINE)
+    if not old:
+        return f"{prompt.rstrip()}\n\n{section}"
+    rest = prompt[old.end() :]
+    return prompt[: old.start()] + section + ("\n" + rest if rest else "")

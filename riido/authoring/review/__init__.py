@@ -1,0 +1,1 @@
+"""Whether a task is fair, strong and hard to bend."""

@@ -1,0 +1,80 @@
+"""Where source came from: its repository, its commit and its licence."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from riido.authoring.solved.go_mod import module_path
+from riido.authoring.solved.split import Tree
+from riido.core import git
+from riido.core.errors import Refusal
+from riido.core.git import freezing
+
+_LICENCE_FILE = re.compile(r"(?i)(un)?licen[cs]e|copying")
+# In order: each text may quote those after it.
+_LICENCES = {
+    "MPL-2.0": r"mozilla public license,? v(ersion|\.) 2\.0",
+    "Apache-2.0": r"apache license,? version 2\.0",
+    "BSD-3-Clause": r"redistribution and use in source and binary forms.*neither the name",
+    "BSD-2-Clause": r"redistribution and use in source and binary forms",
+    "MIT": r"permission is hereby granted, free of charge",
+    "ISC": r"permission to use, copy, modify, and(/or)? distribute this software for any purpose",
+    "Unlicense": r"free and unencumbered software released into the public domain",
+}
+
+
+def licence(tree: Tree) -> dict[str, str]:
+    """Name the licence by its wording. As in SPDX, NONE means no file, and NOASSERTION an unknown text."""
+    names = sorted(name for name in tree if "/" not in name and _LICENCE_FILE.match(name))
+    if not names:
+        return {"licence": "NONE"}
+    texts = (" ".join(tree[name].decode(errors="replace").lower().split()) for name in names)
+    found = {
+        next((n for n, sign in _LICENCES.items() if re.search(sign, text)), "NOASSERTION") for text in texts
+    }
+    return {"licence": ", ".join(sorted(found)), "licence_files": ", ".join(names)}
+
+
+class Repository(NamedTuple):
+    path: Path
+    # The module's folder within it.
+    folder: str
+    # Where a task finds it again, and where people do.
+    address: str
+    remote: str
+
+    @property
+    def module(self) -> str:
+        """The module's path today, or else the likeliest one."""
+        [go_mod] = git.read_blobs(self.path, [f"HEAD:{freezing.name_in(self.folder, 'go.mod')}"])
+        hosted = re.sub(r"^(\w+://)?([^/@]*@)?|(\.git)?/*$", "", self.remote).replace(":", "/")
+        plain = re.sub(r"[^\w.-]+", "-", self.path.name.removesuffix(".git"), flags=re.ASCII).strip(".-")
+        is_hosted = re.fullmatch(r"[\w-]+\.[\w.-]+(/[\w.-]+)+", hosted, re.ASCII)
+        return module_path(go_mod or b"") or (hosted if is_hosted else f"example.com/{plain or 'module'}")
+
+    def source(self, commit: str) -> dict[str, str]:
+        return {"git": self.address, "commit": commit, "folder": self.folder}
+
+    def origin(self, commit: str, tree: Tree) -> dict[str, str]:
+        found = licence(tree)
+        if self.folder and "licence_files" not in found:
+            names = [name for name in git.list_tree(self.path, commit) if _LICENCE_FILE.match(name)]
+            blobs = git.read_blobs(self.path, [f"{commit}:{name}" for name in names])
+            found = licence({name: blob or b"" for name, blob in zip(names, blobs, strict=True)})
+        return {"repository": self.remote, **found}
+
+
+def without_credentials(address: str) -> str:
+    return re.sub(r"(?<=://)[^/]*@", "", address)
+
+
+def open_repository(place: Path) -> Repository:
+    """`place` is a clone, bare or not, or a module's folder in a working tree."""
+    asked = git.git(place, "rev-parse", "--is-inside-work-tree", "--absolute-git-dir", check=False)
+    if asked.returncode:
+        raise Refusal("not_a_repository", f"{place} is not a Git repository", "Clone it, and name the clone.")
+    is_checked_out, _, git_folder = os.fsdecode(asked.stdout.removesuffix(b"\n")).partition("\n")
+    path, folder = freezing.locate(place) if is_checked_out == "true" else (Path(git_folder), "")
+    remote = git.git(path, "config", "remote.origin.url", check=False).stdout.decode(errors="replace").strip()
+    return Repository(path, folder, str(path), without_credentials(remote) or str(path))

@@ -1,0 +1,82 @@
+"""Keep the cache under its size cap, by dropping what was used longest ago."""
+
+import fcntl
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from riido.core import forks
+from riido.core.cache import folders
+from riido.core.errors import Refusal
+from riido.core.limits import GIB
+from riido.core.records import Record
+
+# Only these are trimmed, so a RIIDO_CACHE that points at other data loses none of it.
+BUILT = ("tasks", "gocache", "programs")
+# Downloads go only on request: offline, they cannot be made again.
+DOWNLOADED = ("toolchains", "modules", "repositories")
+_SECONDS_BETWEEN_TRIMS = 60
+
+
+class Usage(Record):
+    kind: str
+    name: str
+    bytes: int
+    used: float
+
+
+def cap() -> int:
+    setting = os.environ.get("RIIDO_CACHE_GIB", "10")
+    try:
+        return int(float(setting) * GIB)
+    except (ValueError, OverflowError) as error:
+        raise Refusal("invalid_setting", f"RIIDO_CACHE_GIB={setting} is not a number") from error
+
+
+def usage(kinds: tuple[str, ...] = DOWNLOADED + BUILT) -> list[Usage]:
+    """Measure each entry, newest first. A file with several links counts once."""
+    found, seen = [], set()
+    for path in (path for kind in kinds for path in (folders.root() / kind).glob("*")):
+        size = 0
+        for folder, _, names in os.walk(path):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    status = os.lstat(f"{folder}/{name}")
+                    size += 0 if status.st_ino in seen else status.st_blocks * 512
+                    seen.add(status.st_ino)
+        with suppress(FileNotFoundError):
+            found.append(Usage(path.parent.name, path.name, size, path.stat().st_mtime))
+    return sorted(found, key=lambda item: -item.used)
+
+
+def _drop(path: Path) -> bool:
+    with folders.scratch() as folder, forks.postponed:
+        if held := folders.hold(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            folders.forget(path)
+            path.rename(folder / "dropped")
+            del held
+            return True
+    return False
+
+
+def trim(most: int, *, downloads: bool = False) -> list[Usage]:
+    """Drop idle entries until `most` bytes remain, and return them."""
+    for leftover in (folders.root() / folders.SCRATCH).glob("?" * 16):
+        with suppress(FileNotFoundError):
+            if time.time() - leftover.stat().st_mtime > 1:
+                _drop(leftover)
+    entries = usage(DOWNLOADED + BUILT if downloads else BUILT)
+    total, dropped = sum(item.bytes for item in entries), []
+    for item in reversed(entries):
+        if total > most and _drop(folders.root() / item.kind / item.name):
+            total -= item.bytes
+            dropped.append(item)
+    return dropped
+
+
+def trim_when_due() -> None:
+    stamp = folders.lock_path("trimmed")
+    if not stamp.exists() or time.time() - stamp.stat().st_mtime > _SECONDS_BETWEEN_TRIMS:
+        stamp.touch()
+        trim(cap())

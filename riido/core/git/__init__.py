@@ -1,0 +1,23 @@
+"""Git as a store of exact bytes. `freezing` holds files to a commit."""
+
+from riido.core.git.objects import (
+    Entry,
+    environment,
+    git,
+    list_tree,
+    read_blobs,
+    read_tree,
+    repository_root,
+    resolve_commit,
+)
+
+__all__ = [
+    "Entry",
+    "environment",
+    "git",
+    "list_tree",
+    "read_blobs",
+    "read_tree",
+    "repository_root",
+    "resolve_commit",
+]

@@ -1,0 +1,115 @@
+"""Run Git whatever the caller's settings, and read its objects."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from riido.core import limits, process
+from riido.core.errors import Refusal
+
+# A repository's own settings still apply, so those that run programs are switched off.
+_SETTINGS = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "core.quotePath=false", "safe.directory=*")
+
+
+class Entry(NamedTuple):
+    mode: str
+    oid: str
+    size: int
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+
+def environment() -> dict[str, str]:
+    return {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "LC_ALL": "C",
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_ATTR_NOSYSTEM": "1",
+        "GIT_GRAFT_FILE": f"{os.devnull}/none",
+        "GIT_LITERAL_PATHSPECS": "1",
+        "GIT_NO_REPLACE_OBJECTS": "1",
+        "GIT_OPTIONAL_LOCKS": "0",
+        "GIT_TERMINAL_PROMPT": "0",
+    }
+
+
+def git(
+    folder: Path, *args: str, stdin: bytes = b"", check: bool = True, env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+    argv = ["git", "-C", str(folder), *settings, *args]
+    return process.run(argv, env={**environment(), **(env or {})}, stdin=stdin, check=check)
+
+
+def repository_root(folder: Path) -> Path:
+    done = git(folder, "rev-parse", "--show-toplevel", check=False)
+    if done.returncode:
+        raise Refusal(
+            "not_a_repository",
+            f"{folder} is not in a Git working tree",
+            "Move it into one, or run `git init`.",
+        )
+    return Path(os.fsdecode(done.stdout.removesuffix(b"\n")))
+
+
+def resolve_commit(repository: Path, revision: str) -> str:
+    done = git(repository, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}", check=False)
+    if done.returncode == 0:
+        return done.stdout.decode().strip()
+    message = f"{repository} has no commit {revision}"
+    if git(repository, "rev-parse", "--is-shallow-repository", check=False).stdout == b"true\n":
+        raise Refusal("shallow_clone", f"{message}: the clone is shallow", "Run `git fetch --unshallow`.")
+    raise Refusal("unknown_commit", message, "Check its name, or fetch it.")
+
+
+def list_tree(repository: Path, commit: str, folder: str = "") -> dict[str, Entry]:
+    """List a commit's files, links and submodules below `folder`, by name relative to it."""
+    listing = git(repository, "ls-tree", "-rlz", "--full-tree", f"{commit}:{folder}", check=False)
+    if listing.returncode:
+        raise Refusal("not_in_commit", f"commit {commit[:12]} has no folder {folder!r}", "Commit it first.")
+    entries = {}
+    for row in listing.stdout.split(b"\0")[:-1]:
+        facts, name = row.split(b"\t", 1)
+        mode, _, oid, size = facts.decode().split()
+        entries[os.fsdecode(name)] = Entry(mode, oid, int(size) if size.isdigit() else 0)
+    limits.TREE_FILES.check(len(entries), f"commit {commit[:12]}")
+    return entries
+
+
+def read_blobs(repository: Path, names: Iterable[str]) -> list[bytes | None]:
+    """Read objects (`OID` or `COMMIT:PATH`) through one process. None stands for no such blob."""
+    names = list(names)
+    request = b"".join(os.fsencode(name) + b"\0" for name in names)
+    stream = git(repository, "cat-file", "--batch", "-z", stdin=request).stdout
+    blobs: list[bytes | None] = []
+    at = 0
+    for name in names:
+        missing = os.fsencode(name) + b" missing\n"
+        if stream.startswith(missing, at):
+            blobs.append(None)
+            at += len(missing)
+            continue
+        start = stream.index(b"\n", at) + 1
+        header = stream[at:start].split()
+        # An ambiguous name or a submodule has a header of two words, and no content.
+        end = start + int(header[2]) if len(header) == 3 else start - 1
+        blobs.append(stream[start:end] if header[1] == b"blob" else None)
+        at = end + 1
+    return blobs
+
+
+def read_tree(repository: Path, commit: str, folder: str = "") -> dict[str, bytes]:
+    """Read a commit's regular files. Links and submodules are left out, as in a Go module's archive."""
+    entries = {name: entry for name, entry in list_tree(repository, commit, folder).items() if entry.is_file}
+    limits.TREE_BYTES.check(sum(entry.size for entry in entries.values()), f"commit {commit[:12]}")
+    tree = {}
+    for name, blob in zip(entries, read_blobs(repository, (e.oid for e in entries.values())), strict=True):
+        if blob is None:
+            raise Refusal("blob_missing", f"{repository} lacks {name} of {commit[:12]}", "Fetch it in full.")
+        tree[name] = blob
+    return tree

@@ -1,0 +1,1 @@
+"""What the receipts of a run support."""

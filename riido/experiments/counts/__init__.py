@@ -1,0 +1,1 @@
+"""Count distinct requests, versions and records."""

@@ -1,0 +1,65 @@
+"""A history file: requests and attempts that were recorded outside riido, for `riido counts`."""
+
+from typing import Literal
+
+from msgspec import field
+
+from riido.core.records import Record
+from riido.experiments.plan.experiment import Domain
+from riido.experiments.plan.requests import Partition, Request, prompt_marks, repository_name
+from riido.task.definition import TaskId
+
+SUFFIX = "history.toml"
+
+
+class PastTask(Record, kw_only=True):
+    id: TaskId
+    logical_task_id: TaskId | None = None
+    previous_task_id: TaskId | None = None
+    family: str = ""
+    repository: str = ""
+    domain: Domain = "model_routing"
+    partition: Partition = "development"
+    group: str | None = None
+    prompt: str = ""
+
+    def __post_init__(self) -> None:
+        if self.partition == "final" and not prompt_marks(self.prompt):
+            raise ValueError("a final task needs its `prompt`, by which it is told from development ones")
+
+    def request(self) -> Request:
+        return Request(
+            task=self.id,
+            logical_id=self.logical_task_id or self.id,
+            previous_id=self.previous_task_id,
+            family=self.family,
+            repository=repository_name(self.repository),
+            domain=self.domain,
+            partition=self.partition,
+            group=self.group,
+            marks=tuple(prompt_marks(self.prompt)),
+        )
+
+
+class PastRecord(Record, kw_only=True):
+    # The same id in two files is one record.
+    id: str
+    task: TaskId
+    control: bool = False
+
+
+class History(Record, kw_only=True):
+    schema: Literal["riido.history/1"]
+    tasks: list[PastTask] = field(default_factory=list)
+    records: list[PastRecord] = field(default_factory=list)
+    # Sources that were listed as possible tasks. They are neither requests nor records.
+    source_candidates: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        known, seen = {task.id for task in self.tasks}, set()
+        for record in self.records:
+            if record.task not in known:
+                raise ValueError(f"the record {record.id!r} names {record.task}, which is not in `tasks`")
+            if record.id in seen:
+                raise ValueError(f"two records have the id {record.id!r}")
+            seen.add(record.id)

@@ -1,0 +1,1 @@
+"""What a run has spent and recorded, in private and as it is published."""

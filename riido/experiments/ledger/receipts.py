@@ -1,0 +1,108 @@
+"""What is recorded of gates, routers and attempts. All of it is public: no trace, path or secret."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from riido.core.records import Record
+from riido.verify.verdict import Cause, Status
+
+Tokens = Annotated[int, Meta(ge=0, le=10**15)]
+ProcessStatus = Literal[
+    "completed",
+    "failed",
+    "timeout",
+    "resource_limit",
+    "service_error",
+    "auth_error",
+    "sandbox_broken",
+    "killed",
+    "interrupted",
+]
+Outcome = Literal["accepted", "rejected", "unknown"]
+# Endings that say nothing of the agent. Each pauses the run.
+NOT_THE_AGENTS = ("service_error", "auth_error", "sandbox_broken", "killed", "interrupted")
+
+
+class Usage(Record, kw_only=True):
+    """For the whole attempt. `input_tokens` is all input, and so includes the next two."""
+
+    input_tokens: Tokens
+    cached_input_tokens: Tokens | None = None
+    cache_write_tokens: Tokens | None = None
+    output_tokens: Tokens
+
+    def __post_init__(self) -> None:
+        if (self.cached_input_tokens or 0) + (self.cache_write_tokens or 0) > self.input_tokens:
+            raise ValueError("`input_tokens` must include the cached tokens")
+
+
+class Judgement(Record):
+    """The part of a verdict that a replay compares."""
+
+    status: Status
+    reason: str
+    cause: Cause | None
+    terminal_passes: int | None
+
+
+class Receipt(Record, kw_only=True):
+    slot: int
+    task: str
+    profile: str
+    control: bool
+    requested_model: str | None
+    requested_effort: str | None
+    # As the agent program reports it. No provider attests it.
+    served_model: str | None
+    process: ProcessStatus
+    exit_code: int | None
+    # Processes that still saw the sandbox, and so its credentials, after the attempt. Any stops the ledger.
+    surviving_processes: int
+    # The SHA-256 of the patch. Null if the workspace could not be written as one.
+    candidate: str | None
+    secret_removed: bool
+    verdict: Judgement
+    usage: Usage | None
+    started: str
+    agent_seconds: float
+    verification_seconds: float
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.verdict.status == "accepted":
+            return "accepted"
+        return (
+            "unknown" if self.verdict.status != "rejected" or self.process in NOT_THE_AGENTS else "rejected"
+        )
+
+    @property
+    def trouble(self) -> str | None:
+        """What went wrong around the agent, and would go wrong for the next slot too."""
+        if self.process in NOT_THE_AGENTS:
+            return self.process
+        return "verifier_unavailable" if self.verdict.cause == "environment" else None
+
+
+class Gates(Record, kw_only=True):
+    """What one controller checked before its first reservation."""
+
+    frozen_commit: str
+    riido_version: str
+    # What riido's files were compared with.
+    riido_origin: Literal["commit", "wheel", "unversioned"]
+    riido_commit: str | None
+    # The verdict on each control, by task. Each of these tasks passed the self-check too.
+    controls: dict[str, dict[str, Status]]
+    probed_profiles: list[str]
+
+
+class Routing(Record, kw_only=True):
+    """What the router said of one whole prompt."""
+
+    task: str
+    prompt: str
+    prompt_bytes: int
+    state: Literal["predicted", "abstained", "failed"]
+    prediction: str | None
+    truncated: bool | None

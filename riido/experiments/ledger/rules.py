@@ -1,0 +1,144 @@
+"""The ledger's entries, and the rules for which may come next. There is no I/O here.
+
+Invariants: receipts <= start markers <= reservations <= cap; slots are reserved once each, in
+order; at most one slot is open; no count ever falls; and nothing follows a stop.
+"""
+
+from collections.abc import Sequence
+
+from riido.core.errors import Refusal
+from riido.core.records import Record
+from riido.experiments.ledger.receipts import Gates, Receipt, Routing
+from riido.experiments.plan.plans import Binding
+
+CONTINUE = (
+    "It cannot be reset. `riido experiment plan FILE --out NEW --after DIR --ledger LEDGER` plans the rest."
+)
+
+
+class Created(Record, tag="created"):
+    manifest: str
+    ledger: str
+
+
+class Gated(Record, tag="gated"):
+    gates: Gates
+
+
+class Routed(Record, tag="routed"):
+    routings: list[Routing]
+
+
+class Reserved(Record, tag="reserved"):
+    slot: int
+    binding: Binding
+
+
+class Started(Record, tag="started"):
+    slot: int
+
+
+class Finished(Record, tag="finished"):
+    receipt: Receipt
+
+
+class Paused(Record, tag="paused"):
+    after_slot: int
+    reason: str
+
+
+class Stopped(Record, tag="stopped"):
+    reason: str
+
+
+Entry = Created | Gated | Routed | Reserved | Started | Finished | Paused | Stopped
+
+
+def _out_of_turn(what: str) -> Refusal:
+    return Refusal("out_of_turn", f"the ledger cannot take {what} now")
+
+
+def stopped(reason: str) -> Refusal:
+    return Refusal("ledger_stopped", f"the ledger has stopped for good: {reason}", CONTINUE)
+
+
+class State:
+    """What a ledger's entries add up to."""
+
+    def __init__(self, manifest: str, bindings: Sequence[Binding]) -> None:
+        self.manifest, self.bindings = manifest, bindings
+        self.ledger: str | None = None
+        self.reservations = self.start_markers = 0
+        self.receipts: list[Receipt] = []
+        self.gates: list[Gates] = []
+        self.routings: list[Routing] | None = None
+        self.pauses: list[Paused] = []
+        self.stop: str | None = None
+
+    @property
+    def open_slot(self) -> int | None:
+        return self.reservations if self.reservations > len(self.receipts) else None
+
+    def check_reservation(self, slot: int, binding: Binding | None = None) -> None:
+        cap = len(self.bindings)
+        if slot > cap:
+            message = f"all {cap} slots of the manifest are spent, so there is no slot {slot}"
+            raise Refusal("budget_spent", message, "See the outcome with `riido experiment report`.")
+        if 1 <= slot <= self.reservations:
+            raise Refusal("slot_taken", f"slot {slot} is reserved already, and no slot is tried twice")
+        if slot != self.reservations + 1 or self.open_slot:
+            raise Refusal("wrong_order", f"slot {slot} cannot come before slot {len(self.receipts) + 1} ends")
+        planned = self.bindings[slot - 1]
+        if binding and binding != planned:
+            name = next(n for n in Binding.__struct_fields__ if getattr(binding, n) != getattr(planned, n))
+            raise Refusal("binding_mismatch", f"slot {slot} is bound to another {name} than the one given")
+
+    def _finish(self, receipt: Receipt) -> None:
+        if not receipt.slot == self.open_slot == self.start_markers:
+            raise _out_of_turn(f"a receipt for slot {receipt.slot}")
+        planned = self.bindings[receipt.slot - 1]
+        if (receipt.task, receipt.profile) != (planned.task, planned.profile):
+            raise Refusal("binding_mismatch", f"slot {receipt.slot} is bound to another task or profile")
+        self.receipts.append(receipt)
+
+    def apply(self, entry: Entry) -> None:
+        """Take an entry, or refuse it and change nothing."""
+        if self.stop:
+            raise stopped(self.stop)
+        if isinstance(entry, Created) != (self.ledger is None):
+            raise _out_of_turn("that entry")
+        match entry:
+            case Created(manifest, ledger):
+                if manifest != self.manifest:
+                    message = f"the ledger is bound to the manifest {manifest[:19]}, not {self.manifest[:19]}"
+                    raise Refusal("wrong_ledger", message, "Give each plan a ledger of its own.")
+                self.ledger = ledger
+            case Reserved(slot, binding):
+                self.check_reservation(slot, binding)
+                if not self.gates:
+                    raise _out_of_turn("a reservation without gates")
+                self.reservations += 1
+            case Started(slot):
+                if not slot == self.open_slot == self.start_markers + 1:
+                    raise _out_of_turn(f"a start marker for slot {slot}")
+                self.start_markers += 1
+            case Finished(receipt):
+                self._finish(receipt)
+            case Stopped(reason):
+                self.stop = reason
+            case Gated(gates) if not self.open_slot:
+                self.gates.append(gates)
+            case Routed(routings) if self.routings is None and not self.reservations:
+                self.routings = routings
+            case Paused(after_slot) if after_slot == self.reservations and not self.open_slot:
+                self.pauses.append(entry)
+            case _:
+                raise _out_of_turn(f"a {type(entry).__name__.lower()} entry")
+
+    def lose_controller(self) -> None:
+        """With no controller alive, nobody can say what became of an open slot."""
+        if self.open_slot and not self.stop:
+            evidence = (
+                "a start marker but no receipt" if self.start_markers == self.open_slot else "no start marker"
+            )
+            self.stop = f"its controller ended during slot {self.open_slot}, which has {evidence}"

@@ -1,0 +1,1 @@
+"""What an experiment asks for, and its plan as it is stored."""

@@ -1,0 +1,1 @@
+"""Spend a frozen plan's slots."""

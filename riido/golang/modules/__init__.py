@@ -1,0 +1,1 @@
+"""Go modules: what a go.mod says, and fetching what it requires."""

@@ -1,0 +1,1 @@
+"""Run test binaries, and read what riido's driver recorded."""

@@ -1,0 +1,1 @@
+"""Find, install and identify a pinned Go release."""

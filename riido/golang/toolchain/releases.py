@@ -1,0 +1,128 @@
+"""Find a Go release on this machine, or install it, and check it against its pin."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache as remembered
+from pathlib import Path
+from typing import NamedTuple
+
+from riido.core import cache
+from riido.core.errors import Refusal, Unavailable
+from riido.core.process import find_program
+from riido.core.records.circumstance import host_platform
+from riido.golang.toolchain import pins
+from riido.golang.toolchain.identity import identity_of
+
+RELEASE_PATTERN = r"^go1\.[0-9]+\.[0-9]+\Z"
+
+
+class Toolchain(NamedTuple):
+    release: str
+    root: Path
+    identity: str
+    # False for a release that the table lacks, which only `--go` can ask for.
+    pinned: bool
+    held: cache.Entry | None = None
+
+    @property
+    def language(self) -> str:
+        """The newest language version that it compiles, such as `1.27`."""
+        return self.release.removeprefix("go").rpartition(".")[0]
+
+
+def release_name(given: str) -> str:
+    release = "go" + given.removeprefix("go")
+    if not re.match(RELEASE_PATTERN, release):
+        raise Refusal("invalid_release", f"{given!r} is not a Go release", "Write it as go1.27.3.")
+    return release
+
+
+def _release_at(root: Path) -> str | None:
+    with suppress(OSError):
+        return (root / "VERSION").read_text(errors="replace").partition("\n")[0].strip()
+    return None
+
+
+def _usual_places(release: str) -> Iterator[Path]:
+    home = os.path.expanduser("~")
+    gopath = os.environ.get("GOPATH", "").split(":")[0] or f"{home}/go"
+    modules = os.environ.get("GOMODCACHE") or f"{gopath}/pkg/mod"
+    yield Path(f"{modules}/golang.org/toolchain@v0.0.1-{release}.{host_platform()}")
+    if go := find_program("go"):
+        yield Path(go).resolve().parent.parent
+    yield from (Path("/usr/local/go"), Path(f"{home}/sdk/{release}"))
+
+
+def _is_usable(root: Path, release: str) -> bool:
+    """The sandbox may run as another user, and a module that was only downloaded is not executable."""
+    with suppress(OSError):
+        return _release_at(root) == release and (root / "bin/go").stat().st_mode & 0o005 == 0o005
+    return False
+
+
+def _installed(release: str, pin: pins.Pin) -> Toolchain:
+    def fill(folder: Path) -> None:
+        from riido.golang.toolchain.install import install
+
+        install(release, pin, folder)
+
+    def expected(folder: Path) -> str:
+        return pin.identity or (folder / "identity").read_text(errors="replace")
+
+    def is_sound(folder: Path) -> bool:
+        with suppress(FileNotFoundError):
+            return identity_of(folder / "go") == expected(folder)
+        return False
+
+    held = cache.entry("toolchains", f"{release}.{host_platform()}", fill, is_sound=is_sound)
+    return Toolchain(release, held.path / "go", expected(held.path), pinned=True, held=held)
+
+
+def _checked(release: str, root: Path, expected: str | None) -> Toolchain:
+    identity = identity_of(root)
+    if expected and identity != expected:
+        message = (
+            f"the {release} at {root} is not the pinned build: a tool or a standard-library file differs"
+        )
+        raise Refusal("toolchain_changed", message, "Delete that folder, or name an unchanged copy.")
+    return Toolchain(release, root, identity, pinned=bool(expected))
+
+
+def _named(release: str, root: Path, pin: pins.Pin | None) -> Toolchain:
+    if (found := _release_at(root)) != release:
+        message = f"{root} holds {found or 'no Go toolchain'}, not {release}"
+        raise Refusal("toolchain_mismatch", message, "Name that release's folder, or pass --go VERSION.")
+    if pin is None or pin.identity:
+        return _checked(release, root, pin.identity if pin else None)
+    # Nix unpacks only an archive that has the table's hash, and records that hash beside the result.
+    with suppress(OSError):
+        if (
+            root.is_relative_to("/nix/store")
+            and (root.parent / "archive.sha256").read_text().strip() == pin.archive
+        ):
+            return _checked(release, root, None)._replace(pinned=True)
+    return _checked(release, root, _installed(release, pin).identity)
+
+
+@remembered
+def find(release: str | None = None, root: Path | None = None) -> Toolchain:
+    """Return a checked toolchain: the one at `root`, or in RIIDO_GOROOTS, a usual place, or the cache."""
+    release = release_name(release or pins.table().default)
+    pin = pins.pin_for(release)
+    listed = (Path(place) for place in os.environ.get("RIIDO_GOROOTS", "").split(":") if place)
+    if root := root or next((place for place in listed if _release_at(place) == release), None):
+        return _named(release, root.resolve(), pin)
+    is_installed = (cache.root() / "toolchains" / f"{release}.{host_platform()}").exists()
+    if pin is None or (pin.identity and not is_installed):
+        for place in _usual_places(release):
+            # A distribution's own build of the release is passed over for the makers'.
+            with suppress(Refusal):
+                if _is_usable(place, release):
+                    return _named(release, place, pin)
+    if pin is None:
+        message = f"{release} is not pinned for {host_platform()}, and is not on this machine"
+        remedy = f"Use one of {', '.join(pins.table().releases)}, or add its folder to RIIDO_GOROOTS."
+        raise Unavailable("no_toolchain", message, remedy)
+    return _installed(release, pin)

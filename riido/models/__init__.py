@@ -1,0 +1,1 @@
+"""The role runner: a model plays a role within a budget, and gives a typed result."""

@@ -1,0 +1,1 @@
+"""Read, apply and write patches, in memory."""

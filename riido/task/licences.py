@@ -1,0 +1,17 @@
+"""Which files of a source are its licences."""
+
+import re
+from collections.abc import Mapping
+
+from riido.core.digests import sha256
+
+_LICENCE_NAME = "(?:(?:UN)?LICEN[CS]E|COPYING|NOTICE|PATENTS)"
+_LICENCE = re.compile(rf"(?:^|/)(?:{_LICENCE_NAME}[-._][^/]*(?<!\.go)|(?i:{_LICENCE_NAME}(?:\.md|\.txt)?))\Z")
+
+
+def is_licence(name: str) -> bool:
+    return bool(_LICENCE.search(name))
+
+
+def licence_digests(tree: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: sha256(data) for name, data in tree.items() if is_licence(name)}

@@ -1,0 +1,179 @@
+"""Read a task's folder, and hold it to its lock."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from riido.core import files, records
+from riido.core.digests import sha256, tree_digest
+from riido.core.errors import Refusal
+from riido.core.limits import DOCUMENT, TREE_BYTES
+from riido.core.records import Record
+from riido.core.shipped import RECIPES
+from riido.patch.limits import PATCH
+from riido.task import limits
+from riido.task.definition import Definition, Shape, Source
+from riido.task.lock import LOCK_FILE, Lock
+
+DEFINITION_FILE = "task.toml"
+
+
+class Spec(Record, kw_only=True):
+    """What an agent may be told. Locks bind its digest, so its fields never change."""
+
+    schema: Literal["riido.spec/1"] = "riido.spec/1"
+    id: str
+    logical_task_id: str
+    previous_task_id: str | None
+    prompt: str
+    source: Source
+    mutable: list[str]
+    language: str
+    format: str
+    shape: Shape | None
+    race: bool
+    timeout_seconds: float
+    memory_mib: int
+
+
+class Draft(Record, kw_only=True):
+    """A task as its folder has it, locked or not."""
+
+    folder: Path
+    definition: Definition
+    prompt: bytes
+    contract: dict[str, bytes]
+    reference: bytes
+    wrong: dict[str, bytes]
+    # A `path` source is read with the task. Any other is fetched only when the cache lacks it.
+    source_files: dict[str, bytes] | None
+
+    @property
+    def id(self) -> str:
+        return self.definition.id
+
+    @property
+    def logical_id(self) -> str:
+        return self.definition.logical_task_id or self.id
+
+    def spec(self) -> dict[str, Any]:
+        given = {name: getattr(self.definition, name, None) for name in Spec.__struct_fields__[1:]}
+        given |= {"logical_task_id": self.logical_id, "prompt": self.prompt.decode()}
+        given["timeout_seconds"] = float(self.definition.timeout_seconds)
+        return dict(msgspec.to_builtins(Spec(**given)))  # type: ignore[arg-type]
+
+    def own_digests(self) -> dict[str, Any]:
+        """The digests that need no more than the folder."""
+        found = {
+            "prompt": sha256(self.prompt),
+            "definition": records.digest(self.definition),
+            "spec": records.digest(self.spec()),
+            "contract": tree_digest(self.contract),
+            "reference": sha256(self.reference),
+            "wrong": {name: sha256(patch) for name, patch in self.wrong.items()},
+        }
+        return found if self.source_files is None else {**found, "source": tree_digest(self.source_files)}
+
+
+class Task(Draft, kw_only=True):
+    lock: Lock
+    lock_digest: str
+
+    def controls(self) -> dict[str, bytes]:
+        """Each patch that comes with the task. `controls/` holds examples of any status."""
+        wrong = {f"wrong/{name}": patch for name, patch in self.wrong.items()}
+        others = {f"controls/{name}": patch for name, patch in _patches(self.folder / "controls").items()}
+        return {"reference": self.reference, "untouched": b"", **wrong, **others}
+
+
+def shipped_ids() -> list[str]:
+    return sorted(path.parent.name for path in (RECIPES / "tasks").glob(f"*/{DEFINITION_FILE}"))
+
+
+def locate(name: str | Path) -> Path:
+    """A folder (or its task.toml), or else a shipped id."""
+    path = Path(name).parent if Path(name).name == DEFINITION_FILE else Path(name)
+    for folder in path, *[RECIPES / "tasks" / path] * ("/" not in os.fspath(name)):
+        if (folder / DEFINITION_FILE).is_file():
+            return folder
+    message = f"{name} is neither a folder with {DEFINITION_FILE} nor a shipped task"
+    raise Refusal("unknown_task", message, "See `riido task list`.")
+
+
+def _patches(folder: Path) -> dict[str, bytes]:
+    paths = sorted(folder.iterdir()) if folder.is_dir() else []
+    chosen = (path for path in paths if path.suffix.lower() in (".patch", ".diff"))
+    return {path.stem: files.read_bytes(path, PATCH) for path in chosen}
+
+
+def _read_source(root: Path) -> dict[str, bytes]:
+    """Links are left out, as in a module's archive. So are tasks, whose answers a checkout must not hold."""
+    if not root.is_dir():
+        raise Refusal("bad_path", f"the source {root} is not a folder", "Correct `path` in task.toml.")
+    if (root / DEFINITION_FILE).exists():
+        raise Refusal(
+            "invalid_task", f"the source {root} is itself a task", "Keep it in a folder of its own."
+        )
+    walked = files.walk(root, lambda name: os.path.exists(f"{root}/{name}/{DEFINITION_FILE}"))
+    entries = {name: entry for name, entry in walked if entry.is_file(follow_symlinks=False)}
+    TREE_BYTES.check(sum(entry.stat().st_size for entry in entries.values()), root)
+    return {name: Path(entries[name].path).read_bytes() for name in sorted(entries)}
+
+
+def read(name: str | Path) -> Draft:
+    folder = locate(name)
+    definition = records.read_toml(folder / DEFINITION_FILE, Definition)
+    if not files.read_text(folder / "prompt.md").strip():
+        raise Refusal("invalid_task", f"{folder}/prompt.md is empty", "Write the request there.")
+    contract = files.read_tree(folder / "contract") if (folder / "contract").is_dir() else {}
+    if found := [name for name in ("go.mod", "go.sum") if name in contract]:
+        raise Refusal("invalid_task", f"{folder}/contract holds {found[0]}", "Keep that in the source.")
+    return Draft(
+        folder=folder,
+        definition=definition,
+        prompt=files.read_bytes(folder / "prompt.md", DOCUMENT),
+        contract=contract,
+        reference=files.read_bytes(folder / "reference.patch", PATCH),
+        wrong=_patches(folder / "wrong"),
+        source_files=_read_source(folder / definition.source.path) if definition.source.path else None,
+    )
+
+
+def _with_lf(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_lf(data) for name, data in value.items()}
+    return value if b"\0" in value else value.replace(b"\r\n", b"\n")
+
+
+def _edited(draft: Draft, lock: Lock) -> list[str]:
+    found = {**draft.own_digests(), "recipe": records.digest(lock.recipe)}
+    return [part for part, digest in found.items() if digest != getattr(lock.digests, part)]
+
+
+def bind(draft: Draft, lock: Lock) -> Task:
+    """Join a draft to its lock, or refuse it as edited."""
+    if edited := _edited(draft, lock):
+        # A Windows checkout has other line ends. If undoing them gives the locked bytes, those are used.
+        parts = {"prompt", "contract", "reference", "wrong", "source"}.intersection(edited)
+        names = ("source_files" if part == "source" else part for part in parts)
+        draft = msgspec.structs.replace(draft, **{name: _with_lf(getattr(draft, name)) for name in names})
+        edited = _edited(draft, lock)
+    if edited or lock.id != draft.id:
+        what = ", ".join(part for part in edited if part != "spec") or "lock"
+        remedy = "Undo the edit, or run `riido task lock` (under a new id, if evidence names this lock)."
+        raise Refusal("task_changed", f"{draft.folder} was edited after locking: its {what}", remedy)
+    given = {name: getattr(draft, name) for name in Draft.__struct_fields__}
+    return Task(**given, lock=lock, lock_digest=records.digest(lock))
+
+
+def read_lock(folder: Path) -> Lock:
+    if not (path := folder / LOCK_FILE).exists():
+        raise Refusal("task_not_locked", f"{folder} has no lock", "Run `riido task lock` on it.")
+    return records.decode(files.read_text(path, limits.LOCK), Lock, path)
+
+
+def load(name: str | Path) -> Task:
+    draft = read(name)
+    return bind(draft, read_lock(draft.folder))

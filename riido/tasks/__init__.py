@@ -1,1 +1,0 @@
-"""Tasks, their locks, and the verifier."""

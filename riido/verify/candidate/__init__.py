@@ -1,0 +1,1 @@
+"""Read a candidate, and sort what it changes."""

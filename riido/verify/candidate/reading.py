@@ -1,0 +1,74 @@
+"""Read a candidate, a folder or a patch, as its differences from the base."""
+
+import codecs
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from riido.core import files
+from riido.core.limits import MIB
+from riido.patch import limits
+from riido.patch.apply import LINK, UNREAD, Edits, Opaque, edits_of
+
+# A folder, a patch file, or a patch.
+Candidate = Path | bytes
+
+
+def clean(name: str, data: bytes) -> bytes:
+    """Go source as the compiler reads it, whichever editor saved it."""
+    return data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n") if name.endswith(".go") else data
+
+
+def _is_same(before: bytes, after: bytes) -> bool:
+    """A file that differs only as a Windows checkout does is unchanged."""
+    if before == after or b"\0" in before:
+        return before == after
+    return len({data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n") for data in (before, after)}) == 1
+
+
+def _folder_edits(base: Mapping[str, bytes], folder: Path, matters: Callable[[str, int], bool]) -> Edits:
+    edits: Edits = dict.fromkeys(base)
+    total = 0
+    for name, entry in files.walk(folder):
+        if not entry.is_file(follow_symlinks=False):
+            edits[name] = LINK
+            continue
+        size, before = entry.stat().st_size, base.get(name)
+        if not matters(name, size) and (before is None or size > 2 * len(before) + 3):
+            edits[name] = UNREAD
+            continue
+        limits.CHANGED_BYTES.check(total + size, folder)
+        # The folder may still be changing: never follow a link, nor wait on a pipe.
+        with open(os.open(entry.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            data = file.read(size)
+        if data == before:
+            del edits[name]
+        else:
+            edits[name], total = data, total + size
+    return edits
+
+
+def read(base: Mapping[str, bytes], candidate: Candidate, matters: Callable[[str], bool]) -> Edits:
+    """Files that do not matter are named, but may not be read. Raises `Mismatch` for a damaged patch."""
+    if isinstance(candidate, Path) and candidate.is_dir():
+        edits = _folder_edits(base, candidate, lambda name, _: matters(name))
+    else:
+        patch = candidate if isinstance(candidate, bytes) else files.read_bytes(candidate, limits.PATCH)
+        edits = edits_of(base, patch, matters)
+    found: Edits = {}
+    for name, edit in sorted(edits.items()):
+        if not isinstance(edit, bytes):
+            if edit is not None or name in base:
+                found[name] = edit
+        elif name not in base or not _is_same(base[name], edit):
+            found[name] = clean(name, edit)
+    return found
+
+
+def capture(base: Mapping[str, bytes], folder: Path) -> bytes:
+    """The patch that turns the base into the folder. A large new file that is not Go is only named."""
+    from riido.patch.diffs import diff
+
+    edits = _folder_edits(base, folder, lambda name, size: size <= MIB or name.endswith(".go"))
+    after: dict[str, bytes | Opaque] = {name: edit for name, edit in edits.items() if edit is not None}
+    return diff({name: base[name] for name in edits if name in base}, after)

@@ -1,0 +1,190 @@
+"""Sort a candidate's changes: taken, ignored, or out of scope."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from riido.golang.build.plan import embedded
+from riido.patch.apply import LINK, UNREAD, Edits, Opaque
+from riido.task.licences import is_licence
+
+# What go/build reads from a package's folder, besides Go.
+_OTHER_SOURCES = (
+    *(".s", ".S", ".sx", ".c", ".cc", ".cpp", ".cxx", ".m", ".h", ".hh", ".hpp", ".hxx"),
+    *(".f", ".F", ".for", ".f90", ".swig", ".swigcxx", ".syso"),
+)
+_NEVER_BUILT = re.compile(rb"(?m)^//(?:go:build| \+build) ignore[ \t]*(?:&&[^|\n]*)?$")
+# Each is a regular expression, and whether a match makes a file mutable. The last match decides.
+Patterns = list[tuple[str, bool]]
+
+
+class Sorted(NamedTuple):
+    taken: dict[str, bytes | None]
+    ignored: list[str]
+    # With the reason for each.
+    forbidden: dict[str, str]
+    # Files that would be taken or forbidden, had the patch fitted them or were they not links.
+    opaque: dict[str, Opaque]
+
+
+def compile_patterns(mutable: Sequence[str]) -> Patterns:
+    from pathspec import GitIgnoreSpec
+
+    compiled = GitIgnoreSpec.from_lines(mutable).patterns
+    return [(each.regex.pattern, bool(each.include)) for each in compiled if each.regex]
+
+
+def is_test(name: str) -> bool:
+    return name.endswith("_test.go") or "/testdata/" in f"/{name}"
+
+
+def folder_of(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
+def _folders_above(name: str) -> Iterator[str]:
+    while name:
+        yield (name := folder_of(name))
+
+
+def _hidden_folders_named(edits: Edits) -> set[str]:
+    """Each folder, below a `_` or `.` one, that a changed file's import could mean."""
+    texts = (edit for name, edit in edits.items() if name.endswith(".go") and isinstance(edit, bytes))
+    paths = (
+        path
+        for text in texts
+        for path in re.findall(rb'"([\w.~/+-]{1,300})"', text)
+        if re.search(rb"/[._]", path)
+    )
+    return {path.decode().split("/", count)[-1] for path in paths for count in range(1, path.count(b"/") + 1)}
+
+
+class Scope:
+    def __init__(
+        self, base: Mapping[str, bytes], laid_over: Sequence[str], mutable: Patterns, support: Sequence[str]
+    ) -> None:
+        """`laid_over` are the contract's files. They and the test support win over a candidate's."""
+        self._base, self._contract, self._support = base, set(laid_over), set(support)
+        self._mutable = [(re.compile(pattern), includes) for pattern, includes in reversed(mutable)]
+        self._embeds: dict[str, list[str]] = {}
+
+    def is_mutable(self, name: str) -> bool:
+        return next((includes for pattern, includes in self._mutable if pattern.search(name)), False)
+
+    def support_holding(self, name: str) -> str | None:
+        """A package's files include those below it that are in no other package, since it may embed them."""
+        if not self._support:
+            return None
+        if name in self._support:
+            return name
+        package: str | None = folder_of(name)
+        if not name.endswith(".go"):
+            package = next((folder for folder in _folders_above(name) if folder in self._go_files), None)
+        return f"{package}/" if f"{package}/" in self._support else None
+
+    def judges(self, name: str) -> bool:
+        """Whether the file is a test, or data or help for one."""
+        return is_test(name) or name in self._contract or self.support_holding(name) is not None
+
+    @cached_property
+    def _go_files(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self._base:
+            if name.endswith(".go"):
+                found.setdefault(folder_of(name), []).append(name)
+        return found
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {folder for name in (*self._base, *self._contract) for folder in _folders_above(name)}
+
+    def _embed_patterns(self, folder: str) -> list[str]:
+        if folder not in self._embeds:
+            text = b"\n".join(self._base[name] for name in self._go_files.get(folder, ()))
+            words = b" ".join(re.findall(rb"(?m)^[ \t]*//go:embed[ \t](.*)", text)).decode(errors="replace")
+            self._embeds[folder] = [word.strip('"`') for word in re.findall(r'"[^"]*"|`[^`]*`|\S+', words)]
+        return self._embeds[folder]
+
+    def _is_embedded(self, name: str) -> bool:
+        return any(
+            embedded(pattern, [name[len(folder) :].lstrip("/")])
+            for folder in _folders_above(name)
+            for pattern in self._embed_patterns(folder)
+        )
+
+    def _is_in_other_module(self, name: str, edits: Edits) -> bool:
+        """A nested module is not built, unless go.mod points to it. Nor is a new one in a new folder."""
+        for folder in filter(None, _folders_above(name)):
+            if f"{folder}/go.mod" in self._base:
+                replacement = rb'=>\s*"?\./%s/?"?\s' % re.escape(folder.encode(errors="replace"))
+                return not re.search(replacement, self._base["go.mod"] + b"\n")
+            if edits.get(f"{folder}/go.mod") and folder not in self._folders:
+                return True
+        return False
+
+    def _role(
+        self, name: str, edits: Edits, imported: set[str]
+    ) -> Literal["ignored", "module", "source", "other"]:
+        last, edit = name.rpartition("/")[2], edits.get(name)
+        if self.judges(name) or last in ("go.work", "go.work.sum"):
+            return "ignored"
+        if is_licence(name) and not (self.is_mutable(name) and self._is_embedded(name)):
+            return "ignored"
+        if self._is_in_other_module(name, edits):
+            return "ignored"
+        # The go command passes over these files. It builds such a folder only if it is imported.
+        folder = folder_of(name)
+        is_imported = folder in self._go_files or folder in imported
+        is_unseen = last[0] in "._" or (bool(re.search(r"(?:^|/)[._]", folder)) and not is_imported)
+        if last.endswith(".go") and name not in self._base and isinstance(edit, bytes):
+            is_unseen |= bool(_NEVER_BUILT.search((b"\n" + edit).partition(b"\npackage ")[0]))
+        if not is_unseen:
+            if last in ("go.mod", "go.sum") or name == "vendor/modules.txt":
+                return "module"
+            is_beside_go = folder_of(name) in self._go_files
+            if last.endswith(".go") or (is_beside_go and last.endswith(_OTHER_SOURCES)):
+                return "source"
+        if self._is_embedded(name):
+            return "source"
+        return "ignored" if last.endswith(".go") else "other"
+
+    def matters(self, name: str) -> bool:
+        """Whether a verdict may depend on the file's content."""
+        return not is_test(name) and (name.endswith(".go") or self.is_mutable(name))
+
+    def sort(self, edits: Edits) -> Sorted:
+        found, imported = Sorted({}, [], {}, {}), _hidden_folders_named(edits)
+        for name, edit in edits.items():
+            role, is_mutable = self._role(name, edits, imported), self.is_mutable(name)
+            if role == "ignored" or (role == "other" and (isinstance(edit, Opaque) or not is_mutable)):
+                found.ignored.append(name)
+            elif isinstance(edit, Opaque) and edit not in (LINK, UNREAD):
+                found.opaque[name] = edit
+            elif role == "module":
+                is_lost = name == "go.mod" and edit is None
+                found.forbidden[name] = (
+                    "it is missing: is this the module's root?" if is_lost else "it may not change"
+                )
+            elif not is_mutable:
+                found.forbidden[name] = "Go builds from this file, and it is not mutable"
+            elif isinstance(edit, Opaque):
+                found.opaque[name] = edit
+            else:
+                found.taken[name] = edit
+        added = [name for name, data in found.taken.items() if data is not None and name not in self._base]
+        if added:
+            kept = {*self._contract, *(name for name in self._base if found.taken.get(name, b"") is not None)}
+            kept.update(added)
+            folders = {folder for name in kept for folder in _folders_above(name)}
+            for name in added:
+                if name in folders or not kept.isdisjoint(_folders_above(name)):
+                    found.forbidden[name] = "a file and a folder would have the same name"
+                elif not _is_ordinary(name):
+                    found.forbidden[name] = "its name is too long, or is not UTF-8"
+        return found
+
+
+def _is_ordinary(name: str) -> bool:
+    data = name.encode(errors="replace")
+    return data.decode() == name and len(data) < 1024 and all(len(part) < 256 for part in data.split(b"/"))

@@ -1,0 +1,187 @@
+"""One set of changes in a workspace: what Go makes of it, its test binaries, and their runs."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TypeVar
+
+from riido.core.digests import key
+from riido.core.text import printable
+from riido.golang.build import listing
+from riido.golang.build.fast import FastBuild, source_of
+from riido.golang.build.plain import PlainBuild
+from riido.golang.build.plan import Binary, Plan, Problem, Unit, path_of
+from riido.golang.build.project import Changes, Workspace
+from riido.golang.command import SOURCE
+from riido.golang.facts import source_facts
+from riido.golang.testing.testrun import Order, Results, Settings, run_tests
+from riido.golang.toolbox import Overrun
+from riido.verify.candidate.declarations import Version, changed, identity
+from riido.verify.prepared_task import Workbench
+from riido.verify.rules import Stop, require
+from riido.verify.verdict import Diagnostic
+
+T = TypeVar("T")
+_ASSEMBLY = (".s", ".S", ".sx", ".h", ".syso")
+
+
+def _diagnostics(problems: Iterable[Problem]) -> Iterator[Diagnostic]:
+    for problem in sorted(problems):
+        message, file = printable(problem.message[:2000]), printable(problem.file)
+        yield Diagnostic(message, file or None, problem.line or None)
+
+
+class Trial:
+    def __init__(self, bench: Workbench, workspace: Workspace, threads: int) -> None:
+        self.bench, self.threads, self.changes = bench, threads, workspace.changes
+        sources = [name for name in self.changes if name.endswith(".go")]
+        present = [name for name in sources if self.changes[name] is not None]
+        self.files = bench.describe(
+            workspace.tree, present, format=bench.definition.format != "off", predeclared=True
+        )
+        self.originals = bench.originals(sources)
+        self._workspace = workspace.with_rewritten(bench.clashes.renamed(self.changes, self.files))
+        self._programs: dict[str, Path] = {}
+        self._examined: dict[tuple[str, tuple[str, ...]], source_facts.PackageFacts | None] = {}
+
+    def _header(self, name: str) -> object:
+        """What the go command could see of a change, or None if that is nothing."""
+        data = self.changes[name]
+        if data is None:
+            return "deleted"
+        if name in self.files:
+            before, after = self.originals.get(name), self.files[name].header()
+            return None if before and not before.errors and before.header() == after else after
+        if name.endswith(_ASSEMBLY):
+            return key(data)
+        return None if name in self.bench.project.source else "added"
+
+    @cached_property
+    def plan(self) -> Plan:
+        headers = {name: header for name in self.changes if (header := self._header(name))}
+        return listing.plan_of(self.bench.project, self._workspace, headers)
+
+    @cached_property
+    def binaries(self) -> dict[str, Binary]:
+        return {binary.package: binary for binary in self.plan.binaries}
+
+    @cached_property
+    def _build(self) -> FastBuild | PlainBuild:
+        if self.bench.is_plain or self.plan.needs_go_command:
+            return PlainBuild(self.bench.project, self._workspace, self.plan)
+        return FastBuild(self.bench.project, self._workspace, self.plan, self.threads)
+
+    def _on_either_path(self, step: Callable[[], T | None]) -> T | None:
+        """The fast path understands one kind of failure: the compiler's complaint about a line."""
+        made, build = step(), self._build
+        if made is None and isinstance(build, FastBuild) and not any(each.file for each in build.problems):
+            self._build = PlainBuild(self.bench.project, self._workspace, self.plan)
+            return step()
+        return made
+
+    def _describe_package(self, identifier: str, inputs: Collection[str]) -> source_facts.PackageFacts | None:
+        project, unit = self.bench.project, self.plan.units[identifier]
+        if (archives := self._build.imports_of(identifier)) is None:
+            return None
+        places = {
+            unit.named(file): source_of(project, self._workspace, unit, file).place for file in unit.files
+        }
+        secret = [f"{SOURCE}/{name}" for name in self.bench.secret_files]
+        secret += [places[name] for name in self.bench.secret_files if name in places]
+        chosen = [place for name, place in places.items() if name in inputs]
+        signature = self.bench.definition.shape and self.bench.definition.shape.append_function
+        request = source_facts.PackageRequest(
+            path_of(identifier), unit.language, [*places.values()], chosen, secret, archives, signature or ""
+        )
+        described = source_facts.describe_package(project.toolbox, request)
+        # The compiler has the last word on what is valid Go.
+        if described.errors and not self._build.compiles(identifier):
+            return None
+        names = {place: name for name, place in places.items()}
+        placed: list[source_facts.Mention | source_facts.Write] = [
+            *described.errors,
+            *described.uses,
+            *described.writes,
+        ]
+        for found in placed:
+            found.file = names.get(found.file, found.file)
+        return described
+
+    def examine(self, identifier: str, inputs: tuple[str, ...]) -> source_facts.PackageFacts | None:
+        """Type-check a package without its tests, and report on `inputs`. None if it does not compile."""
+        if (identifier, inputs) not in self._examined:
+            self._examined[identifier, inputs] = self._on_either_path(
+                partial(self._describe_package, identifier, inputs)
+            )
+        return self._examined[identifier, inputs]
+
+    def build(self) -> None:
+        require("build", "rejected", "build_failed", _diagnostics(self.plan.problems))
+        programs = self._on_either_path(lambda: None if self._build.problems else self._build.programs())
+        if programs is None:
+            raise Stop("build", "rejected", "build_failed", _diagnostics(self._build.problems))
+        self._programs = programs
+
+    @cached_property
+    def _changed_lines(self) -> list[tuple[str, int, int]]:
+        source, by_reference = self.bench.project.source, self.bench.changed_by_reference
+        found = []
+        for name, file in (self.bench.originals(by_reference) | self.files).items():
+            declared = [each for each in file.declarations if identity(each) in by_reference.get(name, ())]
+            if text := self.changes.get(name):
+                before = Version(source[name], self.originals[name]) if name in source else None
+                declared += changed(before, Version(text, file))
+            found += [(name, each.line, each.end_line) for each in declared]
+        return found
+
+    def run(self, package: str, excluded: Collection[str], order: Order = Order.FORWARD) -> Results:
+        bench = self.bench
+        settings = Settings(
+            bench.limits,
+            judges=[*bench.support_files, *bench.project.hidden],
+            changed_lines=self._changed_lines,
+            excluded=excluded,
+            order=order,
+            forgives=bench.definition.required_tests is not None,
+        )
+        return run_tests(
+            bench.project, self._workspace, self.binaries[package], self._programs[package], settings
+        )
+
+    def folder_of(self, package: str) -> str:
+        return self.binaries[package].folder.removeprefix(SOURCE).lstrip("/")
+
+    def _units(self, package: str) -> list[Unit]:
+        linked = self.binaries[package].linked.values()
+        return [self.plan.units[name] for name in linked if name in self.plan.units]
+
+    def embedded_by_tests(self, package: str) -> set[str]:
+        tests = (unit for unit in self._units(package) if unit.has_tests)
+        return {unit.named(file) for unit in tests for file in unit.embedded_files}
+
+    def links_any(self, package: str, names: Collection[str]) -> bool:
+        """Whether a test binary holds a package that has, or had, one of these files."""
+        folders = {f"{SOURCE}/{name}".rpartition("/")[0] for name in names}
+        return any(
+            unit.folder in folders or any(unit.named(file) in names for file in unit.embedded_files)
+            for unit in self._units(package)
+        )
+
+    def mentions(self, package: str, words: re.Pattern[bytes]) -> bool:
+        """Whether the task's own text of any Go file in a test binary holds these words."""
+        names = (unit.named(file) for unit in self._units(package) for file in unit.files)
+        return any(words.search(self.bench.project.text_of(name) or b"") for name in names)
+
+
+@contextmanager
+def trial_of(bench: Workbench, changes: Changes, threads: int) -> Iterator[Trial]:
+    try:
+        with bench.project.workspace(changes) as workspace:
+            yield Trial(bench, workspace, threads)
+    except Overrun as overrun:
+        faults = [Diagnostic(f"Go's tools could not handle the source ({overrun.ending})")]
+        if overrun.ending == "wall_limit":
+            raise Stop("build", "verifier_unknown", "wall_limit", faults) from overrun
+        raise Stop("build", "rejected", "build_limit", faults) from overrun

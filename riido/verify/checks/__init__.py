@@ -1,0 +1,1 @@
+"""The checks on a candidate besides its tests."""

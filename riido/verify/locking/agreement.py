@@ -1,0 +1,54 @@
+"""Hold the fast path to the plain one, on a task's reference."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from riido.core.errors import Refusal
+from riido.core.threads import in_order
+from riido.golang.testing.testrun import Order, Results
+from riido.verify.candidate_build import Trial, trial_of
+from riido.verify.locking.stable_tests import Survey, survey
+from riido.verify.rules import Stop
+from riido.verify.testing.decision import ancestors
+
+# A difference counts if it shows this many times in a row, since a test may vary on either path.
+_RUNS = 5
+
+
+class Disagreement(Exception):
+    """Says how the two paths differ."""
+
+
+def _passes(run: Callable[[], Results], test: str) -> set[bool]:
+    return {test in run().passed for _ in range(_RUNS)}
+
+
+def _compare(fast: Trial, plain: Trial, package: str, found: Survey) -> None:
+    try:
+        other = survey(partial(plain.run, package), 1, lambda _: False, counts_processors=False)
+    except Refusal as refusal:
+        raise Disagreement(refusal.message) from refusal
+    passed = {test for run in other.runs for test in run.passed}
+    excluded = {*found.excluded, *other.excluded}
+    suspects = ({*found.passing} - passed) | ({*found.excluded} & passed)
+    for test in sorted(suspects):
+        others = excluded - {test, *ancestors(test)}
+        on_fast, on_plain = (
+            _passes(partial(trial.run, package, others, Order.FORWARD), test) for trial in (fast, plain)
+        )
+        if on_fast.isdisjoint(on_plain):
+            only = "the fast path" if True in on_fast else "the go command's build"
+            raise Disagreement(f"{package} {test} passes only with {only}")
+
+
+def require_agreement(fast: Trial, surveys: Mapping[str, Survey]) -> None:
+    if fast.plan.needs_go_command or fast.bench.is_plain:
+        return
+    with trial_of(fast.bench.on_plain_path(), fast.changes, fast.threads) as plain:
+        try:
+            plain.build()
+        except Stop as stop:
+            raise Disagreement(f"the go command does not build it: {stop.ruling.diagnostics[0]}") from stop
+        list(
+            in_order(lambda package: _compare(fast, plain, package, surveys[package]), surveys, fast.threads)
+        )

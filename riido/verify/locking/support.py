@@ -1,0 +1,100 @@
+"""Find a module's test support: code outside `_test.go` files that is there to judge.
+
+That is a file which imports `testing`, and a package with no tests of its own that only tests, or
+other test support, import. A package that nothing imports is no test support. Nor is a public package
+through which tests in another folder reach the change: it is what they test.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from riido.golang.layout import module_path
+from riido.verify.candidate.scope import folder_of, is_test
+from riido.verify.prepared_task import Workbench
+
+_PRIVATE_OR_HELPFUL = re.compile(
+    r"(?:^|/)(?:internal|vendor)(?:/|$)|test|mock|fake|stub|fixture|golden|assert|expect|helper|harness"
+    r"|(?:^|/)(?:cases|check|checks|verify|want)(?:/|$)"
+)
+
+
+class GoFile(NamedTuple):
+    name: str
+    imports_testing: bool
+    # The folders of the module's own packages that it imports.
+    imported: set[str]
+
+
+def _folder_at(path: str, modules: Mapping[str, str]) -> str:
+    """`modules` has the folder of each module's path, the longest path first."""
+    for module, folder in modules.items():
+        if f"{path}/".startswith(f"{module}/"):
+            return f"{folder}{path.removeprefix(module)}".lstrip("/")
+    return f"vendor/{path}"
+
+
+def read_imports(bench: Workbench) -> list[GoFile]:
+    """Every Go file of the source and the contract, and the reference's version of those that it changes."""
+    project, reference = bench.project, bench.reference.taken
+    go_mods = (name for name in project.source if name.rpartition("/")[2] == "go.mod" and not is_test(name))
+    folders = {module_path(project.source[name]): folder_of(name) for name in go_mods}
+    modules = dict(sorted(folders.items(), key=lambda item: -len(item[0])))
+
+    def matters(name: str) -> bool:
+        is_fixed_copy = name.startswith("vendor/") and not bench.scope.is_mutable(name)
+        return name.endswith(".go") and "/testdata/" not in f"/{name}" and not is_fixed_copy
+
+    described = [*bench.describe(project.source.folder, filter(matters, project.source)).items()]
+    described += bench.describe(project.hidden.folder, project.hidden).items()
+    with project.workspace(reference) as workspace:
+        present = (name for name, data in reference.items() if data is not None)
+        described += bench.describe(workspace.tree, filter(matters, present)).items()
+    found = []
+    for name, file in described:
+        paths = {each.path for each in file.imports}
+        found.append(GoFile(name, "testing" in paths, {_folder_at(path, modules) for path in paths}))
+    return found
+
+
+def under_test(files: Collection[GoFile], changed: Collection[str]) -> list[str]:
+    """The module's root, and the public packages that import a changed one, as `folder/`."""
+    code = [file for file in files if not is_test(file.name)]
+    reaching = {folder_of(name) for name in changed}
+    while more := {folder_of(file.name) for file in code if file.imported & reaching} - reaching:
+        reaching |= more
+    helpful = {folder_of(file.name) for file in code if file.imports_testing}
+    public = (folder for folder in reaching - helpful if not _PRIVATE_OR_HELPFUL.search(folder))
+    return [f"{folder}/" for folder in {"", *public}]
+
+
+def _packages(files: Collection[GoFile], helpers: Collection[str], spared: Collection[str]) -> set[str]:
+    importers: dict[str, set[str]] = {}
+    for file in files:
+        for folder in file.imported:
+            importers.setdefault(folder, set()).add(file.name)
+    tested = {folder_of(file.name) for file in files if is_test(file.name)}
+    untested = {folder_of(file.name) for file in files} - tested
+    waiting = {folder for folder in untested if folder in importers and f"{folder}/" not in spared}
+    found: set[str] = set()
+
+    def judges(name: str) -> bool:
+        return is_test(name) or name in helpers or folder_of(name) in found
+
+    while more := {folder for folder in waiting - found if all(map(judges, importers[folder]))}:
+        found |= more
+    return found
+
+
+def find(files: Collection[GoFile], source: Collection[str], spared: Collection[str] = ()) -> list[str]:
+    """Files by name, and packages as `folder/`. What is `spared` counts as ordinary code."""
+    without_testing = {file.name for file in files if not file.imports_testing}
+    helpers = {file.name for file in files if not is_test(file.name)} - without_testing - {*spared}
+    packages = _packages(files, helpers, spared) & {folder_of(name) for name in source}
+    alone = (name for name in helpers if name in source and folder_of(name) not in packages)
+    return sorted([*alone, *(f"{folder}/" for folder in packages)])
+
+
+def touched(bench: Workbench, changed: Iterable[str]) -> list[str]:
+    """Those parts of a workbench's test support that hold a changed file."""
+    return sorted({part for name in changed if (part := bench.scope.support_holding(name))})

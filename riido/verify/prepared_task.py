@@ -1,0 +1,243 @@
+"""A task made ready, once, for any number of candidates."""
+
+import copy
+import os
+import re
+from collections.abc import Iterable
+from functools import cache as remembered
+from pathlib import Path
+from typing import NamedTuple
+
+from riido.core import files
+from riido.core.digests import key, tree_digest
+from riido.core.errors import Refusal
+from riido.core.limits import MIB
+from riido.core.shipped import PACKAGE
+from riido.core.text import printable
+from riido.golang.build.plan import DEFAULT_LANGUAGE
+from riido.golang.build.project import Layers, Project
+from riido.golang.facts import source_facts
+from riido.golang.facts.names import describe_texts
+from riido.golang.toolchain.releases import Toolchain
+from riido.patch.apply import LINK
+from riido.patch.hunks import Mismatch
+from riido.sandbox import Limits
+from riido.task.loading import Draft
+from riido.verify import limits
+from riido.verify.candidate import reading
+from riido.verify.candidate.clashes import Clashes
+from riido.verify.candidate.declarations import Version, changed, identity
+from riido.verify.candidate.scope import Patterns, Scope, Sorted, compile_patterns, folder_of
+from riido.verify.rules import Stop, require
+from riido.verify.verdict import Diagnostic
+
+_GO_LINE = re.compile(rb"(?m)^[ \t]*go[ \t]+(\d+\.\d+)(\S*).*$")
+
+
+@remembered
+def code_digest() -> str:
+    """Stands for the verifier: nothing that another version built or decided is reused."""
+    parts = []
+    walked = files.walk(PACKAGE, lambda name: name == "recipes" or name.endswith("__pycache__"))
+    for name, entry in sorted(walked, key=lambda item: item[0]):
+        with open(entry.path, "rb", buffering=0) as file:
+            parts += [name.encode(), file.read()]
+    return key(*parts)
+
+
+def declared_go(go_mod: bytes) -> tuple[str, str]:
+    """The go line's language version, and what follows it, such as `.3`."""
+    found = _GO_LINE.search(go_mod)
+    return (found[1].decode(), found[2].decode(errors="replace")) if found else (DEFAULT_LANGUAGE, "")
+
+
+def _layers(draft: Draft, toolchain: Toolchain) -> Layers:
+    from riido.task.sources import base_tree
+
+    source = base_tree(draft, toolchain.release)
+    hidden = {
+        n: data for n, data in draft.contract.items() if n.endswith(".go") and "/testdata/" not in f"/{n}"
+    }
+    laid = {name: data for name, data in draft.contract.items() if name not in hidden}
+    if draft.definition.language == "toolchain":
+        laid["go.mod"] = _GO_LINE.sub(b"", source["go.mod"]) + f"\ngo {toolchain.language}\n".encode()
+    return Layers(source, laid, hidden)
+
+
+class Written(NamedTuple):
+    """The names that the contract declares in one folder, apart from those that it leaves as they were."""
+
+    added: set[str]
+    changed: set[str]
+
+
+class Workbench:
+    """Thread-safe."""
+
+    def __init__(self, draft: Draft, toolchain: Toolchain, source_digest: str) -> None:
+        self._draft = draft
+        self.definition = definition = draft.definition
+        layout = (
+            source_digest,
+            tree_digest(draft.contract),
+            tree_digest(definition.source.stand_ins()),
+            definition.language,
+        )
+        self.project = project = Project(
+            toolchain,
+            key(code_digest(), *layout),
+            lambda: _layers(draft, toolchain),
+            patterns=definition.packages or ["./..."],
+            race=definition.race,
+        )
+        self._set_support([])
+        self.is_plain = False
+        self.language = declared_go(project.visible["go.mod"])[0]
+        seconds = definition.timeout_seconds
+        self.limits = Limits(seconds, 3 * seconds, memory_bytes=definition.memory_mib * MIB)
+        self._written: dict[str, Written] = {}
+        self._originals: dict[str, source_facts.FileFacts] = {}
+
+    def _set_support(self, support: list[str]) -> None:
+        self.support = support
+        self.scope = Scope(self.project.source, [*self._draft.contract], self._mutable(), support)
+        self._used_by_tests: dict[tuple[str, str], set[str]] = {}
+        self._reference: Sorted | None = None
+        sources = (name for name in self.project.source if name.endswith(".go") and support)
+        self.support_files = [name for name in sources if self.scope.support_holding(name)]
+        added = [
+            name for name in self._draft.contract if name.endswith(".go") and name not in self.project.source
+        ]
+        # The code under test may not use their names.
+        self.secret_files = [*self.support_files, *added]
+        self._clashes: Clashes | None = None
+
+    def with_support(self, support: list[str]) -> "Workbench":
+        """The same task, where these files and packages belong to the contract."""
+        other = copy.copy(self)
+        other._set_support(support)
+        return other
+
+    def on_plain_path(self) -> "Workbench":
+        """The same task, built by the go command."""
+        other = copy.copy(self)
+        other.is_plain = True
+        return other
+
+    @property
+    def reference(self) -> Sorted:
+        if self._reference is None:
+            self._reference = self.read(self._draft.reference)
+        return self._reference
+
+    @property
+    def clashes(self) -> Clashes:
+        if self._clashes is None:
+            project = self.project
+            self._clashes = Clashes(project.toolbox, project.source, project.hidden, self.reference.taken)
+        return self._clashes
+
+    def _mutable(self) -> Patterns:
+        """Kept with the project, because importing pathspec would take a tenth of a verdict's time."""
+        name = key("mutable", *self.definition.mutable)
+        if (patterns := self.project.recall(name, Patterns)) is None:
+            try:
+                patterns = compile_patterns(self.definition.mutable)
+            except (ValueError, re.error) as error:
+                raise Refusal(
+                    "invalid_task", f"`mutable` is not valid: {error}", "Correct task.toml."
+                ) from error
+            self.project.remember(name, patterns)
+        return patterns
+
+    def describe(
+        self, folder: Path, names: Iterable[str], **options: bool
+    ) -> dict[str, source_facts.FileFacts]:
+        toolbox, names = self.project.toolbox, list(names)
+        requests = [source_facts.FileRequest(f"{toolbox.inside(folder)}/{name}", **options) for name in names]
+        return dict(zip(names, source_facts.describe_files(toolbox, requests), strict=True))
+
+    def originals(self, names: Iterable[str]) -> dict[str, source_facts.FileFacts]:
+        """Facts about those of the files that the base has."""
+        names = [name for name in names if name in self.project.source]
+        appends = bool(self.definition.shape and self.definition.shape.append_function)
+        options = {"format": appends or self.definition.format == "changed", "keep_formatted": appends}
+        missing = [name for name in names if name not in self._originals]
+        self._originals.update(self.describe(self.project.source.folder, missing, **options))
+        return {name: self._originals[name] for name in names}
+
+    def used_by_tests(self, folder: str, package: str) -> set[str]:
+        """The predeclared names that test files inside the package use."""
+        if (folder, package) not in self._used_by_tests:
+            tests: dict[str, source_facts.FileFacts] = {}
+            for layer in self.project.source, self.project.hidden:
+                beside = (name for name in layer if folder_of(name) == folder)
+                chosen = (name for name in beside if name.endswith(".go") and self.scope.judges(name))
+                tests |= self.describe(layer.folder, chosen, predeclared=True)
+            inside = [file for file in tests.values() if file.package == package]
+            used = {name for file in inside for name in file.predeclared}
+            own = {each.name for file in inside for each in file.declarations if not each.receiver}
+            self._used_by_tests[folder, package] = used - own
+        return self._used_by_tests[folder, package]
+
+    @property
+    def changed_by_reference(self) -> dict[str, list[str]]:
+        """The declarations that the reference changes, in each Go file of the source."""
+        source, taken = self.project.source, self.reference.taken
+        texts = {
+            name: text for name, text in taken.items() if text and name.endswith(".go") and name in source
+        }
+        stored = key("changed", tree_digest(texts))
+        if (found := self.project.recall(stored, dict[str, list[str]])) is None:
+            found, before = {}, self.originals(texts)
+            for name, file in describe_texts(self.project.toolbox, texts).items():
+                versions = Version(source[name], before[name]), Version(texts[name], file)
+                found[name] = [identity(each) for each in changed(*versions)]
+            self.project.remember(stored, found)
+        return found
+
+    def written_by_contract(self, folder: str) -> Written:
+        if folder not in self._written:
+            source, hidden = self.project.source, self.project.hidden
+            here = self.describe(hidden.folder, (name for name in hidden if folder_of(name) == folder))
+            before = {name: Version(source[name], file) for name, file in self.originals(here).items()}
+            names: set[str] = set()
+            for name, file in here.items():
+                names.update(map(identity, changed(before.get(name), Version(hidden[name], file))))
+            old = {identity(each) for version in before.values() for each in version.facts.declarations}
+            self._written[folder] = Written(added=names - old, changed=names & old)
+        return self._written[folder]
+
+    def read(self, given: reading.Candidate) -> Sorted:
+        try:
+            edits = reading.read(self.project.source, given, self.scope.matters)
+        except Mismatch as mismatch:
+            faults = [Diagnostic(printable(str(mismatch)))]
+            raise Stop("read", "rejected", "patch_does_not_apply", faults) from mismatch
+        # A clone of the source itself has no stand-in.
+        for name in self.definition.source.stand_ins():
+            if edits.get(name, b"") is None:
+                del edits[name]
+        found = self.scope.sort(edits)
+        place = os.fspath(given) if isinstance(given, Path) else "the candidate"
+        limits.TAKEN_FILES.check(len(found.taken), place)
+        for name, data in found.taken.items():
+            limits.GO_FILE.check(len(data or b"") * name.endswith(".go"), name)
+        return found
+
+
+def require_scope(found: Sorted) -> None:
+    misfits = [Diagnostic(edit.why, printable(name)) for name, edit in found.opaque.items() if edit != LINK]
+    require("read", "rejected", "patch_does_not_apply", misfits)
+    if not (found.taken or found.forbidden or found.opaque):
+        raise Stop("changed", "rejected", "no_change", [Diagnostic("no file that is assessed has changed")])
+    reasons = found.forbidden | {name: edit.why for name, edit in found.opaque.items()}
+    require(
+        "scope",
+        "rejected",
+        "out_of_scope",
+        (
+            Diagnostic(why, printable(n))
+            for n, why in sorted(reasons.items(), key=lambda item: (item[0] != "go.mod", item))
+        ),
+    )

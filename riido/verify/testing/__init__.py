@@ -1,0 +1,1 @@
+"""Run a candidate's tests, and decide what their results show."""

@@ -1,0 +1,132 @@
+"""Decide a candidate's status from what its test binaries recorded. No I/O.
+
+Invariants: only the driver's events count as results. A rejection in any package outranks an
+unknown in any other. What a test printed may choose between two rejections, and nothing more.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from riido.core.text import excerpt, printable
+from riido.golang.testing.testrun import Results
+from riido.sandbox.job import KILLED
+from riido.task.lock import Tests
+from riido.verify.rules import MOST_DIAGNOSTICS, Ruling
+from riido.verify.verdict import Diagnostic, Output
+
+# The first that any package has is the verdict's reason.
+_REJECTIONS = (
+    *("tests_failed", "crashed", "deadlock", "cpu_limit", "memory_limit", "scratch_limit"),
+    *("required_test_skipped", "required_test_missing", "test_binary_failed", "module_changed"),
+)
+# A candidate can sleep, or kill itself. It cannot kill its sandbox.
+_UNKNOWNS = ("wall_limit", "test_killed", "tool_killed")
+_ENDINGS = {
+    "crashed": "the test binary ended before its tests did",
+    "deadlock": "all goroutines are asleep",
+    "cpu_limit": "the tests used up their processor time",
+    "memory_limit": "the tests passed their memory limit",
+    "scratch_limit": "the tests passed their limit on scratch space",
+    "wall_limit": "the tests passed the wall-clock limit, with processor time left",
+    "test_killed": "the test binary was killed",
+    "tool_killed": "the sandbox was killed from outside",
+}
+
+
+class Fault(NamedTuple):
+    reason: str
+    package: str
+    test: str | None
+    message: str
+    output: str = ""
+
+
+def parent_of(test: str) -> str:
+    return test.rpartition("/")[0]
+
+
+def top_of(test: str) -> str:
+    return test.partition("/")[0]
+
+
+def ancestors(test: str) -> Iterator[str]:
+    while test := parent_of(test):
+        yield test
+
+
+def deepest(tests: Iterable[str]) -> list[str]:
+    """Leave out each test that is there only because of a subtest."""
+    names = set(tests)
+    return sorted(names - {above for name in names for above in ancestors(name)})
+
+
+def early_ending(results: Results) -> str | None:
+    """Why the binary did not run to its end, if it did not."""
+    outcome = results.outcome
+    if outcome.ending != "exited":
+        return "tool_killed" if outcome.ending == "killed" else outcome.ending
+    if outcome.exit_code in KILLED:
+        return "test_killed"
+    # A TestMain may decide to run nothing.
+    if results.finished or (outcome.succeeded and not results.begun):
+        return None
+    return "deadlock" if b"fatal error: all goroutines are asleep" in outcome.stderr else "crashed"
+
+
+def printed(results: Results) -> str:
+    return excerpt(results.outcome.stdout[-1000:] + results.outcome.stderr)
+
+
+def faults_of(results: Results, required: Sequence[str], only_required: bool) -> Iterator[Fault]:
+    package, needed = results.package, set(required)
+    if early_ending(results) in _UNKNOWNS:
+        results = results._replace(failed=results.erred | results.failed)
+    failures = [
+        name for name in deepest(results.failed) if not only_required or needed & {name, *ancestors(name)}
+    ]
+    for name in failures:
+        yield Fault(
+            "tests_failed", package, name, "failed", excerpt(results.failed[name]) or printed(results)
+        )
+    if ending := early_ending(results):
+        # Which of several parallel tests were still running is chance.
+        running = deepest(results.unfinished())
+        test = running[0] if len(running) == 1 else None
+        yield Fault(ending, package, test, _ENDINGS[ending], printed(results))
+        return
+    explained = {*results.passed, *failures, *(above for name in failures for above in ancestors(name))}
+    for name in sorted(needed - explained):
+        if name in results.failed:
+            yield Fault("tests_failed", package, name, "failed", excerpt(results.failed[name]))
+        elif name in results.skipped:
+            yield Fault("required_test_skipped", package, name, "was skipped")
+        elif results.failed.keys().isdisjoint(ancestors(name)):
+            yield Fault("required_test_missing", package, name, "did not run")
+    # Where other tests may fail, the driver keeps their failures out of the exit code.
+    if not results.outcome.succeeded and not failures:
+        message = f"the test binary exited with {results.outcome.exit_code}"
+        yield Fault("test_binary_failed", package, None, message, printed(results))
+    if results.changed_go_mod:
+        yield Fault("module_changed", package, None, "go.mod changed while the tests ran")
+
+
+def decide(runs: Sequence[Results], required: Tests, *, only_required: bool) -> Ruling:
+    """With `only_required`, a failure counts only within a required test."""
+    faults = [fault for run in runs for fault in faults_of(run, required.get(run.package, ()), only_required)]
+    for package in sorted(required.keys() - {run.package for run in runs}):
+        faults.append(Fault("required_test_missing", package, None, "the package has no tests"))
+    passes = None if any(map(early_ending, runs)) else sum(len(run.passed) for run in runs)
+    if not faults:
+        return Ruling(check="module", status="accepted", reason="tests_passed", terminal_passes=passes)
+    faults.sort(key=lambda fault: ((_REJECTIONS + _UNKNOWNS).index(fault.reason), fault.package))
+    reason = faults[0].reason
+    shown = [fault._replace(test=fault.test and printable(fault.test)) for fault in faults[:MOST_DIAGNOSTICS]]
+    return Ruling(
+        check="module" if reason == "module_changed" else "tests",
+        status="rejected" if reason in _REJECTIONS else "verifier_unknown",
+        reason=reason,
+        cause=None if reason in _REJECTIONS else "environment" if reason == "tool_killed" else "candidate",
+        terminal_passes=passes,
+        diagnostics=tuple(Diagnostic(each.message, package=each.package, test=each.test) for each in shown),
+        output=tuple(Output(each.package, each.test, each.output) for each in shown if each.output),
+    )

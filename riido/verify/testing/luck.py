@@ -1,0 +1,170 @@
+"""Keep luck out of a verdict, in both directions.
+
+A candidate that passes must also pass when its maps are walked in other orders. One that fails only
+tests which the contract did not add is excused if it can pass them and the reference varies too.
+"""
+
+import time
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec.structs import replace
+
+from riido.core.errors import Unavailable
+from riido.core.threads import in_order
+from riido.golang.testing.testrun import Order, Results
+from riido.verify.candidate_build import Trial
+from riido.verify.prepared_task import Written
+from riido.verify.rules import Ruling
+from riido.verify.testing.decision import early_ending, top_of
+from riido.verify.testing.reference import Reference, repeated
+from riido.verify.testing.suite import Suite
+from riido.verify.verdict import Diagnostic
+
+# In a map of about ten entries, two keep their order of insertion in up to four walks of five.
+_MOST_RANDOM_RUNS, _LEAST_RANDOM_RUNS, _RANDOM_SECONDS = 28, 7, 3
+_MOST_RETRIES, _LEAST_RETRIES, _RETRY_SECONDS = 7, 3, 2
+_SOURCES_OF_CHANCE = {"math/rand", "math/rand/v2", "crypto/rand"}
+_MOST_WHOLE_RUNS = 12
+_OTHER_ORDER = "these tests passed once and failed when repeated: they depend on a map's order, or on chance"
+
+
+def _random_runs(first: Results) -> int:
+    affordable = int(_RANDOM_SECONDS / first.outcome.seconds)
+    return max(_LEAST_RANDOM_RUNS, min(affordable, _MOST_RANDOM_RUNS))
+
+
+def other_orders(run: Results) -> Iterator[tuple[Order, set[str] | None]]:
+    """The further runs that a first one calls for, each with its top-level tests, or None for all."""
+    called_for = [("one place", Order.BACKWARD), ("several places", Order.ALTERNATING)]
+    called_for += [("by chance", Order.RANDOM)] * _random_runs(run)
+    for kind, order in called_for:
+        if tests := run.walks.get(kind):
+            yield order, None if "" in tests else tests
+
+
+def _brings_chance(trial: Trial) -> bool:
+    """Whether a changed file starts to import random numbers."""
+    for name, file in trial.files.items():
+        before = trial.originals[name].imports if name in trial.originals else ()
+        if ({each.path for each in file.imports} - {each.path for each in before}) & _SOURCES_OF_CHANCE:
+            return True
+    return False
+
+
+class Judge:
+    """The tests of one candidate."""
+
+    def __init__(self, suite: Suite, reference: Reference) -> None:
+        self._suite, self._reference = suite, reference
+        self._bench = suite.trial.bench
+
+    def _may_be_luck(self, run: Results) -> bool:
+        if early_ending(run) not in (None, "crashed", "deadlock"):
+            return False
+        return self._written(run).added.isdisjoint(map(top_of, self._suite.failing(run)))
+
+    def _written(self, run: Results) -> Written:
+        return self._bench.written_by_contract(self._suite.trial.folder_of(run.package))
+
+    def _is_original(self, run: Results, tests: set[str]) -> bool:
+        added, changed = self._written(run)
+        return (added | changed).isdisjoint(map(top_of, tests))
+
+    def _never_passed(self, run: Results, order: Order) -> set[str]:
+        stubborn, deadline = self._suite.failing(run), time.monotonic() + _RETRY_SECONDS
+        for number, failing in enumerate(repeated(self._suite, run, stubborn, order), 1):
+            stubborn = stubborn & failing
+            if not stubborn or number == _MOST_RETRIES:
+                break
+            # A wrong candidate is expected to fail what the contract changed.
+            if number >= _LEAST_RETRIES and (
+                time.monotonic() > deadline or not self._is_original(run, stubborn)
+            ):
+                break
+        return stubborn
+
+    def _blame(self, run: Results, order: Order) -> Literal["candidate", "luck", "shared"]:
+        """A failure is `shared` if the reference has it too, every time."""
+        failing = self._suite.failing(run)
+        if self._may_be_luck(run):
+            stubborn = self._never_passed(run, order)
+            if not stubborn:
+                return "luck" if self._reference.varies(run, failing, order) else "candidate"
+            failing = stubborn
+        # The machine may break an original test. And a lock of version 1 was made without other orders.
+        is_doubtful = order != Order.FORWARD or (self._may_be_luck(run) and self._is_original(run, failing))
+        return (
+            "shared"
+            if is_doubtful and self._reference.always_fails(run.package, failing, order)
+            else "candidate"
+        )
+
+    def _settled(self, run: Results, order: Order) -> Results | None:
+        """A run of the package that luck did not decide. None if the reference fails in the same way."""
+        for _ in range(_MOST_WHOLE_RUNS):
+            blame = self._blame(run, order) if self._suite.failing(run) else None
+            if blame != "luck":
+                return None if blame == "shared" else run
+            run = self._suite.run(run.package, order)
+        message = f"the tests of {run.package} vary too much with the reference to pass all at once"
+        raise Unavailable("tests_unstable", message, "Lock the task again, with more `--runs`.")
+
+    def _confirmed(self, first: Results, order: Order) -> Results | None:
+        """A test may need those that were left out, so a failure counts only in a run of them all."""
+        for _ in range(_random_runs(first) if "by chance" in first.walks else 1):
+            if self._suite.failing(whole := self._suite.run(first.package, order)):
+                return whole
+        return None
+
+    def _in_other_orders(self, first: Results) -> Results | None:
+        """A run that fails when it is repeated, if there is one."""
+        suite, further = self._suite, list(other_orders(first))
+        if _brings_chance(suite.trial):
+            further += [(Order.RANDOM, None)] * _LEAST_RANDOM_RUNS
+        changed = {*suite.trial.changes, *self._bench.reference.taken}
+        if not further or not suite.trial.links_any(first.package, changed):
+            return None
+        cleared = set()
+        for order, only in further:
+            if order in cleared or not suite.failing(run := suite.run(first.package, order, only), only):
+                continue
+            whole = run if only is None else self._confirmed(first, order)
+            settled = whole and self._settled(whole, order)
+            if settled and suite.failing(settled):
+                return settled
+            cleared.add(order)
+        return None
+
+    def _without_bad_luck(self, runs: list[Results]) -> list[Results]:
+        failed = {index: run for index, run in enumerate(runs) if self._suite.failing(run)}
+        if not all(map(self._may_be_luck, failed.values())):
+            return runs
+        runs, shared = [*runs], None
+        for index, run in failed.items():
+            if (settled := self._settled(run, Order.FORWARD)) is None:
+                shared = run
+            elif self._suite.failing(settled):
+                return [settled if place == index else each for place, each in enumerate(runs)]
+            else:
+                runs[index] = settled
+        if shared:
+            message = f"the reference too fails {shared.package} {min(self._suite.failing(shared))} here"
+            raise Unavailable("reference_fails", message, "Try another machine, or lock the task again.")
+        return runs
+
+    def judge(self) -> tuple[Ruling, list[Results]]:
+        """The ruling, and the runs that it rests on."""
+        suite = self._suite
+        runs = self._without_bad_luck(suite.run_all())
+        ruling = suite.decide(runs)
+        if ruling.status != "accepted":
+            return ruling, runs
+        failed = {
+            run.package: run for run in in_order(self._in_other_orders, runs, suite.trial.threads) if run
+        }
+        if not failed:
+            return ruling, runs
+        runs = [failed.get(run.package, run) for run in runs]
+        ruling = suite.decide(runs)
+        return replace(ruling, diagnostics=(*ruling.diagnostics, Diagnostic(_OTHER_ORDER))), runs

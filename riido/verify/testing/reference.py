@@ -1,0 +1,98 @@
+"""Ask how the reference does on this machine, before a candidate is blamed for what may not be its doing."""
+
+import re
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from riido.core.errors import Unavailable
+from riido.golang.testing.testrun import Order, Results
+from riido.verify.prepared_task import Workbench
+from riido.verify.rules import Stop
+from riido.verify.testing.decision import top_of
+from riido.verify.testing.suite import OUTSIDE, Demands, Suite, suite_of
+
+# A test that fails one run in eight passes this many in a row once in 5,000 times.
+_MOST_RUNS, _LEAST_RUNS = 64, 8
+_TRIES_TO_PASS = 3
+# A test may vary only beside the others, so a binary this quick is run whole.
+_QUICK_SECONDS = 0.25
+# Tests that take their chance from the clock's second give one result throughout that second.
+_READS_THE_SECOND = re.compile(rb"\bNow\(\)(?:\.UTC\(\))?\.(?:Unix|Second)\(\)")
+
+
+def repeated(suite: Suite, first: Results, tests: Collection[str], order: Order) -> Iterator[set[str]]:
+    """Run some tests again and again, and yield each time those that fail."""
+    is_whole = first.outcome.seconds < _QUICK_SECONDS or OUTSIDE in tests
+    only = None if is_whole else {top_of(test) for test in tests}
+    is_paced = suite.trial.mentions(first.package, _READS_THE_SECOND)
+    while True:
+        if is_paced:
+            time.sleep(1 - time.time() % 1)
+        yield suite.failing(suite.run(first.package, order, only), only)
+
+
+@contextmanager
+def reference_suite(bench: Workbench, demands: Demands, threads: int) -> Iterator[Suite]:
+    """A locked task's reference builds, so its failure to do so is no candidate's."""
+    try:
+        with suite_of(bench, bench.reference.taken, demands, threads) as suite:
+            yield suite
+    except Stop as stop:
+        message = f"the reference does not build here: {stop.ruling.diagnostics[0]}"
+        raise Unavailable("reference_fails", message, "Run `riido doctor`, or lock the task again.") from stop
+
+
+class Reference:
+    """Thread-safe. A pass is remembered. A steady failure is tried again, since the machine may recover."""
+
+    def __init__(self, bench: Workbench, demands: Demands) -> None:
+        self._bench, self._demands = bench, demands
+        self._is_built = False
+        # For a package and an order of maps, the tests that failed in the last run.
+        self._failing: dict[tuple[str, Order], set[str]] = {}
+        self._varies: dict[tuple[str, str], bool] = {}
+
+    @contextmanager
+    def _suite(self) -> Iterator[Suite]:
+        with reference_suite(self._bench, self._demands, 1) as suite:
+            self._is_built = True
+            yield suite
+
+    def require_builds(self) -> None:
+        if not self._is_built:
+            with self._suite():
+                pass
+
+    def always_fails(self, package: str, tests: set[str], order: Order) -> bool:
+        """Whether it fails every one of these tests, each time."""
+        if not tests <= self._failing.get((package, order), tests):
+            return False
+        with self._suite() as suite:
+            for _ in range(_TRIES_TO_PASS):
+                failing = (
+                    suite.failing(suite.run(package, order)) if package in suite.trial.binaries else set()
+                )
+                self._failing[package, order] = failing
+                if not tests <= failing:
+                    return False
+        return True
+
+    def _seen_to_fail(self, first: Results, tests: set[str], order: Order) -> set[str]:
+        deadline, failed = time.monotonic() + self._bench.limits.wall_seconds, set()
+        with self._suite() as suite:
+            if first.package not in suite.trial.binaries:
+                return set()
+            for number, failing in enumerate(repeated(suite, first, tests, order), 1):
+                failed |= failing & tests
+                is_late = number >= _LEAST_RUNS and time.monotonic() > deadline
+                if failed == tests or number == _MOST_RUNS or is_late:
+                    break
+        return failed
+
+    def varies(self, first: Results, tests: set[str], order: Order) -> bool:
+        """Whether it fails each of these tests now and then."""
+        if unknown := {test for test in tests if (first.package, test) not in self._varies}:
+            failed = self._seen_to_fail(first, unknown, order)
+            self._varies.update({(first.package, test): test in failed for test in unknown})
+        return all(self._varies[first.package, test] for test in tests)

@@ -1,0 +1,63 @@
+"""Run the test binaries of a built trial, and hold the results to a lock's tests."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from riido.core.threads import in_order
+from riido.golang.build.project import Changes
+from riido.golang.testing.testrun import Order, Results
+from riido.task.lock import Tests
+from riido.verify.candidate_build import Trial, trial_of
+from riido.verify.prepared_task import Workbench
+from riido.verify.rules import Ruling
+from riido.verify.testing.decision import ancestors, decide, faults_of, top_of
+
+# The name for a fault outside any test.
+OUTSIDE = "TestMain"
+
+
+class Demands(NamedTuple):
+    required: Tests
+    excluded: Tests
+
+
+class Suite:
+    def __init__(self, trial: Trial, demands: Demands) -> None:
+        self.trial, self._demands = trial, demands
+        self._only_required = trial.bench.definition.required_tests is not None
+
+    def _required(self, package: str, only: Collection[str] | None) -> list[str]:
+        required = self._demands.required.get(package, [])
+        return required if only is None else [name for name in required if top_of(name) in only]
+
+    def run(self, package: str, order: Order = Order.FORWARD, only: Collection[str] | None = None) -> Results:
+        """With `only`, the required tests that are not below these top-level ones are left out."""
+        left_out = set(self._demands.excluded.get(package, ()))
+        if only is not None:
+            left_out |= {top_of(name) for name in self._required(package, None)} - {*only}
+        return self.trial.run(package, left_out, order)
+
+    def run_all(self) -> list[Results]:
+        return list(in_order(self.run, self.trial.binaries, self.trial.threads))
+
+    def failing(self, run: Results, only: Collection[str] | None = None) -> set[str]:
+        """The tests that count against a run. One whose name varies is known by the required one above it."""
+        required = self._required(run.package, only)
+        steady = set(required)
+        faults = list(faults_of(run, required, self._only_required))
+        names = set()
+        for test in filter(None, (fault.test for fault in faults)):
+            names.add(next((name for name in (test, *ancestors(test)) if name in steady), top_of(test)))
+        return names or ({OUTSIDE} if faults else set())
+
+    def decide(self, runs: list[Results]) -> Ruling:
+        return decide(runs, self._demands.required, only_required=self._only_required)
+
+
+@contextmanager
+def suite_of(bench: Workbench, changes: Changes, demands: Demands, threads: int) -> Iterator[Suite]:
+    """Build changes that need no inspection. Raises `Stop` if they do not build."""
+    with trial_of(bench, changes, threads) as trial:
+        trial.build()
+        yield Suite(trial, demands)

@@ -1,0 +1,72 @@
+"""A verdict: what was observed of one candidate, and apart from that, the circumstances."""
+
+from typing import Literal
+
+from riido.core.records import Record
+from riido.core.records.circumstance import Circumstance
+
+Status = Literal["accepted", "rejected", "verifier_unknown"]
+Cause = Literal["candidate", "environment"]
+EXIT_CODES: dict[Status, int] = {"accepted": 0, "rejected": 1, "verifier_unknown": 3}
+CHECKS = ("pins", "read", "changed", "scope", "syntax", "shape", "format", "build", "tests", "module")
+
+
+class Diagnostic(Record, omit_defaults=True):
+    """A place in the candidate or a test, and what is wrong there."""
+
+    message: str
+    file: str | None = None
+    line: int | None = None
+    package: str | None = None
+    test: str | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return ": ".join(
+            filter(None, [" ".join(filter(None, [place, self.package, self.test])), self.message])
+        )
+
+
+class Bindings(Record, kw_only=True):
+    lock: str
+    prompt: str
+    spec: str
+    definition: str
+    contract: str
+    recipe: str
+    # Of the files taken from the candidate, so a folder and its patch agree. Null if it was unreadable.
+    candidate: str | None
+
+
+class Output(Record):
+    """What a failing test logged, or what its binary printed. Addresses and times in it vary."""
+
+    package: str
+    test: str | None
+    text: str
+
+
+class Verdict(Record, kw_only=True):
+    """All but `output` and `circumstance` is deterministic; `observation()` is that part."""
+
+    schema: Literal["riido.verdict/1"] = "riido.verdict/1"
+    task: str
+    status: Status
+    reason: str
+    cause: Cause | None
+    terminal_passes: int | None
+    checks: dict[str, Literal["passed", "failed", "unknown", "not_run"]]
+    diagnostics: list[Diagnostic]
+    changed: list[str]
+    ignored: list[str]
+    digests: Bindings
+    language: str
+    toolchain: str
+    # The lock's own release, where another was tried in its place.
+    locked_toolchain: str | None
+    output: list[Output]
+    circumstance: Circumstance
+
+    def observation(self) -> dict[str, object]:
+        names = (name for name in self.__struct_fields__ if name not in ("output", "circumstance"))
+        return {name: getattr(self, name) for name in names}
