@@ -1,0 +1,5 @@
+package twice
+
+func Double(n int) int {
+	return n
+}
