@@ -1,8 +1,7 @@
 """Gather the evidence for each item, rung by rung, and save the proposal."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,9 +18,9 @@ from riido.adopt.snapshot import Snapshot
 from riido.adopt.store import Store, identified
 from riido.core import git
 from riido.core.errors import Refusal
+from riido.core.progress import Progress, no_progress
 from riido.models import roles
 
-Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 _LISTED = 5
 
 
@@ -76,9 +75,7 @@ def _notices(listed: list[issues.Issue], uncommitted: list[str]) -> Iterator[str
         yield f"Only the commit was inspected. Not committed: {names}."
 
 
-def inspect(
-    store: Store, request: Request, progress: Progress = lambda *_: nullcontext(lambda: None)
-) -> Proposal:
+def inspect(store: Store, request: Request, progress: Progress = no_progress) -> Proposal:
     text = store.plan_text()
     parsed = markdown.parse(text, store.plan_name)
     if not parsed.items:

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from riido.audit import preparing
 from riido.audit.run import running
-from riido.audit.run.running import Audited, Progress
+from riido.audit.run.running import Audited
 from riido.core import files
 from riido.core.errors import Refusal, RiidoError
 from riido.core.git import freezing
+from riido.core.progress import Progress
 
 
 def run_all(

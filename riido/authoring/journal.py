@@ -5,30 +5,25 @@ import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Literal, TypeVar
 
 from riido.core import files, limits, records
 from riido.core.errors import Refusal, RiidoError, Unavailable
+from riido.core.progress import Advance
 from riido.core.records import Record
 from riido.core.text import excerpt
 from riido.core.threads import as_completed
 from riido.task.lock import LOCK_FILE
 
 T = TypeVar("T")
-# Given a label and a total, it yields a function to call after each step.
-Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 JOURNAL_FILE = "outcomes.jsonl"
 # These concern one item. Any other fault of the machine would meet them all, and ends the run.
 _PASSING_FAULTS = ("module_unavailable", "source_unavailable", "tool_killed")
 # These took a build to learn. Any other reason is quickly found again, unless the input was mended since.
 _SETTLED = ("reference_fails", "source_passes", "contract_unstable", "required_test_missing", "needs_cgo")
-
-
-def quietly(label: str, total: int) -> AbstractContextManager[Callable[[], None]]:
-    return nullcontext(lambda: None)
 
 
 class Outcome(Record, kw_only=True):
@@ -125,7 +120,7 @@ class Journal:
         self,
         items: Iterable[T],
         work: Callable[[T], object],
-        advance: Callable[[], None],
+        advance: Advance,
         *,
         jobs: int,
         most: int | None,

@@ -13,6 +13,7 @@ from riido.builds.record import EVIDENCE, Build
 from riido.builds.workshop import Product, Workshop
 from riido.core import files
 from riido.core.errors import Refusal
+from riido.core.progress import Progress, no_progress
 from riido.core.records import Record
 
 
@@ -76,7 +77,7 @@ def build(
     out: Path | None = None,
     against: Path | None = None,
     dist: Path | None = None,
-    progress: workshop.Progress = workshop.unseen,
+    progress: Progress = no_progress,
 ) -> Result:
     """A record is named for its inputs, so a second build of them is compared with the first."""
     if out:

@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from riido.builds.record import Build, Executable
 from riido.core import cache, files, threads
 from riido.core.digests import sha256_file
 from riido.core.errors import Refusal, Unavailable
+from riido.core.progress import Progress, no_progress
 from riido.core.records import circumstance
 from riido.core.text import excerpt
 from riido.golang import command
@@ -27,12 +28,6 @@ from riido.sandbox import Job, Mount, Outcome
 _TARGETS_AT_ONCE = 4
 _COMMANDS = '{{if and (eq .Name "main") .GoFiles}}{{.ImportPath}}{{end}}'
 _MACHINE_FAULTS = (b"no space left on device", b"signal: killed", b"cannot allocate memory")
-# Given a label and a number of steps, it yields a function to call after each.
-Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
-
-
-def unseen(label: str, total: int) -> AbstractContextManager[Callable[[], None]]:
-    return nullcontext(lambda: None)
 
 
 class Product(NamedTuple):
@@ -167,6 +162,6 @@ class Workshop:
 
 
 @contextmanager
-def opened(inputs: Inputs, progress: Progress = unseen) -> Iterator[Workshop]:
+def opened(inputs: Inputs, progress: Progress = no_progress) -> Iterator[Workshop]:
     with cache.scratch() as scratch:
         yield Workshop(inputs, scratch, progress)

@@ -2,10 +2,10 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
 from typing import Literal
 
 from riido.core.errors import RiidoError, Unavailable
+from riido.core.progress import Advance, ignore_step
 from riido.core.records import Record
 from riido.core.threads import in_order, processors
 from riido.golang.toolchain import releases
@@ -64,7 +64,7 @@ def replay(
     *,
     go: str | None = None,
     jobs: int | None = None,
-    advance: Callable[[], None] = lambda: None,
+    advance: Advance = ignore_step,
 ) -> Summary:
     """One mismatch outweighs any unknown, and one unknown outweighs all that was reproduced."""
     go = go and releases.find(go).release

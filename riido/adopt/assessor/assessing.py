@@ -1,7 +1,7 @@
 """The third rung: a model looks through one commit, and riido checks what it cites."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -18,6 +18,7 @@ from riido.adopt.snapshot import Snapshot
 from riido.core import records
 from riido.core.digests import key
 from riido.core.errors import Refusal
+from riido.core.progress import Advance
 from riido.core.text import excerpt
 from riido.models.roles import Budget, Role
 from riido.models.service import Service
@@ -68,7 +69,7 @@ def assess(
     plan: PlanText,
     folder: Path,
     jobs: int,
-    advance: Callable[[], None],
+    advance: Advance,
 ) -> dict[Item, Assessment]:
     """Each answer is saved in `folder` as it comes, so an interrupted run loses none that was paid for."""
     service, results = assessor.service, {}

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -19,6 +19,7 @@ from riido.adopt.proposal import Check
 from riido.adopt.snapshot import Snapshot
 from riido.core import cache, files
 from riido.core.errors import Unavailable
+from riido.core.progress import Advance
 from riido.core.text import excerpt
 
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
@@ -118,7 +119,7 @@ def run_all(
     base: str | None,
     settings: Settings,
     jobs: int,
-    advance: Callable[[], None],
+    advance: Advance,
 ) -> dict[str, Check]:
     results: dict[str, Check] = {}
     waiting, stopping = SimpleQueue[str](), Event()

@@ -6,7 +6,7 @@ Nothing here reads an expected value. The sandbox holds one executable, and no o
 import fcntl
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from riido.audit.dataset import asked
 from riido.audit.evidence import Dataset, Plan
 from riido.core.errors import Unavailable
 from riido.core.limits import MIB
+from riido.core.progress import Advance, ignore_step
 from riido.core.threads import in_order, processors
 from riido.sandbox import Job, Limits, Mount, Outcome
 
@@ -97,9 +98,7 @@ def _ask(plan: Plan, program: Path, function: int, lines: Sequence[bytes], place
     return answers
 
 
-def observe(
-    plan: Plan, dataset: Dataset, built: Path, advance: Callable[[], None] = lambda: None
-) -> list[list[Answer]]:
+def observe(plan: Plan, dataset: Dataset, built: Path, advance: Advance = ignore_step) -> list[list[Answer]]:
     """Answer each pair of `asked`, in a process of its own. After a stop, a new one takes the next case."""
     lines = {item.id: [bytes(case.input) for case in item.cases] for item in dataset.properties}
     programs = [built / str(number) for number in range(len(plan.build.programs))]

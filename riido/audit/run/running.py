@@ -2,8 +2,6 @@
 
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from riido.audit.dataset import asked
@@ -16,10 +14,9 @@ from riido.audit.run.ledger import Ledger
 from riido.core import cache, files, limits
 from riido.core.digests import sha256
 from riido.core.errors import Refusal, RiidoError
+from riido.core.progress import Progress, no_progress
 from riido.core.records import Record, circumstance, seals
 from riido.golang.toolchain import releases
-
-Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
 
 class Audited(Record, kw_only=True):
@@ -32,11 +29,7 @@ class Audited(Record, kw_only=True):
     scope: Scope
 
 
-def _silently(label: str, total: int) -> AbstractContextManager[Callable[[], None]]:
-    return nullcontext(lambda: None)
-
-
-def collect(inputs: Inputs, built: Path, attempt: Attempt, progress: Progress = _silently) -> Results:
+def collect(inputs: Inputs, built: Path, attempt: Attempt, progress: Progress = no_progress) -> Results:
     started = time.time()
     with progress("auditing", len(asked(inputs.dataset.rows))) as advance:
         answers = observing.observe(inputs.plan, inputs.dataset, built, advance)
@@ -85,7 +78,7 @@ def _require_writable(folder: Path) -> None:
 
 
 def run(
-    folder: Path, out: Path, *, input_commit: str | None = None, progress: Progress = _silently
+    folder: Path, out: Path, *, input_commit: str | None = None, progress: Progress = no_progress
 ) -> Audited:
     """A refusal comes before anything runs, and is no attempt."""
     files.require_new(out)

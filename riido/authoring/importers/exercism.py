@@ -7,11 +7,12 @@ from msgspec import Struct
 
 from riido.authoring import journal, making
 from riido.authoring.importers import shared_functions
-from riido.authoring.journal import Progress, Summary
+from riido.authoring.journal import Summary
 from riido.authoring.making import Settings, Work
 from riido.authoring.solved import go_mod, split
 from riido.core import files, records
 from riido.core.errors import Refusal
+from riido.core.progress import Progress, no_progress
 from riido.golang.toolchain import releases
 
 _CONFIG = ".meta/config.json"
@@ -82,7 +83,7 @@ def import_exercises(
     *,
     most: int | None = None,
     jobs: int = 1,
-    progress: Progress = journal.quietly,
+    progress: Progress = no_progress,
 ) -> Summary:
     """Each exercise becomes a task named after its folder, or a reason."""
     settings.check()

@@ -9,13 +9,14 @@ from posixpath import dirname
 
 from riido.authoring import journal, making
 from riido.authoring.importers import rows
-from riido.authoring.journal import Progress, Summary
+from riido.authoring.journal import Summary
 from riido.authoring.making import Settings, Work
 from riido.authoring.solved import go_mod, provenance, split
 from riido.authoring.solved.provenance import Repository
 from riido.authoring.solved.split import Tree
 from riido.core import git, records
 from riido.core.errors import Refusal, Unavailable
+from riido.core.progress import Progress, no_progress
 from riido.patch import apply
 from riido.task import sources
 from riido.task.definition import TaskId
@@ -140,7 +141,7 @@ def import_rows(
     *,
     most: int | None = None,
     jobs: int = 1,
-    progress: Progress = journal.quietly,
+    progress: Progress = no_progress,
 ) -> Summary:
     """Each row becomes OUT/INSTANCE_ID, where `riido batch` looks for it, or a reason."""
     settings.check()

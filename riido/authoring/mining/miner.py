@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido.authoring import journal, limits, making
-from riido.authoring.journal import Journal, Progress, Summary
+from riido.authoring.journal import Journal, Summary
 from riido.authoring.making import Settings, Work
 from riido.authoring.prompts import drafting
 from riido.authoring.solved import go_mod, history, provenance
@@ -16,6 +16,7 @@ from riido.authoring.solved.provenance import Repository
 from riido.authoring.solved.split import role
 from riido.core import git
 from riido.core.errors import Refusal
+from riido.core.progress import Progress, no_progress
 from riido.verify.rules import Stop
 
 
@@ -92,7 +93,7 @@ def mine(
     address: str | None = None,
     most: int | None = None,
     jobs: int = 1,
-    progress: Progress = journal.quietly,
+    progress: Progress = no_progress,
 ) -> Summary:
     """Work from the newest commit back, until `most` are kept. A second call goes on where one ended.
 

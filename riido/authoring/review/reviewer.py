@@ -7,8 +7,6 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from riido.authoring import journal
-from riido.authoring.journal import Progress
 from riido.authoring.prompts import conditions, fairness
 from riido.authoring.prompts.required_api import Name, needs
 from riido.authoring.review import strength, tampering
@@ -16,6 +14,7 @@ from riido.authoring.review.strength import Strength
 from riido.authoring.review.tampering import Attempt
 from riido.authoring.solved import solution
 from riido.authoring.solved.solution import Solution
+from riido.core.progress import Progress, no_progress
 from riido.core.records import Record
 from riido.core.threads import in_order, processors
 from riido.golang.toolchain import releases
@@ -176,7 +175,7 @@ def check(
     mutants: int = 100,
     tamper: bool = True,
     jobs: int | None = None,
-    progress: Progress = journal.quietly,
+    progress: Progress = no_progress,
 ) -> Review:
     task = load(id_or_folder)
     base, limit = sources.base_tree(task), task.definition.timeout_seconds

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from difflib import unified_diff
 
-from riido.authoring.journal import Progress
 from riido.authoring.review import mutants
 from riido.authoring.review.mutants import Edit
 from riido.authoring.solved.solution import Solution
 from riido.batch.local import verify_all
+from riido.core.progress import Progress
 from riido.core.records import Record
 from riido.patch import diffs
 from riido.verify.verifier import Verifier

@@ -6,12 +6,12 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from riido.authoring.journal import Progress
 from riido.authoring.review import mutants, reliance
 from riido.authoring.review.mutants import Edit
 from riido.authoring.review.tricks import Kind, Trick, tricks
 from riido.authoring.solved.solution import Solution
 from riido.authoring.solved.split import Tree
+from riido.core.progress import Progress
 from riido.core.records import Record
 from riido.core.threads import in_order, processors
 from riido.golang.toolchain.releases import Toolchain
