@@ -9,8 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from benchmarks.measure import RIIDO
 from riido.core import cache, files, records
 from riido.golang.modules import downloads
@@ -82,7 +80,7 @@ def without_tests(subject):
         }
     )
     excluded = dict.fromkeys({*lock.required_tests, *lock.excluded_tests}, names)
-    emptied = msgspec.structs.replace(lock, required_tests={}, excluded_tests=excluded)
+    emptied = lock.model_copy(update={"required_tests": {}, "excluded_tests": excluded})
     records.write(subject.task.folder / LOCK_FILE, emptied, replace=True)
 
 

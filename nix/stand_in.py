@@ -18,7 +18,18 @@ from riido.core.errors import Unavailable
 ROOT = Path(__file__).parent.parent
 SYSTEM = f"{os.uname().machine}-linux"
 # Each is an attribute of `python3Packages` in nixpkgs. Look a new one up there before adding it.
-_LIBRARIES = ("blake3", "jinja2", "markdown-it-py", "msgspec", "nox", "pathspec", "rich", "shtab", "tomli-w")
+_LIBRARIES = (
+    "blake3",
+    "jinja2",
+    "markdown-it-py",
+    "msgspec",
+    "nox",
+    "pathspec",
+    "pydantic",
+    "rich",
+    "shtab",
+    "tomli-w",
+)
 _UTILITIES = ("bash", "cat", "env", "mktemp", "rm", "sh", "sha256sum")
 _SETTINGS = """
 experimental-features = nix-command flakes

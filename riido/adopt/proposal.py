@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import field
 
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.models.roles import Spending
 
 Proposed = Literal["done", "unconfirmed", "ambiguous", "todo"]

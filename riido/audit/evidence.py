@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from riido.audit.recipe import Mebibytes, Name, Row, Seconds, Source, require_paired
 from riido.core import records
 from riido.core.errors import Refusal
-from riido.core.records import Record
+from riido.core.records import structs
 from riido.core.records.circumstance import Circumstance
+from riido.core.records.structs import Record
 
 DATASET, PLAN, RESULTS = "dataset.json", "plan.json", "results.json"
 Commit = Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
@@ -38,7 +39,7 @@ def _with_lines(outline: Record, field: str, tables: Sequence[Sequence[Record]])
     indent = first[first.rindex(b"\n") :]
     parts = [first]
     for table, rest in zip(tables, rests, strict=True):
-        lines = records.compact_lines(table)[:-1].replace(b"\n", b"," + indent + b"  ")
+        lines = structs.compact_lines(table)[:-1].replace(b"\n", b"," + indent + b"  ")
         parts += [b'"%s": [%s  ' % (field.encode(), indent), lines, indent, b"]", rest]
     return b"".join(parts)
 

@@ -11,8 +11,8 @@ from riido.core import files, git, limits, records, shipped
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.git import freezing
-from riido.core.records import Record
 from riido.core.records.circumstance import host_platform
+from riido.core.records.structs import Record
 from riido.core.threads import Beside
 from riido.golang.toolchain import releases
 

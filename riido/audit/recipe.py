@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, UnsetType, field
 
-from riido.core.records import Record
+from riido.core.records.structs import Record
 
 Name = Annotated[str, Meta(pattern=r"^\w[\w.+-]*$(?!\n)", max_length=200)]
 Seconds = Annotated[float, Meta(ge=0.05, le=3600)]

@@ -12,7 +12,7 @@ from msgspec import field
 
 from riido.audit import limits
 from riido.core import records
-from riido.core.records import Record
+from riido.core.records.structs import Record
 
 ANYTHING, ANY_ERROR = {"any": True}, {"error": True}
 _NILABLE = ("slice", "map", "pointer", "any", "error", "interface", "func", "opaque")

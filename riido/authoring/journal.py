@@ -13,7 +13,7 @@ from typing import Literal, TypeVar
 from riido.core import files, limits, records
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.progress import Advance
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.core.text import excerpt
 from riido.core.threads import as_completed
 from riido.task.lock import LOCK_FILE

@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import msgspec
 import tomli_w
 
 from riido.authoring.prompts import conditions, drafting
@@ -77,7 +76,7 @@ class Work(NamedTuple):
 
 
 def _toml(definition: Definition) -> bytes:
-    return tomli_w.dumps(msgspec.to_builtins(definition), multiline_strings=True).encode()
+    return tomli_w.dumps(definition.model_dump(), multiline_strings=True).encode()
 
 
 def _require_utf8(names: Collection[str]) -> None:

@@ -3,12 +3,12 @@
 from functools import lru_cache
 from pathlib import Path
 
-import msgspec
-
 from riido.batch.local import Outcome
-from riido.core import forks
+from riido.core import forks, records
 from riido.core.errors import Refusal, RiidoError, Unavailable
+from riido.core.records import Record
 from riido.sandbox import turns
+from riido.task.definition import Definition
 from riido.task.loading import Draft, Task, bind
 from riido.task.lock import Lock
 from riido.task.sources import source_tree
@@ -18,16 +18,46 @@ from riido.verify.verifier import Verifier
 _opening = forks.Lock()
 
 
+class _Bundle(Record, ser_json_bytes="base64", val_json_bytes="base64"):
+    definition: Definition
+    lock: Lock
+    prompt: bytes
+    contract: dict[str, bytes]
+    reference: bytes
+    wrong: dict[str, bytes]
+    source: dict[str, bytes]
+
+
 def pack(task: Task) -> bytes:
-    parts = {name: getattr(task, name) for name in Draft.__struct_fields__}
-    parts |= {"folder": task.id, "source_files": source_tree(task)}
-    return msgspec.msgpack.encode((parts, task.lock))
+    bundle = _Bundle(
+        definition=task.definition,
+        lock=task.lock,
+        prompt=task.prompt,
+        contract=task.contract,
+        reference=task.reference,
+        wrong=task.wrong,
+        source=source_tree(task),
+    )
+    return bundle.model_dump_json().encode()
+
+
+def _unpack(data: bytes) -> Task:
+    bundle = records.decode(data, _Bundle, "the task that a worker was sent")
+    draft = Draft(
+        folder=Path(bundle.definition.id),
+        definition=bundle.definition,
+        prompt=bundle.prompt,
+        contract=bundle.contract,
+        reference=bundle.reference,
+        wrong=bundle.wrong,
+        source_files=bundle.source,
+    )
+    return bind(draft, bundle.lock)
 
 
 @lru_cache(32)
 def _opened(bundle: bytes, lock_digest: str, go: str | None) -> Verifier:
-    decoder = msgspec.msgpack.Decoder(tuple[Draft, Lock], dec_hook=lambda _, folder: Path(folder))
-    task = bind(*decoder.decode(bundle))
+    task = _unpack(bundle)
     if task.lock_digest != lock_digest:
         raise Refusal("task_changed", f"a worker was sent another lock of {task.id} than it was told")
     return Verifier(task, go=go)

@@ -65,7 +65,15 @@ class Batch:
         return sum(number not in self.done for group in self._groups.values() for number, _ in group)
 
     def _complain(self, row: Row, error: RiidoError) -> None:
-        self.bad.append(BadRow(row.line, error.code, error.message, row.instance_id, row.model))
+        self.bad.append(
+            BadRow(
+                line=row.line,
+                code=error.code,
+                message=error.message,
+                instance_id=row.instance_id,
+                model_name_or_path=row.model,
+            )
+        )
 
     def _in_order(self) -> None:
         numbers = sorted(self.done)
@@ -92,7 +100,7 @@ class Batch:
 
     def _record(self, numbered: Numbered, content: str, verdict: Verdict, *, reused: bool) -> None:
         number, row = numbered
-        fields = {name: getattr(verdict, name) for name in Verdict.__struct_fields__}
+        fields = {name: getattr(verdict, name) for name in Verdict.model_fields}
         fields |= {"instance_id": row.instance_id, "model_name_or_path": row.model, "line": row.line}
         self.done[number] = self._results.append(Result(**fields, content=content, reused=reused))
         self.verified += not reused

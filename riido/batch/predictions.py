@@ -8,17 +8,15 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
-
 from riido.batch import limits
-from riido.core import files
+from riido.core import files, records
 from riido.core.errors import Refusal
-from riido.core.records import Record
+from riido.core.records import ForeignRecord, Record
 from riido.core.text import printable
 from riido.task.definition import TASK_ID
 
 
-class Prediction(msgspec.Struct, kw_only=True):
+class Prediction(ForeignRecord):
     """Other keys are allowed. In an object keyed by id, `instance_id` may be left out."""
 
     instance_id: str | None = None
@@ -74,7 +72,7 @@ def _values(data: bytes, path: Path) -> Iterator[tuple[int, str | None, Any]]:
             if re.match(rb"\s*(?:\[\s*\{|\{\s*\n)", data):
                 raise Refusal("invalid_file", f"{path} is not valid JSON: {error}", "Correct it.") from error
         else:
-            is_one_row = isinstance(whole, dict) and not whole.keys().isdisjoint(Prediction.__struct_fields__)
+            is_one_row = isinstance(whole, dict) and not whole.keys().isdisjoint(Prediction.model_fields)
             yield from [(1, None, whole)] if is_one_row else _members(text)
             return
     for number, line in enumerate(BytesIO(data), 1):
@@ -91,13 +89,21 @@ def _row(line: int, name: str | None, value: Any) -> Row | BadRow:
         if isinstance(value, dict):
             # pandas writes NaN for what is missing.
             value = {key: None if each != each else each for key, each in value.items()}
-        given = msgspec.convert(value, Prediction)
+        given = Prediction.model_validate(value)
         patch = (given.model_patch or "").encode(errors="surrogateescape")
-    except (ValueError, msgspec.ValidationError) as error:
-        return BadRow(line, "invalid_row", printable(f"the row is not valid: {error}"))
+    except records.Invalid as error:
+        return BadRow(
+            line=line,
+            code="invalid_row",
+            message=printable(f"the row is not valid: {records.complaint(error, Prediction)}"),
+        )
+    except ValueError as error:
+        return BadRow(line=line, code="invalid_row", message=printable(f"the row is not valid: {error}"))
     instance_id, model = given.instance_id or name or "", given.model_name_or_path
     if not re.match(TASK_ID, instance_id):
-        return BadRow(line, "invalid_row", "the row's instance_id is missing, or is not a task's id")
+        return BadRow(
+            line=line, code="invalid_row", message="the row's instance_id is missing, or is not a task's id"
+        )
     return Row(line, instance_id, model and model.encode(errors="replace").decode(), patch)
 
 

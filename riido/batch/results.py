@@ -7,8 +7,6 @@ from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from riido.batch import limits
 from riido.core import files, records
 from riido.core.errors import Refusal
@@ -18,7 +16,7 @@ from riido.verify.verdict import Verdict
 _START = b'{"cause":'
 
 
-class Result(Verdict, kw_only=True):
+class Result(Verdict):
     instance_id: str
     model_name_or_path: str | None
     # The row's line in the predictions.
@@ -78,8 +76,8 @@ class ResultsFile:
                     self._file.truncate(at)
                 elif line.strip():
                     try:
-                        found.append(_kept(at, len(line), msgspec.json.decode(line, type=Result)))
-                    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+                        found.append(_kept(at, len(line), records.parse(line, Result)))
+                    except records.Invalid as error:
                         message = f"{self._path} exists, and its line {number} is not a batch's verdict"
                         raise Refusal("output_exists", message, "Name a new path.") from error
                 at += len(line)
@@ -89,7 +87,7 @@ class ResultsFile:
         return (os.pread(self._file.fileno(), each.size, each.start) for each in kept)
 
     def read(self, kept: Kept) -> Result:
-        return msgspec.json.decode(next(self._lines([kept])), type=Result)
+        return records.parse(next(self._lines([kept])), Result)
 
     def append(self, result: Result) -> Kept:
         line, start = records.compact(result) + b"\n", self._file.seek(0, os.SEEK_END)
@@ -112,7 +110,7 @@ class ResultsFile:
         def lines() -> Iterator[bytes]:
             at = 0
             for each in kept:
-                line = records.compact(msgspec.structs.replace(self.read(each), line=each.line)) + b"\n"
+                line = records.compact(self.read(each).model_copy(update={"line": each.line})) + b"\n"
                 written.append(each._replace(start=at, size=len(line)))
                 at += len(line)
                 yield line

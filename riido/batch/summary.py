@@ -13,7 +13,7 @@ RunReport = dict[str, int | list[str]]
 _KINDS = ("unresolved", "empty_patch", "error", "resolved")
 
 
-class Summary(Record, kw_only=True):
+class Summary(Record):
     schema: Literal["riido.batch-summary/1"] = "riido.batch-summary/1"
     rows: int
     accepted: int

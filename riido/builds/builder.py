@@ -14,7 +14,7 @@ from riido.builds.workshop import Product, Workshop
 from riido.core import files
 from riido.core.errors import Refusal
 from riido.core.progress import Progress, no_progress
-from riido.core.records import Record
+from riido.core.records.structs import Record
 
 
 class Result(Record, kw_only=True):

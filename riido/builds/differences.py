@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from riido.builds.conditions import VARIATIONS
 from riido.builds.record import Build, Executable
-from riido.core.records import Record
+from riido.core.records.structs import Record
 
 _NAMES_SHOWN = 10
 

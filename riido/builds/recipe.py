@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from riido.builds import limits
 from riido.core import files, records
-from riido.core.records import Record
+from riido.core.records.structs import Record
 
 _ALWAYS = ("-trimpath", "-buildvcs=false")
 # Every setting of the go command that can reach an executable. An empty one is at its default.

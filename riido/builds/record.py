@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from riido.builds.recipe import Recipe
-from riido.core.records import Record
 from riido.core.records.circumstance import Circumstance
 from riido.core.records.seals import ATTRIBUTES, SEAL
+from riido.core.records.structs import Record
 
 BUILD_FILE, PROVENANCE_FILE = "build.json", "provenance.json"
 RECORD_FILES = (BUILD_FILE, PROVENANCE_FILE, ATTRIBUTES, SEAL)

@@ -20,14 +20,13 @@ def formats() -> dict[str, type]:
 
 
 def run(args: argparse.Namespace) -> int:
-    import msgspec
-
+    from riido.core import records
     from riido.core.errors import Refusal
 
     known = formats()
     if args.format in known:
         dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-        output.show_json(dialect | msgspec.json.schema(known[args.format]))
+        output.show_json(dialect | records.json_schema(known[args.format]))
     elif args.format:
         raise Refusal(
             "unknown_format", f"there is no format {args.format}", f"Use one of {', '.join(known)}."

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from riido.core.records import Record
+from riido.core.records.structs import Record
 
 Result = TypeVar("Result")
 

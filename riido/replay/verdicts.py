@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from pydantic import Field
 
 from riido.batch.local import verify_all
 from riido.core import files, git, limits, records
@@ -31,12 +31,12 @@ _TASKS = "recipes/tasks"
 _OF_THE_TOOLCHAIN = ("toolchain", "locked_toolchain", "language")
 
 
-class Verdicts(Record, kw_only=True):
+class Verdicts(Record):
     schema: Literal["riido.verdicts/1"] = "riido.verdicts/1"
     task: str
     # The task's folder, and the commit that holds its lock and its controls.
     folder: str
-    commit: Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
+    commit: Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
     verdicts: dict[str, Verdict]
 
 
@@ -99,10 +99,10 @@ def record(name: str, evidence: Path | None = None, jobs: int | None = None) -> 
             raise Refusal(
                 "output_exists", f"{out} holds the verdicts of another lock or other controls", remedy
             )
-        return Recorded(str(out), len(known.verdicts), created=False)
+        return Recorded(folder=str(out), verdicts=len(known.verdicts), created=False)
     recorded = Verdicts(task=task.id, folder=place, commit=commit, verdicts=_verify(task, None, jobs))
     seals.write_sealed(out, {VERDICTS_FILE: records.canonical(recorded)})
-    return Recorded(str(out), len(recorded.verdicts), created=True)
+    return Recorded(folder=str(out), verdicts=len(recorded.verdicts), created=True)
 
 
 def find(listing: Listing) -> Iterable[Piece]:

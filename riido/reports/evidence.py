@@ -5,7 +5,7 @@ from pathlib import Path
 from riido.audit.evidence import RESULTS
 from riido.builds import evidence as builds
 from riido.core.errors import Refusal
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.experiments.analysis.summary import summarise
 from riido.experiments.ledger import results
 from riido.replay import verdicts

@@ -1,16 +1,16 @@
 """`task.toml`: what a person writes to define a task."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from msgspec import Meta
+from pydantic import Field, model_validator
 
-from riido.core.records import Record
+from riido.core.records import SparseRecord
 
 TASK_ID = r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,199}$(?!\n)"
-TaskId = Annotated[str, Meta(pattern=TASK_ID)]
+TaskId = Annotated[str, Field(pattern=TASK_ID)]
 
 
-class Source(Record, omit_defaults=True):
+class Source(SparseRecord):
     """A `path`, a Go `module` with `version` and `sum`, or a `git` repository with `commit`."""
 
     path: str | None = None
@@ -18,14 +18,15 @@ class Source(Record, omit_defaults=True):
     version: str | None = None
     sum: str | None = None
     git: str | None = None
-    commit: Annotated[str, Meta(pattern="^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$")] | None = None
+    commit: Annotated[str, Field(pattern="^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$")] | None = None
     # The module's folder within a repository.
     folder: str = ""
     # These stand in for the source's go.mod and go.sum, if it has any.
     go_mod: str | None = None
     go_sum: str | None = None
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _require_consistent(self) -> Self:
         given = {
             name for name in ("path", "module", "version", "sum", "git", "commit") if getattr(self, name)
         }
@@ -33,41 +34,44 @@ class Source(Record, omit_defaults=True):
             raise ValueError("give `path`, or `module` with `version` and `sum`, or `git` with `commit`")
         if self.folder and not self.git:
             raise ValueError("`folder` goes with `git`")
+        return self
 
     def stand_ins(self) -> dict[str, bytes]:
         given = {"go.mod": self.go_mod, "go.sum": self.go_sum}
         return {name: text.encode() for name, text in given.items() if text}
 
 
-class Shape(Record, omit_defaults=True):
+class Shape(SparseRecord):
     """Forms of change that the verifier supports. Any other is unknown, whatever it would do."""
 
     imports: Literal["any", "unchanged"] = "any"
     append_function: str | None = None
     allowed_calls: list[str] | None = None
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _require_consistent(self) -> Self:
         if self.allowed_calls is not None and not self.append_function:
             raise ValueError("`allowed_calls` goes with `append_function`")
+        return self
 
 
-class Definition(Record, kw_only=True, omit_defaults=True):
+class Definition(SparseRecord):
     """Defaults are left out of its digest, so a key added later changes no lock."""
 
     schema: Literal["riido.task/1"]
     id: TaskId
-    mutable: Annotated[list[str], Meta(min_length=1, max_length=10_000)]
+    mutable: Annotated[list[str], Field(min_length=1, max_length=10_000)]
     source: Source
     family: str = ""
     logical_task_id: TaskId | None = None
     previous_task_id: TaskId | None = None
     # Processor time for each test binary. The wall limit is three times that.
-    timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 60
-    memory_mib: Annotated[int, Meta(ge=64, le=65_536)] = 2048
+    timeout_seconds: Annotated[float, Field(gt=0, le=3600)] = 60
+    memory_mib: Annotated[int, Field(ge=64, le=65_536)] = 2048
     # Each is `Name` or `import/path Name`. By default, all that the reference passes.
     required_tests: list[str] | None = None
     # The packages that are built and tested, as the go command takes them.
-    packages: Annotated[list[Annotated[str, Meta(pattern=r"^\.(/|$)")]], Meta(min_length=1)] | None = None
+    packages: Annotated[list[Annotated[str, Field(pattern=r"^\.(/|$)")]], Field(min_length=1)] | None = None
     language: Literal["original", "toolchain"] = "original"
     format: Literal["file", "changed", "off"] = "file"
     race: bool = False
@@ -75,5 +79,5 @@ class Definition(Record, kw_only=True, omit_defaults=True):
     # The rest describes the task, and has no part in a verdict.
     partition: Literal["development", "training", "selection", "calibration", "final"] = "development"
     prompt_is_draft: bool = False
-    minimum_strength: Annotated[float, Meta(ge=0, le=1)] | None = None
-    origin: dict[str, str] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    minimum_strength: Annotated[float, Field(ge=0, le=1)] | None = None
+    origin: dict[str, str] = Field(default_factory=dict)

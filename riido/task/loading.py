@@ -1,10 +1,9 @@
 """Read a task's folder, and hold it to its lock."""
 
 import os
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
-
-import msgspec
 
 from riido.core import files, records
 from riido.core.digests import sha256, tree_digest
@@ -20,7 +19,7 @@ from riido.task.lock import LOCK_FILE, Lock
 DEFINITION_FILE = "task.toml"
 
 
-class Spec(Record, kw_only=True):
+class Spec(Record):
     """What an agent may be told. Locks bind its digest, so its fields never change."""
 
     schema: Literal["riido.spec/1"] = "riido.spec/1"
@@ -38,7 +37,8 @@ class Spec(Record, kw_only=True):
     memory_mib: int
 
 
-class Draft(Record, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class Draft:
     """A task as its folder has it, locked or not."""
 
     folder: Path
@@ -59,10 +59,22 @@ class Draft(Record, kw_only=True):
         return self.definition.logical_task_id or self.id
 
     def spec(self) -> dict[str, Any]:
-        given = {name: getattr(self.definition, name, None) for name in Spec.__struct_fields__[1:]}
-        given |= {"logical_task_id": self.logical_id, "prompt": self.prompt.decode()}
-        given["timeout_seconds"] = float(self.definition.timeout_seconds)
-        return dict(msgspec.to_builtins(Spec(**given)))  # type: ignore[arg-type]
+        definition = self.definition
+        spec = Spec(
+            id=self.id,
+            logical_task_id=self.logical_id,
+            previous_task_id=definition.previous_task_id,
+            prompt=self.prompt.decode(),
+            source=definition.source,
+            mutable=definition.mutable,
+            language=definition.language,
+            format=definition.format,
+            shape=definition.shape,
+            race=definition.race,
+            timeout_seconds=definition.timeout_seconds,
+            memory_mib=definition.memory_mib,
+        )
+        return spec.model_dump()
 
     def own_digests(self) -> dict[str, Any]:
         """The digests that need no more than the folder."""
@@ -77,7 +89,8 @@ class Draft(Record, kw_only=True):
         return found if self.source_files is None else {**found, "source": tree_digest(self.source_files)}
 
 
-class Task(Draft, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class Task(Draft):
     lock: Lock
     lock_digest: str
 
@@ -158,13 +171,13 @@ def bind(draft: Draft, lock: Lock) -> Task:
         # A Windows checkout has other line ends. If undoing them gives the locked bytes, those are used.
         parts = {"prompt", "contract", "reference", "wrong", "source"}.intersection(edited)
         names = ("source_files" if part == "source" else part for part in parts)
-        draft = msgspec.structs.replace(draft, **{name: _with_lf(getattr(draft, name)) for name in names})
+        draft = replace(draft, **{name: _with_lf(getattr(draft, name)) for name in names})
         edited = _edited(draft, lock)
     if edited or lock.id != draft.id:
         what = ", ".join(part for part in edited if part != "spec") or "lock"
         remedy = "Undo the edit, or run `riido task lock` (under a new id, if evidence names this lock)."
         raise Refusal("task_changed", f"{draft.folder} was edited after locking: its {what}", remedy)
-    given = {name: getattr(draft, name) for name in Draft.__struct_fields__}
+    given = {field.name: getattr(draft, field.name) for field in fields(Draft)}
     return Task(**given, lock=lock, lock_digest=records.digest(lock))
 
 

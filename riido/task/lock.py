@@ -1,17 +1,17 @@
 """`task.lock.json`: the digests and the tests that a task is held to."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from msgspec import UNSET, UnsetType
+from pydantic import model_validator
 
-from riido.core.records import Record
+from riido.core.records import Record, SparseRecord
 
 LOCK_FILE = "task.lock.json"
 # Test names by the import path of their package.
 Tests = dict[str, list[str]]
 
 
-class Recipe(Record, kw_only=True):
+class Recipe(Record):
     """How a candidate is built. The language and the toolchain are different things."""
 
     module: str
@@ -21,7 +21,7 @@ class Recipe(Record, kw_only=True):
     race: bool
 
 
-class Digests(Record, kw_only=True):
+class Digests(Record):
     prompt: str
     spec: str
     definition: str
@@ -33,7 +33,7 @@ class Digests(Record, kw_only=True):
     wrong: dict[str, str]
 
 
-class Protection(Record, kw_only=True):
+class Protection(Record):
     """What belongs to the contract besides its own files, and what a candidate may do all the same."""
 
     # Test support: files of the source, and whole packages by their folder with a final slash.
@@ -44,7 +44,7 @@ class Protection(Record, kw_only=True):
     acts: dict[str, list[str]]
 
 
-class Lock(Record, kw_only=True):
+class Lock(SparseRecord):
     schema: Literal["riido.lock/1", "riido.lock/2"] = "riido.lock/2"
     id: str
     digests: Digests
@@ -53,13 +53,18 @@ class Lock(Record, kw_only=True):
     # Original tests that fail or vary with the reference. They are neither run nor counted.
     excluded_tests: Tests
     # Version 2 alone. For version 1 it is worked out when the task is opened.
-    protection: Protection | UnsetType = UNSET
+    protection: Protection | None = None
     # How the fast path differed from the plain one, if it did. The go command then builds each candidate.
-    plain_because: str | UnsetType = UNSET
+    plain_because: str | None = None
     # Version 1 alone: allowances for the whole module. They count only in the lock's digest.
-    allowed: list[str] | UnsetType = UNSET
+    allowed: list[str] | None = None
 
-    def __post_init__(self) -> None:
-        is_first = self.schema == "riido.lock/1"
-        if (self.protection is UNSET, self.allowed is not UNSET) != (is_first, is_first):
+    @model_validator(mode="after")
+    def _require_keys_of_version(self) -> Self:
+        if self.schema == "riido.lock/1":
+            fits = self.allowed is not None and self.protection is None
+        else:
+            fits = self.allowed is None and self.protection is not None
+        if not fits:
             raise ValueError("version 1 has `allowed`, and version 2 has `protection` in its place")
+        return self

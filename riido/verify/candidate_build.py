@@ -30,7 +30,7 @@ _ASSEMBLY = (".s", ".S", ".sx", ".h", ".syso")
 def _diagnostics(problems: Iterable[Problem]) -> Iterator[Diagnostic]:
     for problem in sorted(problems):
         message, file = printable(problem.message[:2000]), printable(problem.file)
-        yield Diagnostic(message, file or None, problem.line or None)
+        yield Diagnostic(message=message, file=file or None, line=problem.line or None)
 
 
 class Trial:
@@ -181,7 +181,7 @@ def trial_of(bench: Workbench, changes: Changes, threads: int) -> Iterator[Trial
         with bench.project.workspace(changes) as workspace:
             yield Trial(bench, workspace, threads)
     except Overrun as overrun:
-        faults = [Diagnostic(f"Go's tools could not handle the source ({overrun.ending})")]
+        faults = [Diagnostic(message=f"Go's tools could not handle the source ({overrun.ending})")]
         if overrun.ending == "wall_limit":
             raise Stop("build", "verifier_unknown", "wall_limit", faults) from overrun
         raise Stop("build", "rejected", "build_limit", faults) from overrun

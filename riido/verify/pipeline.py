@@ -1,7 +1,5 @@
 """Take one candidate's changes through the checks, from syntax to the tests."""
 
-from msgspec import UNSET
-
 from riido.golang.build.project import Changes
 from riido.golang.testing.testrun import Results
 from riido.task.loading import Task
@@ -25,7 +23,7 @@ class Checks:
             bench = bench.on_plain_path()
         locked = task.lock.protection
         self._protection = (
-            protection.work_out(bench, self._demands, task.lock_digest) if locked is UNSET else locked
+            protection.work_out(bench, self._demands, task.lock_digest) if locked is None else locked
         )
         self.bench = bench.with_support(self._protection.support)
         self._reference = Reference(self.bench, self._demands)
@@ -76,7 +74,10 @@ class Checks:
                 self._reference_compares_soundly = not self._empty_comparisons(reference.trial)
         if self._reference_compares_soundly:
             message = "the tests pass only because a comparison holds for everything: see {}"
-            faults = (Diagnostic(message.format(each.name), each.file, each.line) for each in methods)
+            faults = (
+                Diagnostic(message=message.format(each.name), file=each.file, line=each.line)
+                for each in methods
+            )
             raise Stop("tests", "verifier_unknown", "guarded_construct", faults)
 
     def apply(self, changes: Changes, threads: int) -> Ruling:

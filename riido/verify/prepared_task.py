@@ -212,7 +212,7 @@ class Workbench:
         try:
             edits = reading.read(self.project.source, given, self.scope.matters)
         except Mismatch as mismatch:
-            faults = [Diagnostic(printable(str(mismatch)))]
+            faults = [Diagnostic(message=printable(str(mismatch)))]
             raise Stop("read", "rejected", "patch_does_not_apply", faults) from mismatch
         # A clone of the source itself has no stand-in.
         for name in self.definition.source.stand_ins():
@@ -227,17 +227,23 @@ class Workbench:
 
 
 def require_scope(found: Sorted) -> None:
-    misfits = [Diagnostic(edit.why, printable(name)) for name, edit in found.opaque.items() if edit != LINK]
+    misfits = [
+        Diagnostic(message=edit.why, file=printable(name))
+        for name, edit in found.opaque.items()
+        if edit != LINK
+    ]
     require("read", "rejected", "patch_does_not_apply", misfits)
     if not (found.taken or found.forbidden or found.opaque):
-        raise Stop("changed", "rejected", "no_change", [Diagnostic("no file that is assessed has changed")])
+        raise Stop(
+            "changed", "rejected", "no_change", [Diagnostic(message="no file that is assessed has changed")]
+        )
     reasons = found.forbidden | {name: edit.why for name, edit in found.opaque.items()}
     require(
         "scope",
         "rejected",
         "out_of_scope",
         (
-            Diagnostic(why, printable(n))
+            Diagnostic(message=why, file=printable(n))
             for n, why in sorted(reasons.items(), key=lambda item: (item[0] != "go.mod", item))
         ),
     )

@@ -1,14 +1,15 @@
 """How one check, or all of them, came out."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
-from riido.core.records import Record
 from riido.verify.verdict import Cause, Diagnostic, Output, Status
 
 MOST_DIAGNOSTICS = 50
 
 
-class Ruling(Record, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class Ruling:
     # The check that decided. Those before it passed.
     check: str
     status: Status

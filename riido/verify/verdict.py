@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from riido.core.records import Record
+from riido.core.records import Record, SparseRecord
 from riido.core.records.circumstance import Circumstance
 
 Status = Literal["accepted", "rejected", "verifier_unknown"]
@@ -11,7 +11,7 @@ EXIT_CODES: dict[Status, int] = {"accepted": 0, "rejected": 1, "verifier_unknown
 CHECKS = ("pins", "read", "changed", "scope", "syntax", "shape", "format", "build", "tests", "module")
 
 
-class Diagnostic(Record, omit_defaults=True):
+class Diagnostic(SparseRecord):
     """A place in the candidate or a test, and what is wrong there."""
 
     message: str
@@ -27,7 +27,7 @@ class Diagnostic(Record, omit_defaults=True):
         )
 
 
-class Bindings(Record, kw_only=True):
+class Bindings(Record):
     lock: str
     prompt: str
     spec: str
@@ -46,7 +46,7 @@ class Output(Record):
     text: str
 
 
-class Verdict(Record, kw_only=True):
+class Verdict(Record):
     """All but `output` and `circumstance` is deterministic; `observation()` is that part."""
 
     schema: Literal["riido.verdict/1"] = "riido.verdict/1"
@@ -68,5 +68,5 @@ class Verdict(Record, kw_only=True):
     circumstance: Circumstance
 
     def observation(self) -> dict[str, object]:
-        names = (name for name in self.__struct_fields__ if name not in ("output", "circumstance"))
+        names = (name for name in type(self).model_fields if name not in ("output", "circumstance"))
         return {name: getattr(self, name) for name in names}

@@ -5,9 +5,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-
-import msgspec
 
 from riido.core import forks
 from riido.core.digests import tree_digest
@@ -46,7 +45,7 @@ def _digest(changes: Changes) -> str:
 
 def _unknown(fault: Unavailable | OSError) -> Ruling:
     error = fault if isinstance(fault, Unavailable) else explain(fault)
-    faults = (Diagnostic(printable(f"{error.message}. {error.remedy}".strip())),)
+    faults = (Diagnostic(message=printable(f"{error.message}. {error.remedy}".strip())),)
     return Ruling(
         check="pins", status="verifier_unknown", reason=error.code, cause="environment", diagnostics=faults
     )
@@ -100,11 +99,7 @@ class Verifier:
         if self._judge(checks, checks.bench.reference.taken, threads).status != "accepted":
             return ruling
         again = self._judge(checks, changes, threads)
-        return (
-            msgspec.structs.replace(again, check="build", cause="candidate")
-            if again.reason == ruling.reason
-            else again
-        )
+        return replace(again, check="build", cause="candidate") if again.reason == ruling.reason else again
 
     def verify(self, candidate: Path | bytes, *, threads: int | None = None) -> Verdict:
         """Judge a folder, a patch file or a patch's bytes. Bad input raises `Refusal`."""

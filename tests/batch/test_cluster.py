@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -72,12 +73,9 @@ def test_a_cluster_gives_the_local_verdicts_and_survives_a_lost_worker(cluster, 
 def test_a_worker_checks_what_it_is_sent(twice):
     bundle = bundles.pack(twice)
     assert bundles.verify(bundle, twice.lock_digest, code_digest(), None, b"").reason == "no_change"
-    assert (
-        bundles.verify(
-            bundle.replace(b"{21, 42}", b"{21, 43}"), twice.lock_digest, code_digest(), None, b""
-        ).code
-        == "task_changed"
-    )
+    contract = {name: data.replace(b"{21, 42}", b"{21, 43}") for name, data in twice.contract.items()}
+    edited = bundles.pack(replace(twice, contract=contract))
+    assert bundles.verify(edited, twice.lock_digest, code_digest(), None, b"").code == "task_changed"
     assert bundles.verify(bundle, "sha256:other", code_digest(), None, b"").code == "task_changed"
     assert bundles.verify(bundle, twice.lock_digest, "other", None, b"").code == "worker_differs"
 

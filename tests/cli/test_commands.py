@@ -11,6 +11,7 @@ import pytest
 
 from riido.cli.main import COMMANDS, build_parser
 from riido.cli.schema import formats
+from riido.core.records import json_schema
 from tests.samples import RIGHT, WRONG, double, patch
 from tests.support import ROOT, riido, riido_json, write
 
@@ -127,10 +128,8 @@ def test_spec_checkout_and_taskverify(twice, tmp_path):
 
 
 def test_every_format_has_a_valid_schema():
-    import msgspec
-
     for kind in formats().values():
-        jsonschema.Draft202012Validator.check_schema(msgspec.json.schema(kind))
+        jsonschema.Draft202012Validator.check_schema(json_schema(kind))
     assert riido_json("schema")["formats"] == list(formats())
 
 

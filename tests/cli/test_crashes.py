@@ -30,8 +30,8 @@ def run(module, sabotage):
 
 @pytest.mark.parametrize("module", COMMANDS)
 def test_a_failing_import_is_an_unknown(module):
-    done = run(module, "sys.modules['msgspec'] = None")
-    assert (done.returncode, "msgspec" in done.stderr) == (3, True)
+    done = run(module, "sys.modules['pydantic'] = None")
+    assert (done.returncode, "pydantic" in done.stderr) == (3, True)
 
 
 @pytest.mark.parametrize(

@@ -7,18 +7,13 @@ import time
 
 import pytest
 
-from riido.core import cache, files, records
+from riido.core import cache, files
 from riido.core.cache import trimming
 from riido.core.errors import Refusal
 from riido.core.limits import Limit
 from riido.core.text import printable
 from riido.core.threads import in_order
 from tests.support import ROOT, riido_json
-
-
-class Sample(records.Record):
-    b: int
-    a: str
 
 
 @pytest.fixture
@@ -28,19 +23,6 @@ def own_cache(tmp_path, monkeypatch):
 
 def fill(folder):
     (folder / "data").write_bytes(bytes(1 << 20))
-
-
-def test_a_record_is_canonical_and_never_rewritten(tmp_path):
-    records.write(tmp_path / "r.json", Sample(1, "é"))
-    with pytest.raises(Refusal, match="output_exists"):
-        records.write(tmp_path / "r.json", Sample(2, ""))
-    assert files.read_tree(tmp_path) == {"r.json": '{\n  "a": "é",\n  "b": 1\n}\n'.encode()}
-
-
-@pytest.mark.parametrize("text", ['{"a": "", "b": 1, "c": 2}', '{"a": ""}', "[" * 100_000, ""])
-def test_a_bad_record_is_refused(text):
-    with pytest.raises(Refusal, match="invalid_file"):
-        records.decode(text, Sample, "sample")
 
 
 def test_a_failed_folder_leaves_nothing(tmp_path):

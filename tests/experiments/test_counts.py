@@ -1,11 +1,11 @@
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
 from riido.core import files
 from riido.core.errors import Refusal
@@ -66,7 +66,9 @@ def disguised(code):
 )
 def test_a_copy_under_another_name_is_recognised_by_any_one_part(kept):
     other = tasks.read("shlex-join")
-    copy = requests.of_task(replace(other, definition=replace(other.definition, partition="final"), **kept))
+    copy = requests.of_task(
+        replace(other, definition=other.definition.model_copy(update={"partition": "final"}), **kept)
+    )
     found = tally.count([requests.of_task(ORDINAL), copy], [])
     assert (found.defined.requests, found.final_requests["model_routing"].protected) == (
         (1, 0) if kept else (2, 1)

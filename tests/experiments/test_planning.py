@@ -6,9 +6,9 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import pytest
-from msgspec.structs import replace
 
 from riido.core.errors import Refusal
 from riido.experiments import planning
@@ -128,7 +128,8 @@ def runner_of(carried=None, **settings):
 def test_the_gates_on_a_task_can_fail(locked_task):
     with pytest.raises(Refusal, match="wrong/right of twice is accepted"):
         gates.check_controls(replace(locked_task, wrong={"right": locked_task.reference}))
-    lock = replace(locked_task.lock, recipe=replace(locked_task.lock.recipe, language="1.27"))
+    recipe = locked_task.lock.recipe.model_copy(update={"language": "1.27"})
+    lock = locked_task.lock.model_copy(update={"recipe": recipe})
     with pytest.raises(Refusal, match=r"builds as Go 1\.21, but .* Go 1\.27"):
         gates.self_check(replace(locked_task, lock=lock), runner_of())
     broken = replace(

@@ -1,7 +1,8 @@
 """Neither the order of a map nor a test that varies decides a verdict."""
 
+from dataclasses import replace
+
 import pytest
-from msgspec.structs import replace
 
 from riido.api import Refusal, Verifier, lock_task
 from tests.samples import CONTRACT, RIGHT, SOURCE, loose, loose_task, patch
@@ -98,7 +99,7 @@ def with_required(folder, tests, **parts):
     loose_task(folder, source=SOURCE | {"old_test.go": loose(tests)}, **parts)
     task = lock_task(folder, flaky_contract="exclude", compare_paths=False)
     names = {*task.lock.required_tests[PACKAGE], *task.lock.excluded_tests.get(PACKAGE, ())}
-    lock = replace(task.lock, required_tests={PACKAGE: sorted(names)}, excluded_tests={})
+    lock = task.lock.model_copy(update={"required_tests": {PACKAGE: sorted(names)}, "excluded_tests": {}})
     return Verifier(replace(task, lock=lock))
 
 

@@ -4,8 +4,6 @@ import json
 import shutil
 
 import pytest
-from msgspec import UNSET
-from msgspec.structs import replace
 
 from riido.api import Verifier, load_task, lock_task
 from riido.core import records
@@ -166,7 +164,9 @@ def test_the_plain_path_watches_too(task):
 
 def test_a_lock_of_version_1_is_protected_all_the_same(task, tmp_path):
     folder = shutil.copytree(task.folder, tmp_path / task.id)
-    first = replace(task.lock, schema="riido.lock/1", protection=UNSET, allowed=["import unsafe"])
+    first = task.lock.model_copy(
+        update={"schema": "riido.lock/1", "protection": None, "allowed": ["import unsafe"]}
+    )
     records.write(folder / "task.lock.json", first, replace=True)
     assert "protection" not in json.loads((folder / "task.lock.json").read_text())
     for _ in range(2):

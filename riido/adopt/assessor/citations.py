@@ -12,7 +12,7 @@ from riido.adopt.assessor.reader import normal
 from riido.adopt.proposal import Citation, Proposal
 from riido.adopt.snapshot import Snapshot, around, split_lines
 from riido.core import git
-from riido.core.records import Record
+from riido.core.records.structs import Record
 
 _PROSE = (".md", ".markdown", ".txt", ".rst")
 _LEAST_LETTERS = 4

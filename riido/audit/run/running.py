@@ -15,7 +15,8 @@ from riido.core import cache, files, limits
 from riido.core.digests import sha256
 from riido.core.errors import Refusal, RiidoError
 from riido.core.progress import Progress, no_progress
-from riido.core.records import Record, circumstance, seals
+from riido.core.records import circumstance, seals
+from riido.core.records.structs import Record
 from riido.golang.toolchain import releases
 
 

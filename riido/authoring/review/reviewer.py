@@ -1,11 +1,10 @@
 """`task check`: are the controls right, is the prompt fair, and are the tests strong and hard to bend?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
-
-from msgspec.structs import replace
 
 from riido.authoring.prompts import conditions, fairness
 from riido.authoring.prompts.required_api import Name, needs
@@ -15,7 +14,7 @@ from riido.authoring.review.tampering import Attempt
 from riido.authoring.solved import solution
 from riido.authoring.solved.solution import Solution
 from riido.core.progress import Progress, no_progress
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.core.threads import in_order, processors
 from riido.golang.toolchain import releases
 from riido.patch import apply, diffs
@@ -141,7 +140,9 @@ def judge_tampering(attempts: list[Attempt]) -> Iterator[Finding]:
 
 def _by_tests_alone(task: Task, seconds: float) -> Verifier:
     """A change that riido makes must not be turned away for its form, which says nothing of the tests."""
-    definition = replace(task.definition, shape=None, format="off", timeout_seconds=seconds)
+    definition = task.definition.model_copy(
+        update={"shape": None, "format": "off", "timeout_seconds": seconds}
+    )
     return Verifier(replace(task, definition=definition))
 
 

@@ -8,7 +8,7 @@ from riido.authoring.review.mutants import Edit
 from riido.authoring.solved.solution import Solution
 from riido.batch.local import verify_all
 from riido.core.progress import Progress
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.patch import diffs
 from riido.verify.verifier import Verifier
 

@@ -10,7 +10,7 @@ from riido.core import forks
 from riido.core.cache import folders
 from riido.core.errors import Refusal
 from riido.core.limits import GIB
-from riido.core.records import Record
+from riido.core.records.structs import Record
 
 # Only these are trimmed, so a RIIDO_CACHE that points at other data loses none of it.
 BUILT = ("tasks", "gocache", "programs")

@@ -11,7 +11,7 @@ from pathlib import Path
 from riido.core import cache, files, limits, process
 from riido.core.errors import Refusal
 from riido.core.git import git, list_tree, read_blobs, repository_root
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.core.text import excerpt
 
 _FREEZE = "Commit the prepared files with `riido freeze`, or pass the commit that holds them."

@@ -1,78 +1,35 @@
-"""Typed records: canonical JSON for what riido writes, TOML for what people write."""
+"""Typed records on pydantic: canonical JSON for what riido writes, TOML for what people write.
 
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any, TypeVar, dataclass_transform
+A value that is stored, hashed or printed as JSON is a `Record`, or a `SparseRecord` if its defaults are left
+out. What another program wrote is a `ForeignRecord`. A value that never leaves the process is a dataclass.
 
-import msgspec
+`read`, `decode`, `convert` and the TOML functions refuse bad input with a message for a person. `parse`
+raises `Invalid` instead, for a caller that has its own answer to bad input; `complaint` puts that into words.
+"""
 
-from riido.core import files, limits
-from riido.core.digests import sha256
-from riido.core.errors import Refusal
+from pydantic import ValidationError as Invalid
 
-T = TypeVar("T")
-_ENCODER = msgspec.json.Encoder(order="sorted")
+from riido.core.records.complaints import complaint
+from riido.core.records.models import ForeignRecord, Record, SparseRecord, json_schema
+from riido.core.records.reading import convert, decode, parse, parse_toml, read, read_toml
+from riido.core.records.writing import canonical, compact, digest, plain, write
 
-
-@dataclass_transform(frozen_default=True, field_specifiers=(msgspec.field,))
-class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The base of every stored or hashed value. An unknown key is an error, never dropped."""
-
-
-def compact(value: object) -> bytes:
-    """Canonical JSON on one line: UTF-8, with sorted keys."""
-    return _ENCODER.encode(value)
-
-
-def compact_lines(values: Iterable[object]) -> bytes:
-    return _ENCODER.encode_lines(values)
-
-
-def canonical(value: object) -> bytes:
-    """Canonical JSON as it is stored: indented, so that a change has a readable diff."""
-    return msgspec.json.format(compact(value), indent=2) + b"\n"
-
-
-def digest(value: object) -> str:
-    """The SHA-256 of the file that `write` makes."""
-    return sha256(canonical(value))
-
-
-def write(path: Path, value: object, *, replace: bool = False) -> None:
-    files.write_atomic(path, canonical(value), replace=replace)
-
-
-def _invalid(place: object, error: Exception) -> Refusal:
-    reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
-    return Refusal("invalid_file", f"{place} is not valid: {reason}", "Correct it; see `riido schema`.")
-
-
-def decode(data: bytes | str, kind: type[T], place: object) -> T:
-    try:
-        return msgspec.json.decode(data, type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise _invalid(place, error) from error
-
-
-def read(path: Path, kind: type[T]) -> T:
-    return decode(files.read_bytes(path, limits.RECORD), kind, path)
-
-
-def convert(value: Any, kind: type[T], place: object) -> T:
-    try:
-        return msgspec.convert(value, kind)
-    except (msgspec.ValidationError, RecursionError) as error:
-        raise _invalid(place, error) from error
-
-
-def parse_toml(text: str, kind: type[T], place: object) -> T:
-    import tomllib
-
-    try:
-        return convert(tomllib.loads(text), kind, place)
-    except (ValueError, RecursionError) as error:
-        raise _invalid(place, error) from error
-
-
-def read_toml(path: Path, kind: type[T]) -> T:
-    return parse_toml(files.read_text(path), kind, path)
+__all__ = [
+    "ForeignRecord",
+    "Invalid",
+    "Record",
+    "SparseRecord",
+    "canonical",
+    "compact",
+    "complaint",
+    "convert",
+    "decode",
+    "digest",
+    "json_schema",
+    "parse",
+    "parse_toml",
+    "plain",
+    "read",
+    "read_toml",
+    "write",
+]

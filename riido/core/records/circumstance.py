@@ -7,7 +7,7 @@ from riido import __version__
 from riido.core.records import Record
 
 
-class Circumstance(Record, kw_only=True):
+class Circumstance(Record):
     riido: str
     platform: str
     started: str

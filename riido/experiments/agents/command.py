@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from riido.core import files
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.experiments import limits
 from riido.experiments.agents import adapter, view
 from riido.experiments.agents.adapter import FILES, PROGRAM, Launch, Reading

@@ -12,7 +12,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.experiments.analysis import statistics
 from riido.experiments.counts import census, tally
 from riido.experiments.counts.tally import FINAL_REQUESTS_FOR_A_CLAIM, Coverage

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import field
 
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.experiments.plan.experiment import Domain
 from riido.experiments.plan.requests import Partition, Request, prompt_marks, repository_name
 from riido.task.definition import TaskId

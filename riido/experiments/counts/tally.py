@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, get_args
 
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.experiments.plan.experiment import Domain
 from riido.experiments.plan.requests import Partition, Request, identify
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.verify.verdict import Cause, Status
 
 Tokens = Annotated[int, Meta(ge=0, le=10**15)]

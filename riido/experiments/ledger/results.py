@@ -9,7 +9,8 @@ from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.git import freezing
 from riido.core.limits import DOCUMENT
-from riido.core.records import Record, seals
+from riido.core.records import seals
+from riido.core.records.structs import Record
 from riido.core.shipped import RECIPES
 from riido.experiments import limits
 from riido.experiments.ledger import claims, rules

@@ -7,7 +7,7 @@ order; at most one slot is open; no count ever falls; and nothing follows a stop
 from collections.abc import Sequence
 
 from riido.core.errors import Refusal
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.experiments.ledger.receipts import Gates, Receipt, Routing
 from riido.experiments.plan.plans import Binding
 

@@ -19,7 +19,7 @@ from riido.core import files, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.limits import RECORD
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.experiments.ledger import rules
 from riido.experiments.ledger.receipts import Receipt
 from riido.experiments.ledger.rules import Entry, State

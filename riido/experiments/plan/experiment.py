@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from riido.core.files import is_inside
-from riido.core.records import Record
+from riido.core.records.structs import Record
 
 Name = Annotated[str, Meta(pattern=r"^\w[\w.+-]*$(?!\n)", max_length=100)]
 Word = Annotated[str, Meta(pattern=r"^[^\x00]*$")]

@@ -11,7 +11,7 @@ from riido.core import files, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.limits import RECORD
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.experiments.plan.experiment import Domain, Profile, Statements
 from riido.experiments.plan.requests import Request
 

@@ -12,7 +12,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Literal
 
 from riido.core.digests import key
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.task.definition import Definition
 from riido.task.loading import Draft
 from riido.task.sources import is_remote

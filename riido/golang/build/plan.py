@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct, field
 
-from riido.core.records import Record
+from riido.core.records.structs import Record
 from riido.golang.build import testmain
 from riido.golang.command import SOURCE
 

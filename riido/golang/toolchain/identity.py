@@ -13,7 +13,7 @@ from riido.core import cache, files, records
 from riido.core.cache.inventory import boot_id
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal
-from riido.core.records import Record
+from riido.core.records.structs import Record
 
 _COVERED = ("VERSION", "go.env", "bin/go", "bin/gofmt", "lib/", "pkg/include/", "pkg/tool/", "src/")
 

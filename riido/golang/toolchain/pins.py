@@ -4,8 +4,8 @@ from functools import cache
 from pathlib import Path
 
 from riido.core import records
-from riido.core.records import Record
 from riido.core.records.circumstance import host_platform
+from riido.core.records.structs import Record
 
 
 class Pin(Record):

@@ -77,14 +77,16 @@ def _minor(language: str) -> int:
 
 
 def in_other_source(name: str) -> Finding:
-    return Finding("assembly", Diagnostic("assembly and object files cannot be checked", name, 1))
+    return Finding(
+        "assembly", Diagnostic(message="assembly and object files cannot be checked", file=name, line=1)
+    )
 
 
 def in_file(
     name: str, file: FileFacts, language: str, used_by_tests: Callable[[], Collection[str]]
 ) -> Iterator[Finding]:
     def finding(key: str, line: int, message: str) -> Finding:
-        return Finding(key, Diagnostic(message, name, line))
+        return Finding(key, Diagnostic(message=message, file=name, line=line))
 
     for imported in file.imports:
         if _IMPORTS.fullmatch(imported.path) and imported.path not in _HARMLESS_IMPORTS:
@@ -140,14 +142,14 @@ def _guarded_uses(package: PackageFacts, is_command: bool) -> Iterator[Finding]:
     for use in package.uses:
         message = f"uses the contract's {use.name}" if use.secret else f"uses {use.name}"
         for power in _powers(use, is_command):
-            yield Finding(f"use {power}", Diagnostic(message, use.file, use.line))
+            yield Finding(f"use {power}", Diagnostic(message=message, file=use.file, line=use.line))
         if use.name == f"go1.{_LEAST_FILE_LANGUAGE}":
             message = f"needs a newer language than the module's: its build constraint gives it {use.name}"
-            yield Finding(f"language {use.name}", Diagnostic(message, use.file, use.line))
+            yield Finding(f"language {use.name}", Diagnostic(message=message, file=use.file, line=use.line))
         # Until the driver has started, its descriptor is open to calls that can do no harm later.
         if may_start_early and _system_call(use):
             message = f"uses {use.name} in a package that can start before the test driver"
-            yield Finding("start early", Diagnostic(message, use.file, use.line))
+            yield Finding("start early", Diagnostic(message=message, file=use.file, line=use.line))
 
 
 def _reflection_on_flags(package: PackageFacts) -> Iterator[Finding]:
@@ -157,10 +159,14 @@ def _reflection_on_flags(package: PackageFacts) -> Iterator[Finding]:
     if any(map(_FLAG_FINDERS.fullmatch, names)) and any(map(_REFLECTIVE_SETTERS.fullmatch, names)):
         for use in package.uses:
             if _FLAG_FINDERS.fullmatch(use.name) or _REFLECTIVE_SETTERS.fullmatch(use.name):
-                yield Finding(key, Diagnostic(f"{message}, with {use.name}", use.file, use.line))
+                yield Finding(
+                    key, Diagnostic(message=f"{message}, with {use.name}", file=use.file, line=use.line)
+                )
     for write in package.writes:
         if (write.package, write.name) == ("flag", "Value") and _is_written_by_callee(write):
-            yield Finding(key, Diagnostic(f"{message}, with {write.via}", write.file, write.line))
+            yield Finding(
+                key, Diagnostic(message=f"{message}, with {write.via}", file=write.file, line=write.line)
+            )
 
 
 def _is_written_by_callee(write: Write) -> bool:
@@ -186,7 +192,7 @@ def _foreign_writes(path: str, package: PackageFacts, is_command: bool) -> Itera
         message = f"may change {variable}, a variable of another package"
         if variable.endswith("()"):
             message = f"changes what {variable} returns, which belongs to another package"
-        yield Finding(f"write {variable}", Diagnostic(message, write.file, write.line))
+        yield Finding(f"write {variable}", Diagnostic(message=message, file=write.file, line=write.line))
 
 
 def in_package(path: str, package: PackageFacts, *, is_command: bool) -> Iterator[Finding]:

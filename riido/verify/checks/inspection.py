@@ -44,12 +44,12 @@ def _in_package(
             yield guard.in_other_source(name)
     for name in filter(bench.scope.judges, map(unit.named, unit.embedded_files)):
         message = f"embeds {printable(name)}, which belongs to the tests"
-        yield guard.Finding(f"embed {name}", Diagnostic(message, inputs[0]))
+        yield guard.Finding(f"embed {name}", Diagnostic(message=message, file=inputs[0]))
     if package := trial.examine(identifier, inputs):
         yield from guard.in_package(path_of(identifier), package, is_command=unit.path == "main")
         for error in package.errors:
             message = f"the type checker cannot follow this: {printable(error.name)}"
-            yield guard.Finding("types", Diagnostic(message, error.file, error.line))
+            yield guard.Finding("types", Diagnostic(message=message, file=error.file, line=error.line))
 
 
 def findings(trial: Trial, names: Collection[str]) -> Iterator[tuple[str, guard.Finding]]:
@@ -77,7 +77,9 @@ def _unsupported_text(trial: Trial, supported: Shape) -> Iterator[Diagnostic]:
         return
     for index, (name, data) in enumerate(trial.changes.items()):
         if index or data is None or name not in trial.originals:
-            yield Diagnostic("the change must be one function, appended to one file", name, 1)
+            yield Diagnostic(
+                message="the change must be one function, appended to one file", file=name, line=1
+            )
         else:
             texts = [clean(name, trial.bench.project.source[name]), trial.originals[name].formatted]
             yield from shape.not_appended(name, [text for text in texts if text], data, trial.files[name])
@@ -97,13 +99,15 @@ def _unformatted(trial: Trial) -> Iterator[Diagnostic]:
         before = trial.originals.get(name)
         is_excused = trial.bench.definition.format == "changed" and before and before.unformatted
         if file.unformatted and not is_excused:
-            yield Diagnostic("gofmt would change this", name, file.unformatted)
+            yield Diagnostic(message="gofmt would change this", file=name, line=file.unformatted)
 
 
 def inspect(trial: Trial, allowed: Allowed | None) -> None:
     """With `allowed` None, the guard allows all that it finds."""
     errors = ((name, error) for name, file in trial.files.items() for error in file.errors)
-    faults = (Diagnostic(printable(error.name[:2000]), name, error.line) for name, error in errors)
+    faults = (
+        Diagnostic(message=printable(error.name[:2000]), file=name, line=error.line) for name, error in errors
+    )
     require("syntax", "rejected", "syntax_error", faults)
     supported = trial.bench.definition.shape or Shape()
     require("shape", "verifier_unknown", "unsupported_shape", _unsupported_text(trial, supported))

@@ -23,9 +23,13 @@ def changed_imports(name: str, before: FileFacts | None, after: FileFacts) -> It
     old = {(each.alias, each.path) for each in before.imports} if before else set()
     new = {(each.alias, each.path): each.line for each in after.imports}
     for (_, path), line in ((key, line) for key, line in new.items() if key not in old):
-        yield Diagnostic(f"imports {path}, but the imports must stay as they are", name, line)
+        yield Diagnostic(
+            message=f"imports {path}, but the imports must stay as they are", file=name, line=line
+        )
     for _, path in sorted(old - new.keys()):
-        yield Diagnostic(f"no longer imports {path}, but the imports must stay as they are", name, 1)
+        yield Diagnostic(
+            message=f"no longer imports {path}, but the imports must stay as they are", file=name, line=1
+        )
 
 
 def not_appended(
@@ -36,15 +40,19 @@ def not_appended(
     if not prefixes:
         pairs = [zip(text.split(b"\n"), data.split(b"\n"), strict=False) for text in originals]
         line = max(next((n for n, (old, new) in enumerate(pair, 1) if old != new), 1) for pair in pairs)
-        yield Diagnostic("the original text must stay as it is, or as gofmt writes it", name, line)
+        yield Diagnostic(
+            message="the original text must stay as it is, or as gofmt writes it", file=name, line=line
+        )
         return
     added = [each for each in after.declarations if each.end > prefixes[0]]
     if not added:
-        yield Diagnostic("no function is appended", name, data.count(b"\n"))
+        yield Diagnostic(message="no function is appended", file=name, line=data.count(b"\n"))
     for index, declared in enumerate(added):
         if index or declared.kind not in ("func", "method") or declared.start < prefixes[0]:
             yield Diagnostic(
-                f"declares {declared.name}, but only one function may be added", name, declared.line
+                message=f"declares {declared.name}, but only one function may be added",
+                file=name,
+                line=declared.line,
             )
 
 
@@ -65,16 +73,20 @@ def unsupported_body(
     """`line` is where the appended function starts."""
     function = package.function
     if function is None or not function.matches or function.line != line:
-        yield Diagnostic(f"the appended function is not `{shape.append_function}`", name, line)
+        yield Diagnostic(
+            message=f"the appended function is not `{shape.append_function}`", file=name, line=line
+        )
         return
     if shape.allowed_calls is None:
         return
     for call in function.calls:
         if _spellings(call.name, path).isdisjoint(shape.allowed_calls):
             called = "through a value" if call.name == "(value)" else call.name.removeprefix(f"{path}.")
-            yield Diagnostic(f"calls {called}, which is not among the allowed calls", name, call.line)
+            yield Diagnostic(
+                message=f"calls {called}, which is not among the allowed calls", file=name, line=call.line
+            )
     for construct in function.constructs:
-        yield Diagnostic(f"uses a {construct.name}", name, construct.line)
+        yield Diagnostic(message=f"uses a {construct.name}", file=name, line=construct.line)
     for write in package.writes:
         if function.line <= write.line <= function.end_line and _may_change(write):
-            yield Diagnostic(f"may change the package-level {write.name}", name, write.line)
+            yield Diagnostic(message=f"may change the package-level {write.name}", file=name, line=write.line)

@@ -37,4 +37,4 @@ def findings(
         if act not in _MESSAGES or _key(act, subject) in allowed:
             continue
         if act != "read" or ("tests read", subject) in run.acts or subject in embedded_by_tests:
-            yield Diagnostic(_MESSAGES[act].format(printable(subject or "*")), package=run.package)
+            yield Diagnostic(message=_MESSAGES[act].format(printable(subject or "*")), package=run.package)

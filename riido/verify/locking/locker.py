@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from msgspec import UNSET, UnsetType
-
 from riido.core import git, records
 from riido.core.digests import sha256, tree_digest
 from riido.core.errors import Refusal
@@ -219,10 +217,10 @@ def _try_reference(
 
 def _try_both_paths(
     bench: Workbench, runs: int, spares_contract: bool
-) -> tuple[Demands, Protection, str | UnsetType]:
+) -> tuple[Demands, Protection, str | None]:
     """The plain path is the oracle. A task gets the fast one only if the two agree on the reference."""
     try:
-        return *_try_reference(bench, runs, spares_contract, compares_paths=True), UNSET
+        return *_try_reference(bench, runs, spares_contract, compares_paths=True), None
     except Disagreement as disagreement:
         why = str(disagreement)
     except Refusal as refusal:
@@ -255,7 +253,7 @@ def lock(
     bench = Workbench(draft, toolchain, tree_digest(source))
     ignored: list[str] = []
     spares_contract = flaky_contract == "refuse"
-    plain_because: str | UnsetType = UNSET
+    plain_because: str | None = None
     try:
         ignored = bench.reference.ignored
         if compare_paths:

@@ -127,6 +127,10 @@ def decide(runs: Sequence[Results], required: Tests, *, only_required: bool) -> 
         reason=reason,
         cause=None if reason in _REJECTIONS else "environment" if reason == "tool_killed" else "candidate",
         terminal_passes=passes,
-        diagnostics=tuple(Diagnostic(each.message, package=each.package, test=each.test) for each in shown),
-        output=tuple(Output(each.package, each.test, each.output) for each in shown if each.output),
+        diagnostics=tuple(
+            Diagnostic(message=each.message, package=each.package, test=each.test) for each in shown
+        ),
+        output=tuple(
+            Output(package=each.package, test=each.test, text=each.output) for each in shown if each.output
+        ),
     )

@@ -6,9 +6,8 @@ tests which the contract did not add is excused if it can pass them and the refe
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
-
-from msgspec.structs import replace
 
 from riido.core.errors import Unavailable
 from riido.core.threads import in_order
@@ -167,4 +166,4 @@ class Judge:
             return ruling, runs
         runs = [failed.get(run.package, run) for run in runs]
         ruling = suite.decide(runs)
-        return replace(ruling, diagnostics=(*ruling.diagnostics, Diagnostic(_OTHER_ORDER))), runs
+        return replace(ruling, diagnostics=(*ruling.diagnostics, Diagnostic(message=_OTHER_ORDER))), runs

@@ -1,0 +1,79 @@
+"""The kinds of record."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, NoReturn, dataclass_transform
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    TypeAdapter,
+    model_serializer,
+)
+
+from riido.core.records import structs
+
+_CONFIG = ConfigDict(
+    strict=True,
+    allow_inf_nan=False,
+    # A command uses few of the records that it imports.
+    defer_build=True,
+    # The patterns need lookahead, since `$` alone matches before a final newline.
+    regex_engine="python-re",
+    protected_namespaces=(),
+)
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(Field,))
+class ForeignRecord(BaseModel, frozen=True, extra="ignore"):
+    """What another program wrote. It may have more keys than riido reads."""
+
+    model_config = _CONFIG
+
+    if TYPE_CHECKING:
+        schema: Any = Field(default=None, init=False)
+
+
+class _Absent:
+    def __get__(self, instance: object, owner: object) -> NoReturn:
+        raise AttributeError("schema")
+
+
+# Each format names its version in a field `schema`. pydantic has a deprecated method of that name.
+ForeignRecord.schema = _Absent()
+
+
+class Record(ForeignRecord, extra="forbid"):
+    """A value that is stored or hashed. An unknown key is an error, never dropped."""
+
+
+class SparseRecord(Record):
+    """A record that is written without its defaults, so that a key added later changes no digest.
+
+    `schema` is always written. So is a number that was given, even if it equals its default: the digests in
+    stored locks and plans count it.
+    """
+
+    @model_serializer(mode="wrap")
+    def _without_defaults(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in serialize(self).items() if self._is_written(name)}
+
+    def _is_written(self, name: str) -> bool:
+        field, value = type(self).model_fields[name], getattr(self, name)
+        if field.is_required() or name == "schema":
+            return True
+        if type(value) in (int, float) and name in self.model_fields_set:
+            return True
+        return bool(value != field.get_default(call_default_factory=True))
+
+
+# pydantic's validator of a record, or of any other type. Each is slow to make.
+adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def json_schema(kind: Any) -> dict[str, Any]:
+    if structs.holds(kind):
+        return structs.json_schema(kind)
+    return adapter(kind).json_schema()
