@@ -1,6 +1,5 @@
 """Where proposals, decisions and assessments are kept, which is outside the repository."""
 
-import fcntl
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ import msgspec
 
 from riido.adopt import limits
 from riido.adopt.proposal import Decision, Proposal
-from riido.core import files, git, records
+from riido.core import files, git, journal, records
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal, Unavailable
 from riido.core.limits import RECORD
@@ -50,8 +49,7 @@ class Store:
     @contextmanager
     def locked(self) -> Iterator[None]:
         self.prepare()
-        with open(self.folder / "lock", "wb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with journal.locked(self.folder / "lock"):
             yield
 
     def plan_text(self) -> str:
@@ -82,16 +80,21 @@ class Store:
             raise Refusal("proposal_edited", f"{self.latest} was edited after riido saved it", remedy)
         return proposal
 
-    def _log_bytes(self) -> bytes:
-        return files.read_bytes(self.log, RECORD) if self.log.exists() else b""
+    def _log_lines(self) -> Iterator[journal.JournalLine]:
+        """riido replaces the log whole, so a last line with no line end is an editor's, and counts."""
+        if self.log.exists():
+            yield from journal.read(self.log, RECORD)
 
     def decisions(self) -> list[Decision]:
         """For every plan of the repository, oldest first."""
-        lines = enumerate(self._log_bytes().split(b"\n"), 1)
-        return [records.decode(line, Decision, f"{self.log}, line {n}") for n, line in lines if line.strip()]
+        return [
+            records.decode(line.data, Decision, f"{self.log}, line {line.number}")
+            for line in self._log_lines()
+            if line.data.strip()
+        ]
 
     def record(self, proposal: Proposal, decisions: Sequence[Decision]) -> None:
         """Log all of these or none, and keep the proposal that they were about."""
         records.write(self.folder / "decided" / f"{proposal.id}.json", proposal, replace=True)
-        lines = [*self._log_bytes().splitlines(), *map(records.compact, decisions)]
-        files.write_atomic(self.log, b"\n".join(lines) + b"\n", replace=True)
+        earlier = [line.data.removesuffix(b"\r") for line in self._log_lines()]
+        journal.write(self.log, [*earlier, *map(records.compact, decisions)], replace=True)

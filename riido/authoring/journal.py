@@ -1,16 +1,14 @@
 """What became of each commit or row, kept beside the tasks so that the work can be resumed."""
 
-import fcntl
-import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from riido.core import files, limits, records
+from riido.core import files, journal, limits, records
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.progress import Advance
 from riido.core.records.structs import Record
@@ -50,23 +48,22 @@ class Summary(Record, kw_only=True):
 
 
 class Journal:
-    def __init__(self, folder: Path, descriptor: int, partition: str) -> None:
+    def __init__(self, folder: Path, writer: journal.JournalWriter, partition: str) -> None:
         self.folder, self.partition = folder, partition
-        self._descriptor, self._lock = descriptor, threading.Lock()
-        path = folder / JOURNAL_FILE
-        *lines, torn = files.read_bytes(path, limits.RECORD).split(b"\n")
-        read = [
-            records.decode(line, Outcome, f"{path}, line {at}")
-            for at, line in enumerate(lines, 1)
-            if line.strip()
-        ]
+        self._writer, self._lock = writer, threading.Lock()
+        read, torn = [], None
+        for line in journal.read(writer.path, limits.RECORD):
+            if line.is_torn:
+                torn = line
+            elif line.data.strip():
+                read.append(records.decode(line.data, Outcome, f"{writer.path}, line {line.number}"))
         self.outcomes = {outcome.item: outcome for outcome in read}
         self._kept = 0
         if other := next((outcome.partition for outcome in read if outcome.partition != partition), None):
             message = f"{folder} holds {other} tasks, so it cannot take {partition} tasks"
             raise Refusal("partition_mixed", message, "Name another folder with --out.")
-        # A kill can cut the last line short.
-        os.ftruncate(descriptor, os.fstat(descriptor).st_size - len(torn))
+        if torn:
+            writer.drop(torn)
 
     def kept_as(self, item: str) -> str | None:
         outcome = self.outcomes.get(item)
@@ -80,7 +77,7 @@ class Journal:
     def _add(self, outcome: Outcome) -> Outcome:
         with self._lock:
             if self.outcomes.get(outcome.item) != outcome:
-                os.write(self._descriptor, records.compact(outcome) + b"\n")
+                self._writer.append(records.compact(outcome), durable=False)
             self.outcomes[outcome.item] = outcome
             self._kept += outcome.status == "kept"
         return outcome
@@ -150,14 +147,8 @@ class Journal:
 
 @contextmanager
 def opened(folder: Path, partition: str) -> Iterator[Journal]:
-    with open(files.make_folder(folder) / JOURNAL_FILE, "ab") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise Refusal(
-                "output_busy", f"another run is writing to {folder}", "Wait for it to end."
-            ) from error
-        journal = Journal(folder, file.fileno(), partition)
-        for unfinished in folder.glob(".*.partial/"):
-            files.remove_tree(unfinished)
-        yield journal
+    busy = Refusal("output_busy", f"another run is writing to {folder}", "Wait for it to end.")
+    with closing(journal.JournalWriter(files.make_folder(folder) / JOURNAL_FILE, busy=busy)) as writer:
+        outcomes = Journal(folder, writer, partition)
+        files.remove_drafts(folder)
+        yield outcomes

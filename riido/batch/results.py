@@ -1,14 +1,12 @@
 """The results file: a verdict a line, appended as each comes, so that a kill loses none."""
 
-import fcntl
-import os
 from collections.abc import Collection, Iterable, Iterator
-from io import FileIO
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from riido.batch import limits
-from riido.core import files, records
+from riido.core import files, journal, records
 from riido.core.errors import Refusal
 from riido.verify.verdict import Verdict
 
@@ -30,6 +28,7 @@ class Result(Verdict):
 class Kept(NamedTuple):
     """Enough of a result to resume and to count. The rest stays on disk."""
 
+    # Where its line is in the file. The size leaves out the line end.
     start: int
     size: int
     instance_id: str
@@ -46,61 +45,52 @@ def _kept(start: int, size: int, of: Result) -> Kept:
     return Kept(start, size, *row, of.content, of.status, of.reason, of.cause)
 
 
+def _writer(path: Path) -> journal.JournalWriter:
+    busy = Refusal("output_busy", f"another batch is writing {path}", "Wait for it.")
+    return journal.JournalWriter(path, busy=busy)
+
+
 class ResultsFile:
     def __init__(self, path: Path) -> None:
         if path.exists() and not path.is_file():
             raise Refusal("bad_path", f"{path} is not a regular file", "Name a file for the results.")
         self._path = files.make_folder(path.resolve().parent) / path.resolve().name
-        self._file = self._claim()
-
-    def _claim(self) -> FileIO:
-        file = FileIO(self._path, "a+")
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            file.close()
-            raise Refusal("output_busy", f"another batch is writing {self._path}", "Wait for it.") from error
-        return file
+        self._journal = _writer(self._path)
 
     def close(self) -> None:
-        os.fsync(self._file.fileno())
-        self._file.close()
+        with closing(self._journal):
+            self._journal.sync()
 
     def existing(self) -> list[Kept]:
         """Read what an earlier run wrote, and drop a last line that a kill cut short."""
-        limits.RESULTS.check(self._path.stat().st_size, self._path)
-        found, at = [], 0
-        with self._path.open("rb") as lines:
-            for number, line in enumerate(lines, 1):
-                if not line.endswith(b"\n") and _START.startswith(line[: len(_START)]):
-                    self._file.truncate(at)
-                elif line.strip():
-                    try:
-                        found.append(_kept(at, len(line), records.parse(line, Result)))
-                    except records.Invalid as error:
-                        message = f"{self._path} exists, and its line {number} is not a batch's verdict"
-                        raise Refusal("output_exists", message, "Name a new path.") from error
-                at += len(line)
+        found = []
+        for line in journal.read(self._path, limits.RESULTS):
+            if line.is_torn and _START.startswith(line.data[: len(_START)]):
+                self._journal.drop(line)
+            elif line.data.strip():
+                try:
+                    result = records.parse(line.data, Result)
+                except records.Invalid as error:
+                    message = f"{self._path} exists, and its line {line.number} is not a batch's verdict"
+                    raise Refusal("output_exists", message, "Name a new path.") from error
+                found.append(_kept(line.start, len(line.data), result))
         return found
 
-    def _lines(self, kept: Iterable[Kept]) -> Iterator[bytes]:
-        return (os.pread(self._file.fileno(), each.size, each.start) for each in kept)
-
     def read(self, kept: Kept) -> Result:
-        return records.parse(next(self._lines([kept])), Result)
+        return records.parse(self._journal.read_at(kept.start, kept.size), Result)
 
     def append(self, result: Result) -> Kept:
-        line, start = records.compact(result) + b"\n", self._file.seek(0, os.SEEK_END)
-        with open(self._file.fileno(), "ab", closefd=False) as buffered:
-            buffered.write(line)
+        line = records.compact(result)
+        start = self._journal.append(line, durable=False)
         return _kept(start, len(line), result)
 
     def set_aside(self, kept: Collection[Kept]) -> Path:
         """Copy verdicts that no longer answer any row to a file beside this one."""
         path = self._path.with_name(f"{self._path.name}.superseded")
-        with path.open("ab") as file:
-            file.writelines(self._lines(kept))
-        files.sync(path)
+        with closing(_writer(path)) as superseded:
+            for each in kept:
+                superseded.append(self._journal.read_at(each.start, each.size), durable=False)
+            superseded.sync()
         return path
 
     def rewrite(self, kept: Iterable[Kept]) -> list[Kept]:
@@ -110,12 +100,10 @@ class ResultsFile:
         def lines() -> Iterator[bytes]:
             at = 0
             for each in kept:
-                line = records.compact(self.read(each).model_copy(update={"line": each.line})) + b"\n"
+                line = records.compact(self.read(each).model_copy(update={"line": each.line}))
                 written.append(each._replace(start=at, size=len(line)))
-                at += len(line)
+                at += len(line) + len(b"\n")
                 yield line
 
-        files.write_atomic(self._path, lines(), replace=True, mode=self._path.stat().st_mode & 0o777)
-        self._file.close()
-        self._file = self._claim()
+        self._journal.rewrite(lines())
         return written

@@ -8,23 +8,30 @@ import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import BinaryIO
 
 from riido.core import forks, limits
 from riido.core.errors import Refusal, explain, is_of_machine
 from riido.core.limits import Limit
 
 
-def read_bytes(path: Path, limit: Limit) -> bytes:
+@contextmanager
+def reading(path: Path, limit: Limit) -> Iterator[BinaryIO]:
+    """Open a file whose size is within the limit. The caller bounds what it reads: a file can grow."""
     try:
         with path.open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            limit.check(size, path)
-            # A pipe has no size.
-            data = file.read() if size else file.read(limit.most + 1)
+            limit.check(os.fstat(file.fileno()).st_size, path)
+            yield file
     except OSError as error:
         if is_of_machine(error):
             raise explain(error) from error
         raise Refusal("unreadable", f"cannot read {path}: {error.strerror}", "Check the path.") from error
+
+
+def read_bytes(path: Path, limit: Limit) -> bytes:
+    with reading(path, limit) as file:
+        # A pipe has no size.
+        data = file.read() if os.fstat(file.fileno()).st_size else file.read(limit.most + 1)
     limit.check(len(data), path)
     return data
 
@@ -167,6 +174,12 @@ def new_folder(path: Path) -> Iterator[Path]:
         require_new(path)
         draft.rename(path)
     finally:
+        remove_tree(draft)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Delete what a kill left of `new_folder` in this folder. The caller keeps other writers out."""
+    for draft in folder.glob(".*.partial/"):
         remove_tree(draft)
 
 

@@ -4,18 +4,17 @@ Git's own folder has a second copy, which `git clean`, another branch and a link
 in place. An entry that any of those or HEAD has is counted, and written back where it is missing.
 """
 
-import fcntl
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from riido.audit.evidence import Attempt, End, Start
 from riido.audit.run.inputs import Inputs
-from riido.core import files, git, records
+from riido.core import files, git, journal, records
 from riido.core.errors import Refusal
 from riido.core.records import seals
 
@@ -73,17 +72,12 @@ class Ledger:
     def read(self) -> list[Logged]:
         return attempts(self._entries(), self.folder)
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        with open(files.make_folder(self._spare.parent) / "lock", "wb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+    def _locked(self) -> AbstractContextManager[None]:
+        return journal.locked(files.make_folder(self._spare.parent) / "lock")
 
     def _write(self, entries: Mapping[str, bytes]) -> None:
         for folder in self._spare, self.folder:
-            # Under the lock, a draft can only be what a killed run left.
-            for draft in folder.glob(".*.partial"):
-                files.remove_tree(draft)
+            files.remove_drafts(folder)
             for name, data in entries.items():
                 if not (folder / name / ENTRY).exists():
                     files.remove_tree(folder / name)
