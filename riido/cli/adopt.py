@@ -76,14 +76,10 @@ def _failed_attempts(path: Path) -> Iterator[tuple[str, "Attempt"]]:
     if not path.is_dir():
         yield from attempts.failures(path)
         return
-    from riido.core import files, limits, records
-    from riido.experiments.ledger import rules, storage
+    from riido.experiments.ledger.storage import read_receipts
 
-    journal = path / storage.JOURNAL
-    # What follows the last line end is an entry that is still being written.
-    for line in files.read_bytes(journal, limits.RECORD).split(b"\n")[:-1]:
-        entry = records.decode(line, dict[str, str | rules.Entry], journal).get("entry")
-        if isinstance(entry, rules.Finished) and (receipt := entry.receipt).outcome != "accepted":
+    for receipt in read_receipts(path):
+        if receipt.outcome != "accepted":
             source = output.printable(f"{path}, slot {receipt.slot}")
             yield receipt.task, Attempt(source, receipt.outcome, receipt.verdict.reason)
 

@@ -1,15 +1,15 @@
 import itertools
 import json
+from contextlib import contextmanager
 
 import pytest
 
 from riido.adopt import rungs
 from riido.adopt.proposal import Assessment, Check, Citation, Evidence, Mention
-from riido.core import records
-from riido.experiments.ledger import rules, storage
-from riido.experiments.ledger.receipts import Judgement, Receipt
+from riido.experiments.ledger import storage
 from riido.models.roles import Spending
 from tests import support
+from tests.experiments import synthetic
 
 
 def test_no_evidence_of_any_kind_breaks_the_order_of_the_rungs():
@@ -97,34 +97,52 @@ def test_without_a_model_symbols_are_located_and_nothing_is_done(project):
     assert item["proposal"] == "todo"
 
 
+@contextmanager
+def running_experiment(folder):
+    """Its ledger has accepted `task-0` and rejected `task-1`."""
+    plan = synthetic.make_plan(3, "a")
+    with storage.Ledger(folder / "ledger", plan, folder / "claim").controlled() as ledger:
+        ledger.append(synthetic.GATES)
+        synthetic.spend(ledger, plan, "+")
+        synthetic.spend(ledger, plan, "-")
+        yield ledger
+
+
 def test_earlier_failures_are_reported_and_decide_nothing(project, tmp_path):
-    project.plan("- [x] T1 One\n- [ ] T2 Two\n- [ ] T3 Three\n")
+    project.plan("- [x] T1 One\n- [ ] T2 Two\n- [ ] TASK-1 Three\n")
     rows = [
         {"instance_id": "T1", "status": "rejected", "reason": "tests_failed"},
         {"id": "T2", "status": "accepted"},
     ]
-    known = {
-        "slot": 1,
-        "task": "T3",
-        "process": "completed",
-        "verdict": Judgement("rejected", "build", None, 0),
-    }
-    known |= {
-        "profile": "a",
-        "control": True,
-        "surviving_processes": 0,
-        "secret_removed": False,
-        "started": "",
-    }
-    known |= {"agent_seconds": 1.0, "verification_seconds": 1.0}
-    receipt = Receipt(**dict.fromkeys(Receipt.__struct_fields__) | known)
-    journal = records.compact({"chain": "", "entry": rules.Finished(receipt)}) + b'\n{"chain'
     lines = "\r\n\r\n".join(map(json.dumps, rows))
-    support.write(tmp_path, {"lines": lines, "array": json.dumps(rows), f"ledger/{storage.JOURNAL}": journal})
-    for name in "lines", "array":
-        items = project.items("--attempts", tmp_path / name, "--attempts", tmp_path / "ledger").values()
-        found = [(item["proposal"], [at["reason"] for at in item["evidence"]["attempts"]]) for item in items]
-        assert found == [("done", ["tests_failed"]), ("todo", []), ("todo", ["build"])]
+    support.write(tmp_path, {"lines": lines, "array": json.dumps(rows)})
+    with running_experiment(tmp_path) as ledger:
+        with (ledger.folder / storage.JOURNAL).open("ab") as journal:
+            journal.write(b'{"chain')
+        for name in "lines", "array":
+            items = project.items("--attempts", tmp_path / name, "--attempts", ledger.folder).values()
+            found = [(it["proposal"], [at["reason"] for at in it["evidence"]["attempts"]]) for it in items]
+            assert found == [("done", ["tests_failed"]), ("todo", []), ("todo", ["tests_failed"])]
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        (storage.JOURNAL, lambda data: data.replace(b'"rejected"', b'"accepted"')),
+        (storage.JOURNAL, lambda data: data.partition(b"\n")[2]),
+        (storage.JOURNAL, lambda data: b"".join(data.splitlines(keepends=True)[:-1])),
+        (f"attempts/2/{storage.CANDIDATE}", lambda data: data + b"more"),
+    ],
+    ids=["a verdict edited", "the first line removed", "the last line removed", "a candidate edited"],
+)
+def test_a_changed_ledger_is_refused(project, tmp_path, name, change):
+    project.plan("- [ ] TASK-0 One\n- [ ] TASK-1 Two\n")
+    with running_experiment(tmp_path) as ledger:
+        path = ledger.folder / name
+    items = project.items("--attempts", ledger.folder).values()
+    assert [len(item["evidence"]["attempts"]) for item in items] == [0, 1]
+    path.write_bytes(change(path.read_bytes()))
+    assert project.refusal("--attempts", ledger.folder) == "ledger_damaged"
 
 
 def test_a_plan_without_items_is_refused(project):

@@ -5,17 +5,14 @@ ledger, which shows a cut journal, and in the repository's Git folder, which als
 that was deleted, replaced by an older copy, or started a second time.
 """
 
-import fcntl
 import os
-import struct
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 import msgspec
 
-from riido.core import files, records
+from riido.core import files, journal, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.limits import RECORD
@@ -27,8 +24,6 @@ from riido.experiments.plan.plans import Plan
 
 JOURNAL, HEAD, LOCK = "journal.jsonl", "head.json", ".lock"
 CANDIDATE = "candidate.patch"
-# struct flock for the whole of a file. Unlike flock(2), such a lock can be seen without taking it.
-_WHOLE_FILE = struct.pack("hhqqi4x", fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0)
 
 
 class _Line(Record):
@@ -43,11 +38,95 @@ class Head(Record):
     chain: str
 
 
-def _is_locked(path: Path) -> bool:
-    with suppress(FileNotFoundError, NotADirectoryError), path.open("rb") as file:
-        kind: int = struct.unpack_from("h", fcntl.fcntl(file, fcntl.F_OFD_GETLK, _WHOLE_FILE))[0]
-        return kind != fcntl.F_UNLCK
-    return False
+def _damaged(folder: Path, what: str) -> Refusal:
+    remedy = "Put back what was changed. riido neither repairs nor resets a ledger."
+    return Refusal("ledger_damaged", f"the ledger {folder} was changed: {what}", remedy)
+
+
+class _Chain:
+    """A ledger's journal, with the checks that need no plan. Each line's digest covers all before it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        # Digest N stands for the first N entries.
+        self.digests = [""]
+        self.is_torn = False
+
+    @property
+    def length(self) -> int:
+        return len(self.digests) - 1
+
+    def _digest_with(self, entry: bytes) -> str:
+        return sha256(self.digests[-1].encode() + entry)
+
+    def link(self, entry: Entry) -> bytes:
+        """Take a new entry, and return its line."""
+        raw = records.compact(entry)
+        self.digests.append(self._digest_with(raw))
+        return records.compact(_Line(self.digests[-1], msgspec.Raw(raw)))
+
+    def _take(self, line: journal.JournalLine) -> Entry:
+        place = f"line {line.number} of {JOURNAL}"
+        try:
+            link = records.decode(line.data, _Line, place)
+            entry: Entry = records.decode(bytes(link.entry), Entry, place)  # type: ignore[arg-type]
+        except Refusal as error:
+            raise _damaged(self._folder, error.message) from error
+        if link.chain != self._digest_with(bytes(link.entry)):
+            raise _damaged(self._folder, f"{place} was edited, or a line before it was removed")
+        self.digests.append(link.chain)
+        return entry
+
+    def read(self) -> Iterator[Entry]:
+        for line in journal.read(self._folder / JOURNAL, RECORD):
+            if line.is_torn:
+                self.is_torn = True
+            else:
+                yield self._take(line)
+
+    def read_head(self, folder: Path) -> Head | None:
+        """Read heads before the journal: a controller may add to it meanwhile, and notes the head after."""
+        if not (folder / HEAD).exists():
+            return None
+        try:
+            return records.read(folder / HEAD, Head)
+        except Refusal as error:
+            raise _damaged(self._folder, error.message) from error
+
+    def check_heads(self, own: Head | None, claimed: Head | None = None) -> None:
+        if own is None and self.length > 1:
+            raise _damaged(self._folder, f"{HEAD} is missing")
+        for head in filter(None, (own, claimed)):
+            if self.digests[head.entries : head.entries + 1] != [head.chain]:
+                what = f"it had {head.entries} entries, which its {self.length} do not match"
+                raise _damaged(self._folder, what)
+
+
+def _attempt_folder(folder: Path, slot: int) -> Path:
+    return folder / "attempts" / str(slot)
+
+
+def _candidate(folder: Path, receipt: Receipt) -> bytes | None:
+    if receipt.candidate is None:
+        return None
+    path = _attempt_folder(folder, receipt.slot) / CANDIDATE
+    if not path.is_file() or sha256(patch := files.read_bytes(path, RECORD)) != receipt.candidate:
+        raise _damaged(folder, f"the candidate of slot {receipt.slot} is missing or edited")
+    return patch
+
+
+def read_receipts(folder: Path) -> list[Receipt]:
+    """A ledger's finished attempts, for a reader that has no plan. A controller may be running.
+
+    The chain, the ledger's own head and the candidates are checked.
+    """
+    chain = _Chain(folder)
+    head = chain.read_head(folder)
+    receipts = [entry.receipt for entry in chain.read() if isinstance(entry, rules.Finished)]
+    chain.check_heads(head)
+    for receipt in receipts:
+        _candidate(folder, receipt)
+    return receipts
 
 
 class Ledger:
@@ -57,84 +136,50 @@ class Ledger:
         self.folder, self._claim = folder, claim
         self.state = State(plan.digest, plan.bindings())
         self.is_active = False
-        self._entries, self._chain = 0, ""
+        self._chain = _Chain(folder)
         self._held = ExitStack()
-        self._journal: BinaryIO | None = None
-
-    def _damaged(self, what: str) -> Refusal:
-        remedy = "Put back what was changed. riido neither repairs nor resets a ledger."
-        return Refusal("ledger_damaged", f"the ledger {self.folder} was changed: {what}", remedy)
-
-    def _head(self, folder: Path) -> Head | None:
-        if not (folder / HEAD).exists():
-            return None
-        try:
-            return records.read(folder / HEAD, Head)
-        except Refusal as error:
-            raise self._damaged(error.message) from error
-
-    def _take(self, line: bytes) -> None:
-        place = f"line {self._entries + 1} of {JOURNAL}"
-        try:
-            link = records.decode(line, _Line, place)
-            entry: Entry = records.decode(bytes(link.entry), Entry, place)  # type: ignore[arg-type]
-        except Refusal as error:
-            raise self._damaged(error.message) from error
-        if link.chain != sha256(self._chain.encode() + bytes(link.entry)):
-            raise self._damaged(f"{place} was edited, or a line before it was removed")
-        self.state.apply(entry)
-        self._entries, self._chain = self._entries + 1, link.chain
+        self._journal: journal.JournalWriter | None = None
 
     def _is_unused(self) -> bool:
         return not self.folder.exists() or (
             self.folder.is_dir() and all(path.name.startswith(".") for path in self.folder.iterdir())
         )
 
-    def _load(self) -> bool:
-        """Read and check everything. Returns whether the journal ends in a half-written line."""
-        own, claimed = self._head(self.folder), self._head(self._claim)
-        has_journal = (self.folder / JOURNAL).exists()
-        *lines, torn = (files.read_bytes(self.folder / JOURNAL, RECORD) if has_journal else b"").split(b"\n")
-        chains = [""]
-        for line in lines:
-            self._take(line)
-            chains.append(self._chain)
-        if not (lines or own or self._is_unused()):
+    def _load(self) -> None:
+        """Read and check everything."""
+        chain = self._chain
+        own, claimed = chain.read_head(self.folder), chain.read_head(self._claim)
+        if (self.folder / JOURNAL).exists():
+            for entry in chain.read():
+                self.state.apply(entry)
+        if not (chain.length or own or self._is_unused()):
             raise Refusal("not_a_ledger", f"{self.folder} is no ledger", "Name a new or an empty folder.")
-        if claimed and claimed.ledger != self.state.ledger and (lines or not own):
+        if claimed and claimed.ledger != self.state.ledger and (chain.length or not own):
             message = f"this repository has run this manifest already, with the ledger {claimed.folder}"
             remedy = "Use that ledger, or restore it if it is gone: a second would exceed the budget."
             raise Refusal("second_ledger", message, remedy)
-        if own is None and len(lines) > 1:
-            raise self._damaged(f"{HEAD} is missing")
-        for head in filter(None, (own, claimed)):
-            if chains[head.entries : head.entries + 1] != [head.chain]:
-                raise self._damaged(f"it had {head.entries} entries, which its {len(lines)} do not match")
+        chain.check_heads(own, claimed)
         for receipt in self.state.receipts:
             self.candidate(receipt)
-        return bool(torn)
 
-    def _settle(self, torn: bool) -> None:
+    def _settle(self) -> None:
         self.state.lose_controller()
-        if torn and not self.state.stop:
+        if self._chain.is_torn and not self.state.stop:
             self.state.stop = "its controller ended in the middle of writing an entry"
 
     def read(self) -> "Ledger":
         """Load it without disturbing a controller."""
-        was_active = _is_locked(self.folder / LOCK)
-        torn = self._load()
-        self.is_active = was_active or _is_locked(self.folder / LOCK)
+        was_active = journal.is_locked(self.folder / LOCK)
+        self._load()
+        self.is_active = was_active or journal.is_locked(self.folder / LOCK)
         if not self.is_active:
-            self._settle(torn)
+            self._settle()
         return self
 
     def _lock(self, folder: Path) -> None:
-        file = self._held.enter_context((folder / LOCK).open("ab"))
-        try:
-            fcntl.fcntl(file, fcntl.F_OFD_SETLK, _WHOLE_FILE)
-        except BlockingIOError as error:
-            remedy = "Wait for it to end; `riido experiment status` shows how far it is."
-            raise Refusal("ledger_busy", "another controller is running this experiment", remedy) from error
+        remedy = "Wait for it to end; `riido experiment status` shows how far it is."
+        busy = Refusal("ledger_busy", "another controller is running this experiment", remedy)
+        self._held.enter_context(journal.locked(folder / LOCK, busy=busy))
 
     @contextmanager
     def controlled(self) -> Iterator["Ledger"]:
@@ -143,7 +188,8 @@ class Ledger:
             self._lock(files.make_folder(self._claim))
             if (self.folder / JOURNAL).exists():
                 self._lock(self.folder)
-            self._settle(self._load())
+            self._load()
+            self._settle()
             if self.state.stop:
                 raise rules.stopped(self.state.stop)
             yield self
@@ -154,18 +200,18 @@ class Ledger:
         self._lock(self.folder)
         files.write_atomic(self.folder / ".gitignore", b"*\n", replace=True)
         created = rules.Created(self.state.manifest, os.urandom(16).hex())
-        files.write_atomic(self.folder / JOURNAL, self._link(created), mode=0o600)
+        journal.write(self.folder / JOURNAL, [self._link(created)], mode=0o600)
         self._note_head()
 
     def _link(self, entry: Entry) -> bytes:
         self.state.apply(entry)
-        raw = records.compact(entry)
-        self._entries, self._chain = self._entries + 1, sha256(self._chain.encode() + raw)
-        return records.compact(_Line(self._chain, msgspec.Raw(raw))) + b"\n"
+        return self._chain.link(entry)
 
     def _note_head(self) -> None:
         shown = os.fsencode(self.folder.absolute()).decode(errors="replace")
-        head = records.compact(Head(self.state.ledger or "", shown, self._entries, self._chain))
+        head = records.compact(
+            Head(self.state.ledger or "", shown, self._chain.length, self._chain.digests[-1])
+        )
         for folder in self.folder, self._claim:
             files.write_atomic(folder / HEAD, head, replace=True, mode=0o600)
 
@@ -173,14 +219,12 @@ class Ledger:
         if self.state.ledger is None:
             self._create()
         if self._journal is None:
-            self._journal = self._held.enter_context((self.folder / JOURNAL).open("ab"))
-        self._journal.write(self._link(entry))
-        self._journal.flush()
-        os.fsync(self._journal.fileno())
+            self._journal = self._held.enter_context(closing(journal.JournalWriter(self.folder / JOURNAL)))
+        self._journal.append(self._link(entry))
         self._note_head()
 
     def attempt_folder(self, slot: int) -> Path:
-        return self.folder / "attempts" / str(slot)
+        return _attempt_folder(self.folder, slot)
 
     def finish(self, receipt: Receipt, kept: Mapping[str, bytes]) -> None:
         """Store an attempt's private files, and then the receipt that vouches for its candidate."""
@@ -191,9 +235,4 @@ class Ledger:
         self.append(rules.Finished(receipt))
 
     def candidate(self, receipt: Receipt) -> bytes | None:
-        if receipt.candidate is None:
-            return None
-        path = self.attempt_folder(receipt.slot) / CANDIDATE
-        if not path.is_file() or sha256(patch := files.read_bytes(path, RECORD)) != receipt.candidate:
-            raise self._damaged(f"the candidate of slot {receipt.slot} is missing or edited")
-        return patch
+        return _candidate(self.folder, receipt)
