@@ -13,7 +13,7 @@ from riido.core.errors import Refusal
 from riido.core.git import freezing
 from riido.core.records.circumstance import host_platform
 from riido.core.records.structs import Record
-from riido.core.threads import Beside
+from riido.core.threads import in_background
 from riido.golang.toolchain import releases
 
 RECIPE_FILE = "audit.toml"
@@ -57,7 +57,7 @@ def prepare(
     files.require_new(out)
     path = recipe_path(recipe_name)
     recipe = records.read_toml(path, Recipe)
-    with Beside(lambda: releases.find(go or recipe.toolchain)) as finding:
+    with in_background(lambda: releases.find(go or recipe.toolchain)) as finding:
         repository, name = freezing.locate(path)
         commit = git.resolve_commit(repository, source_commit or "HEAD")
         folder = module.find_folder(repository, commit, name.rpartition("/")[0], recipe.module)

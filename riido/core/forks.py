@@ -4,6 +4,9 @@ A forked child inherits every descriptor and every lock, but not the threads tha
 A pipe would then never end, and a file would stay locked, for as long as the child lives.
 """
 
+# `logging` takes a lock before a fork, and the hook registered last runs first. That must be ours,
+# which waits for threads that may need that lock.
+import logging  # noqa: F401
 import os
 import sys
 import threading

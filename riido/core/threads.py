@@ -4,8 +4,11 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import partial
 from queue import SimpleQueue
-from typing import Generic, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from riido.core import cgroups
 from riido.core.errors import Unavailable
@@ -19,116 +22,102 @@ def processors() -> int:
     return math.ceil(min(len(os.sched_getaffinity(0)), cgroups.processor_quota()[0]))
 
 
-def _start(thread: threading.Thread) -> None:
-    try:
-        thread.start()
-    except RuntimeError as error:
-        remedy = "Raise the limits on processes and memory (`ulimit -u`, `ulimit -v`)."
-        raise Unavailable("resource_limit", "riido cannot start a thread", remedy) from error
+class _DaemonExecutor:
+    """Runs calls on up to `jobs` threads. Leaving its `with` block awaits them, but not after Ctrl-C.
 
+    Python awaits a `ThreadPoolExecutor`'s threads at exit, which would hold Ctrl-C up until each sandbox
+    ends by itself. Its `submit` also loses the future when a thread cannot start.
+    """
 
-def _attempt(function: Callable[..., R], *arguments: object) -> tuple[R] | BaseException:
-    try:
-        return (function(*arguments),)
-    except BaseException as error:
-        return error
+    def __init__(self, jobs: int) -> None:
+        self._jobs = jobs
+        self._threads: list[threading.Thread] = []
+        # None ends one thread.
+        self._calls: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
 
-
-def _result(outcome: tuple[R] | BaseException) -> R:
-    if isinstance(outcome, BaseException):
-        raise outcome
-    return outcome[0]
-
-
-class _Pool(Generic[T, R]):
-    """Unlike concurrent.futures, it imports in no time, reads its input lazily, and lets Ctrl-C through."""
-
-    def __init__(self, function: Callable[[T], R], jobs: int) -> None:
-        self.function, self.jobs, self.threads = function, jobs, list[threading.Thread]()
-        self.given: SimpleQueue[tuple[T] | None] = SimpleQueue()
-        self.done: SimpleQueue[tuple[R] | BaseException] = SimpleQueue()
-
-    def work(self) -> None:
-        while item := self.given.get():
-            self.done.put(_attempt(self.function, item[0]))
-
-    def submit(self, item: T) -> None:
-        self.given.put((item,))
-        if len(self.threads) < self.jobs:
-            thread = threading.Thread(target=self.work, daemon=True)
+    def _work(self) -> None:
+        while queued := self._calls.get():
+            call, future = queued
+            if not future.set_running_or_notify_cancel():
+                continue
             try:
-                _start(thread)
-            except Unavailable:
-                if not self.threads:
-                    raise
-                self.jobs = len(self.threads)
-            else:
-                self.threads.append(thread)
+                future.set_result(call())
+            except BaseException as error:
+                future.set_exception(error)
 
-    def result(self) -> R:
-        return _result(self.done.get())
+    def _add_thread(self) -> None:
+        thread = threading.Thread(target=self._work, daemon=True)
+        try:
+            thread.start()
+        except RuntimeError as error:
+            if not self._threads:
+                remedy = "Raise the limits on processes and memory (`ulimit -u`, `ulimit -v`)."
+                raise Unavailable("resource_limit", "riido cannot start a thread", remedy) from error
+            # Those that did start share the work.
+            self._jobs = len(self._threads)
+        else:
+            self._threads.append(thread)
+
+    def submit(self, call: Callable[[], R]) -> Future[R]:
+        if len(self._threads) < self._jobs:
+            self._add_thread()
+        future: Future[R] = Future()
+        self._calls.put((call, future))
+        return future
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        for _ in self._threads:
+            self._calls.put(None)
+        # Ctrl-C is no `Exception`, and neither is the closing of a generator that its caller has left.
+        if error is None or isinstance(error, Exception):
+            for thread in self._threads:
+                thread.join()
 
 
 def as_completed(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
-    """Yield each result as it comes. After an error, running calls are awaited, but not after Ctrl-C."""
-    pool, running, waits = _Pool(function, jobs), 0, True
-    try:
+    """Yield each result as it comes. An item is taken only when fewer than `jobs` are under way.
+
+    After an error, running calls are awaited, but not after Ctrl-C.
+    """
+    finished: SimpleQueue[Future[R]] = SimpleQueue()
+    running = 0
+    with _DaemonExecutor(jobs) as executor:
         for item in items:
-            pool.submit(item)
+            executor.submit(partial(function, item)).add_done_callback(finished.put)
             running += 1
             if running == jobs:
                 running -= 1
-                yield pool.result()
+                yield finished.get().result()
         for _ in range(running):
-            yield pool.result()
-    except (KeyboardInterrupt, GeneratorExit):
-        waits = False
-        raise
-    finally:
-        for _ in pool.threads:
-            pool.given.put(None)
-        for thread in pool.threads if waits else ():
-            thread.join()
+            yield finished.get().result()
 
 
 def in_order(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
+    """`as_completed`, in the order of the items. A slow item does not keep later ones from starting."""
+
+    def numbered(pair: tuple[int, T]) -> tuple[int, R]:
+        index, item = pair
+        return index, function(item)
+
     early: dict[int, R] = {}
     position = 0
-    for index, result in as_completed(lambda pair: (pair[0], function(pair[1])), enumerate(items), jobs):
+    for index, result in as_completed(numbered, enumerate(items), jobs):
         early[index] = result
         while position in early:
             yield early.pop(position)
             position += 1
 
 
-class Beside(Generic[R]):
-    """One call that runs during a `with` block. Leaving awaits it, but not after Ctrl-C.
+@contextmanager
+def in_background(call: Callable[[], R]) -> Iterator[Future[R]]:
+    """Run one call during a `with` block. Leaving awaits it, but not after Ctrl-C.
 
     Its error is raised on leaving, unless the block has one of its own.
     """
-
-    _outcome: tuple[R] | BaseException
-
-    def __init__(self, work: Callable[[], R]) -> None:
-        self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
-
-    def _run(self, work: Callable[[], R]) -> None:
-        self._outcome = _attempt(work)
-
-    def __enter__(self) -> Self:
-        _start(self._thread)
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if error is None:
-            self.result()
-        elif isinstance(error, Exception):
-            self._thread.join()
-
-    def ends_within(self, seconds: float) -> bool:
-        self._thread.join(seconds)
-        return not self._thread.is_alive()
-
-    def result(self) -> R:
-        self._thread.join()
-        return _result(self._outcome)
+    with _DaemonExecutor(1) as executor:
+        future = executor.submit(call)
+        yield future
+        future.result()

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from riido.core.errors import Unavailable
-from riido.core.threads import Beside, in_order
+from riido.core.threads import in_background, in_order
 from tests.support import ROOT
 
 COMMANDS = {
@@ -65,5 +65,5 @@ def test_work_goes_on_with_the_threads_that_could_start(monkeypatch):
     assert list(in_order(abs, [-1, -2, -3, -4], 3)) == [1, 2, 3, 4]
     with pytest.raises(Unavailable, match="resource_limit"):
         list(in_order(abs, [1], 3))
-    with pytest.raises(Unavailable, match="resource_limit"), Beside(list):
+    with pytest.raises(Unavailable, match="resource_limit"), in_background(list):
         pass

@@ -5,13 +5,14 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent import futures
 from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from riido.core import cgroups
 from riido.core.errors import Unavailable
-from riido.core.threads import Beside, in_order
+from riido.core.threads import in_background, in_order
 from riido.sandbox import Limits, Mount, clock, meter, turns
 from riido.sandbox.turns import Turn
 from tests.sandbox.test_sandbox import shell
@@ -67,9 +68,9 @@ def test_threads_share_the_turns_and_the_places():
 
 def test_a_job_waits_for_another_process_and_its_clock_starts_after(monkeypatch):
     monkeypatch.setattr(turns, "_SECONDS_OF_SILENCE", 600)
-    with held_elsewhere() as holder, Beside(lambda: shell("sleep 0.1")) as waiting:
+    with held_elsewhere() as holder, in_background(lambda: shell("sleep 0.1")) as waiting:
         assert shell(":", is_agent=True).succeeded
-        assert not waiting.ends_within(0.5)
+        assert not futures.wait([waiting], 0.5).done
         freed = time.monotonic()
         holder.kill()
     assert waiting.result().seconds < time.monotonic() - freed
@@ -101,10 +102,10 @@ def test_a_job_that_wakes_is_next(monkeypatch):
         sleeper.report(is_asleep=True)
         with held_elsewhere():
             sleeper.report(is_asleep=False)
-        later = stack.enter_context(Beside(lambda: shell(":")))
-        assert not later.ends_within(0.2)
+        later = stack.enter_context(in_background(lambda: shell(":")))
+        assert not futures.wait([later], 0.2).done
         sleeper.report(is_asleep=False)
-        assert not later.ends_within(0.2)
+        assert not futures.wait([later], 0.2).done
         sleeper.report(is_asleep=True)
     assert later.result().succeeded
 

@@ -1,6 +1,7 @@
 """Build an audit's executables. In a folder of them, program N is the file `N`."""
 
 from collections.abc import Callable, Iterator
+from concurrent import futures
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from riido.audit.evidence import Build, Plan
 from riido.audit.programs.workshop import Workshop
 from riido.core import cache, files, records
 from riido.core.digests import key, sha256_file
-from riido.core.threads import Beside, in_order, processors
+from riido.core.threads import in_background, in_order, processors
 from riido.golang.command import GOCACHE
 
 _SECONDS_BETWEEN_LOOKS = 0.002
@@ -44,14 +45,15 @@ def making(shop: Workshop, build: Build, folder: Path) -> Iterator[Iterator[Path
 
     def wait_for(number: int) -> Path:
         while True:
-            has_ended = building.ends_within(_SECONDS_BETWEEN_LOOKS)
+            futures.wait([building], _SECONDS_BETWEEN_LOOKS)
+            has_ended = building.done()
             if archive := _compiled_main(shop, number):
                 return archive
             if has_ended:
                 building.result()
                 raise FileNotFoundError("the go command left no importcfg.link")
 
-    with Beside(lambda: make(shop, build, folder)) as building:
+    with in_background(lambda: make(shop, build, folder)) as building:
         yield map(wait_for, range(len(build.programs)))
 
 
