@@ -70,9 +70,10 @@ def prepare(
             generating.design(shop, bound, recipe.sources),
             files.make_folder(shop.scratch / "built"),
         )
-        with compiling.making(shop, build, built) as archives:
-            listed = dataset.read_cases(recipe, path)
-            data = dataset.make(recipe, listed, signatures.read(toolchain, build, archives)).stored()
+        listed = dataset.read_cases(recipe, path)
+        compiling.make(shop, build, built)
+        archives = [compiling.compiled_main(shop, number) for number in range(len(build.programs))]
+        data = dataset.make(recipe, listed, signatures.read(toolchain, build, archives)).stored()
         limits.RECORD.check(len(data), DATASET)
         plan = Plan(
             id=recipe.id,

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from riido import sandbox
 from riido.builds import recipe as recipes
 from riido.builds.recipe import Recipe
 from riido.builds.record import EVIDENCE, RECORD_FILES, Go, RecipeFile, Source
@@ -18,7 +17,7 @@ from riido.core.errors import Refusal
 from riido.core.git import freezing
 from riido.core.records.circumstance import host_platform
 from riido.core.text import excerpt
-from riido.golang import command
+from riido.golang import command, gocache
 from riido.golang.toolchain import releases
 from riido.golang.toolchain.releases import Toolchain
 
@@ -63,11 +62,10 @@ class _GoMod(msgspec.Struct, rename="pascal"):
 def _local_replacements(toolchain: Toolchain, folder: str, go_mod: bytes) -> set[str]:
     if b"=>" not in go_mod:
         return set()
-    gocache = command.build_cache(toolchain)
     with cache.scratch() as scratch:
         files.write_new(scratch / "go.mod", go_mod)
-        job = command.go_job(toolchain, ["mod", "edit", "-json"], source=scratch, gocache=gocache.path)
-        outcome = sandbox.run(job)
+        go = command.GoCommand(toolchain, scratch, gocache.shared(toolchain))
+        outcome = command.run(go.job(["mod", "edit", "-json"]))
     if not outcome.succeeded:
         raise Refusal("invalid_module", excerpt(outcome.stderr), "Correct go.mod.")
     found = set()

@@ -8,26 +8,27 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from riido import sandbox
 from riido.builds import conditions
 from riido.builds.conditions import OUTPUT
 from riido.builds.inputs import Inputs
 from riido.builds.record import Build, Executable
 from riido.core import cache, files, threads
 from riido.core.digests import sha256_file
-from riido.core.errors import Refusal, Unavailable
+from riido.core.errors import Refusal
 from riido.core.progress import Progress, no_progress
 from riido.core.records import circumstance
 from riido.core.text import excerpt
-from riido.golang import command
-from riido.golang.gocache import open_gocache
+from riido.golang import command, gocache
+from riido.golang.command import GoCommand
+from riido.golang.gocache import BuildCache
 from riido.golang.modules import downloads
-from riido.sandbox import Job, Mount, Outcome
+from riido.sandbox import Mount
 
 # Go fills every processor while it compiles, but links on one.
 _TARGETS_AT_ONCE = 4
 _COMMANDS = '{{if and (eq .Name "main") .GoFiles}}{{.ImportPath}}{{end}}'
-_MACHINE_FAULTS = (b"no space left on device", b"signal: killed", b"cannot allocate memory")
+# A recipe's flags and targets reach the command line, so a bad argument is the recipe's fault too.
+_REFUSALS = (command.BAD_SOURCE, command.BAD_ARGUMENT)
 
 
 class Product(NamedTuple):
@@ -49,15 +50,6 @@ def build_info(listing: str) -> dict[str, list[str]]:
     return found
 
 
-def _require_built(outcome: Outcome, doing: str) -> None:
-    if outcome.succeeded:
-        return
-    message = f"cannot {doing}: {excerpt(outcome.stderr) or outcome.ending}"
-    if outcome.ending != "exited" or any(fault in outcome.stderr for fault in _MACHINE_FAULTS):
-        raise Unavailable("tool_failed", message, "Check the machine's memory and disk, and try again.")
-    raise Refusal("build_failed", message, "Correct the source or the recipe, and commit it.")
-
-
 class Workshop:
     def __init__(self, inputs: Inputs, scratch: Path, progress: Progress) -> None:
         self.inputs = inputs
@@ -65,52 +57,50 @@ class Workshop:
         self._scratch = scratch
         self._modules = downloads.dependencies(inputs.toolchain, inputs.tree, inputs.recipe.folder)
         # Verdicts rest on the shared cache, so a recipe that could write to it has a cache of its own.
-        self._gocache = (
-            command.build_cache(inputs.toolchain) if inputs.recipe.is_plain else open_gocache(inputs.key)
+        build_cache = (
+            gocache.shared(inputs.toolchain) if inputs.recipe.is_plain else gocache.named(inputs.key)
+        )
+        self._go = GoCommand(
+            inputs.toolchain,
+            scratch / "source",
+            build_cache,
+            self._modules,
+            inputs.recipe.folder,
+            inputs.recipe.variables,
         )
         files.write_tree(scratch / "source", inputs.tree)
 
-    def _job(self, args: Sequence[str], gocache: Path, *mounts: Mount, env: Mapping[str, str] = {}) -> Job:
-        job = command.go_job(
-            self.inputs.toolchain,
-            args,
-            source=self._scratch / "source",
-            gocache=gocache,
-            modules=self._modules.path,
-            mounts=mounts,
-            env={**self.inputs.recipe.variables, **env},
-        )
-        return job._replace(cwd=f"{job.cwd}/{self.inputs.recipe.folder}")
-
-    def _compile(self, target: str, folder: Path, gocache: Path, variations: Sequence[str]) -> None:
+    def _compile(self, target: str, folder: Path, go: GoCommand, variations: Sequence[str]) -> None:
         recipe = self.inputs.recipe
         system, _, architecture = target.partition("-")
         # Given a folder, Go names the executables itself, and refuses a package that is no command.
         args = ["build", *recipe.arguments, "-o", f"{OUTPUT}/", recipe.package]
         output = Mount(files.make_folder(folder / target), OUTPUT, "rw")
         env = {"GOOS": system, "GOARCH": architecture}
-        job = self._job(args, gocache, output, env=env)
+        job = go.job(args, output, env=env)
         with conditions.processors(variations, recipe.platforms.index(target)):
-            outcome = sandbox.run(conditions.varied(job, variations))
-        _require_built(outcome, f"build {recipe.package} for {target}")
+            outcome = command.run(conditions.varied(job, variations), refusals=_REFUSALS)
+        if not outcome.succeeded:
+            message = (
+                f"cannot build {recipe.package} for {target}: {excerpt(outcome.stderr) or outcome.ending}"
+            )
+            raise Refusal("build_failed", message, "Correct the source or the recipe, and commit it.")
         if "..." in recipe.package:
             self._require_each_command(output.source, env)
 
     def _require_each_command(self, folder: Path, env: Mapping[str, str]) -> None:
         """Go writes commands of one name over each other, in any order, and says nothing."""
         recipe = self.inputs.recipe
-        job = self._job(
-            ["list", *recipe.arguments, "-f", _COMMANDS, recipe.package], self._gocache.path, env=env
-        )
+        job = self._go.job(["list", *recipe.arguments, "-f", _COMMANDS, recipe.package], env=env)
         commands = command.must_run(job, "list the commands").stdout.decode(errors="replace").split()
         if len(commands) > len(os.listdir(folder)):
             message = f"two commands of {recipe.package} have the same name: {excerpt(', '.join(commands))}"
             raise Refusal("build_failed", message, "Give each of the two a recipe of its own.")
 
-    def _compile_all(self, folder: Path, gocache: Path, variations: Sequence[str]) -> None:
+    def _compile_all(self, folder: Path, go: GoCommand, variations: Sequence[str]) -> None:
         recipe = self.inputs.recipe
         label = f"building {recipe.id}" + f" with {len(variations)} variations" * bool(variations)
-        work = partial(self._compile, folder=folder, gocache=gocache, variations=variations)
+        work = partial(self._compile, folder=folder, go=go, variations=variations)
         with self._progress(label, len(recipe.platforms)) as advance:
             for _ in threads.as_completed(work, recipe.platforms, _TARGETS_AT_ONCE):
                 advance()
@@ -119,7 +109,7 @@ class Workshop:
         names = sorted(name for name, entry in files.walk(folder) if entry.is_file(follow_symlinks=False))
         for name in names:
             (folder / name).chmod(0o755)
-        job = self._job(["version", "-m", OUTPUT], self._gocache.path, Mount(folder, OUTPUT))
+        job = self._go.job(["version", "-m", OUTPUT], Mount(folder, OUTPUT))
         info = build_info(command.must_run(job, "read build information").stdout.decode(errors="replace"))
         found = [
             Executable(
@@ -140,8 +130,10 @@ class Workshop:
         started, inputs, recipe = time.time(), self.inputs, self.inputs.recipe
         place = self._scratch / os.urandom(8).hex()
         folder = files.make_folder(place / "executables")
-        gocache = files.make_folder(place / "gocache") if "empty cache" in variations else self._gocache.path
-        self._compile_all(folder, gocache, variations)
+        go = self._go
+        if "empty cache" in variations:
+            go = go._replace(build_cache=BuildCache(files.make_folder(place / "gocache")))
+        self._compile_all(folder, go, variations)
         files.remove_tree(place / "gocache")
         build = Build(
             recipe=recipe,
@@ -157,7 +149,7 @@ class Workshop:
 
     def damaged_modules(self) -> str | None:
         """Go checks a dependency against go.sum when it downloads it, and not when it builds from it."""
-        said = sandbox.run(self._job(["mod", "verify"], self._gocache.path)).stderr
+        said = command.run(self._go.job(["mod", "verify"])).stderr
         return f"{excerpt(said)}; delete {self._modules.path}" if b"has been modified" in said else None
 
 

@@ -1,7 +1,11 @@
-"""Run the go command and its tools in the sandbox, where none of the caller's settings exist."""
+"""The one way to run the go command: in the sandbox, offline, and with none of the caller's settings.
 
-from collections.abc import Mapping, Sequence
+A `GoCommand` describes a job, and `run` runs it. What needs the user's settings is in `host`.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from riido import sandbox
 from riido.core import cache, files
@@ -9,7 +13,8 @@ from riido.core.digests import key, tree_digest
 from riido.core.errors import Unavailable
 from riido.core.limits import GIB, MIB
 from riido.core.text import excerpt
-from riido.golang.gocache import open_gocache
+from riido.golang import faults, gocache
+from riido.golang.gocache import BuildCache
 from riido.golang.toolchain.releases import Toolchain
 from riido.sandbox import Job, Limits, Mount, Outcome
 
@@ -34,27 +39,72 @@ ENVIRONMENT = {
 LIMITS = Limits(
     3600, 3600, memory_bytes=8 * GIB, processes=8192, scratch_bytes=8 * GIB, output_bytes=256 * MIB
 )
+# The go command exits with the first when it refuses the source, and with the second for a bad argument.
+# Go's runtime exits with the second too, when the command crashes.
+BAD_SOURCE, BAD_ARGUMENT = 1, 2
 
 
-def build_cache(toolchain: Toolchain) -> cache.Entry:
-    """Go's build cache. Only the go command may have it mounted: never a job that runs what was built."""
-    return open_gocache(toolchain.identity.removeprefix("blake3:"))
+class GoCommand(NamedTuple):
+    """The go command, set up for one tree of source."""
+
+    toolchain: Toolchain
+    source: Path
+    build_cache: BuildCache
+    # The module cache, if the module has dependencies.
+    modules: cache.Entry | None = None
+    # The module's folder in the source.
+    folder: str = ""
+    # These apply to each of its jobs, as the fields of `Job` with the same names do.
+    env: Mapping[str, str] = {}
+    mounts: Sequence[Mount] = ()
+    files: Mapping[str, bytes] = {}
+    host_programs: bool = False
+
+    @property
+    def root(self) -> str:
+        """The module's folder in the sandbox."""
+        return f"{SOURCE}/{self.folder}".rstrip("/")
+
+    def job(self, args: Sequence[str], *mounts: Mount, env: Mapping[str, str] = {}) -> Job:
+        """Describe `go ARGS`."""
+        seen = [
+            Mount(self.toolchain.root, GOROOT),
+            Mount(self.source, SOURCE),
+            Mount(self.build_cache.path, GOCACHE, "shared"),
+            *self.mounts,
+            *mounts,
+        ]
+        if self.modules:
+            seen.append(Mount(self.modules.path, GOMODCACHE))
+        variables = {**ENVIRONMENT, **self.env, **env}
+        return Job(
+            [GO, *args],
+            seen,
+            variables,
+            self.root,
+            LIMITS,
+            files=self.files,
+            host_programs=self.host_programs,
+        )
+
+    def cached(self, path: str) -> Path:
+        """Where a file is on the host, given the path at which the go command sees it in its build cache."""
+        return Path(f"{self.build_cache.path}{path.removeprefix(GOCACHE)}")
 
 
-def go_job(
-    toolchain: Toolchain,
-    args: Sequence[str],
-    *,
-    source: Path,
-    gocache: Path,
-    modules: Path | None = None,
-    mounts: Sequence[Mount] = (),
-    env: Mapping[str, str] | None = None,
-) -> Job:
-    """Describe `go ARGS` in the module at `source`, offline."""
-    seen = [Mount(toolchain.root, GOROOT), Mount(source, SOURCE), Mount(gocache, GOCACHE, "shared"), *mounts]
-    seen += [Mount(modules, GOMODCACHE)] if modules else []
-    return Job([GO, *args], seen, {**ENVIRONMENT, **(env or {})}, SOURCE, LIMITS)
+def run(job: Job, *, refusals: Collection[int] = (BAD_SOURCE,)) -> Outcome:
+    """Run a job of the go command. If the outcome is a failure, the input is at fault.
+
+    `refusals` are the exit codes that the input can cause. Any other failure raises `Unavailable`, and so
+    does a refusal while the machine is short of something.
+    """
+    outcome = sandbox.run(job)
+    if outcome.succeeded:
+        return outcome
+    if outcome.exit_code not in refusals:
+        raise faults.ended_early("the go command", outcome)
+    faults.require_sound_machine(job.limits, host_programs=job.host_programs)
+    return outcome
 
 
 def must_run(job: Job, doing: str) -> Outcome:
@@ -71,13 +121,10 @@ def own_program(toolchain: Toolchain, module: Path, package: str) -> cache.Entry
     source = files.read_tree(module)
 
     def build(entry: Path) -> None:
-        gocache = build_cache(toolchain)
         with cache.scratch() as folder:
             files.write_tree(folder, source)
-            args, out = ["build", "-trimpath", "-o", "/out/", package], [Mount(entry, "/out", "rw")]
-            must_run(
-                go_job(toolchain, args, source=folder, gocache=gocache.path, mounts=out),
-                "build riido's Go helper",
-            )
+            go = GoCommand(toolchain, folder, gocache.shared(toolchain))
+            job = go.job(["build", "-trimpath", "-o", "/out/", package], Mount(entry, "/out", "rw"))
+            must_run(job, "build riido's Go helper")
 
     return cache.entry("programs", key(toolchain.identity, tree_digest(source), package), build)

@@ -13,12 +13,11 @@ import msgspec
 
 from riido.core import cache, files
 from riido.core.errors import Unavailable
-from riido.core.limits import GIB, MIB
-from riido.core.text import excerpt
-from riido.golang import command
+from riido.core.limits import GIB
+from riido.golang import command, faults
 from riido.golang.toolchain.releases import Toolchain
-from riido.sandbox import Job, Limits, Mount, Outcome, Session, shortages
-from riido.sandbox.job import KILLED, Ending
+from riido.sandbox import Job, Limits, Mount, Outcome, Session
+from riido.sandbox.job import Ending
 from riido.sandbox.turns import Turn
 
 # For each request.
@@ -64,9 +63,7 @@ def _helper(toolchain: Toolchain, cache_root: Path) -> cache.Entry:
 
 def _early_end(outcome: Outcome) -> Exception:
     if outcome.ending == "killed" or outcome.exit_code not in (None, _GO_PANIC):
-        said = excerpt(outcome.stderr) or "it was killed from outside"
-        code = "tool_killed" if outcome.exit_code in (None, *KILLED) else "tool_failed"
-        return Unavailable(code, f"riido's Go helper ended early: {said}", "Try again.")
+        return faults.ended_early("riido's Go helper", outcome)
     return Overrun(outcome.ending)
 
 
@@ -137,12 +134,5 @@ class Toolbox:
             raise Unavailable("tool_killed", f"{argv[0]} was killed from outside", "Try again.")
         if result.code == 0:
             return None
-        self.require_space()
+        faults.require_sound_machine(LIMITS, host_programs=self._host_programs)
         return result.output or f"{argv[0]} failed"
-
-    def require_space(self) -> None:
-        """Ask the kernel, not a tool's message: source code can put any words in that."""
-        shortages.require_limits(LIMITS, host_programs=self._host_programs)
-        disk = os.statvfs(self._root)
-        if disk.f_bavail * disk.f_frsize < 64 * MIB:
-            raise Unavailable("disk_full", f"the disk of {self._root} is full", "Run `riido cache trim`.")

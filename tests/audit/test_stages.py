@@ -42,6 +42,7 @@ def test_all_commits_the_input_alone_and_finds_what_the_stages_find(repository, 
         ("../outside", "package sample\n", "not_a_repository"),
         ("sample.go", "package sample\n", "output_exists"),
         (OUT, "package sample\n", "build_failed"),
+        (OUT, 'package sample\n\nvar _ int = "no space left on device"\n', "build_failed"),
     ],
 )
 def test_a_refusal_before_the_commit_leaves_nothing(repository, out, source, code):

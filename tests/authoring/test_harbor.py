@@ -12,7 +12,7 @@ from riido import sandbox
 from riido.authoring import harbor
 from riido.core import cache, files, process
 from riido.core.digests import key
-from riido.golang import command
+from riido.golang import command, gocache
 from riido.sandbox import Job, Mount
 from riido.verify.locking import locker
 from tests.authoring.samples import CLAMP, GO_MOD, go_test
@@ -73,10 +73,10 @@ def test_harbor_loads_it(made, exported):
 def test_the_test_script_writes_the_reward(exported, toolchain, tmp_path, work, changes, reward, said):
     files.write_tree(tmp_path / "changes", {name: text.encode() for name, text in changes.items()})
     # Only this file's own Go runs here, so it may share the library that riido built with -trimpath.
-    gocache = command.build_cache(toolchain)
+    build_cache = gocache.shared(toolchain)
     mounts = [Mount(exported / name, f"/{name}") for name in ("environment", "solution", "tests")]
     mounts += [Mount(tmp_path / "changes", "/changes"), Mount(toolchain.root, command.GOROOT)]
-    mounts += [Mount(gocache.path, command.GOCACHE, "shared")]
+    mounts += [Mount(build_cache.path, command.GOCACHE, "shared")]
     script = f"tar -xf /environment/module.tar && {work} && cp -r /changes/. . && /tests/test.sh"
     env = {"GOCACHE": command.GOCACHE, "HOME": "/tmp", "PATH": f"{command.GOROOT}/bin:{os.environ['PATH']}"}
     env["GOFLAGS"] = "-trimpath"

@@ -100,6 +100,7 @@ def test_edits_are_refused_unless_a_commit_is_named(repository, recorded):
     ("changes", "options", "code", "said"),
     [
         ({"main.go": "package main\n\nfunc main() { nope() }\n"}, [], "build_failed", "main.go:3"),
+        ({"main.go": 'package main\n\nvar _ int = "signal: killed"\n'}, [], "build_failed", "signal: killed"),
         ({"main.go": "package library\n"}, [], "build_failed", "no main packages"),
         ({"tool.toml": recipe(package="./docs/..."), "docs/a.md": ""}, [], "build_failed", "./docs/..."),
         ({"tool.toml": recipe(targets=["linux/z80"])}, [], "build_failed", "linux/z80"),

@@ -6,7 +6,7 @@ from riido import sandbox
 from riido.builds import conditions, differences
 from riido.builds.conditions import VARIATIONS
 from riido.builds.recipe import parse
-from riido.golang import command
+from riido.golang import command, gocache
 from riido.sandbox import Job
 from tests.builds.samples import recipe
 
@@ -37,10 +37,10 @@ def test_each_variation_reaches_the_sandbox(name, tmp_path):
 
 def test_go_sees_nothing_of_the_hostile_environment_past_a_recipes_own(toolchain, tmp_path):
     tmp_path.chmod(0o755)
-    gocache = command.build_cache(toolchain)
+    go = command.GoCommand(toolchain, tmp_path, gocache.shared(toolchain))
     env = parse(recipe().encode(), "tool.toml").variables | {"GOOS": "linux", "GOARCH": "amd64"}
     names = ["CGO_ENABLED", "GOAMD64", "GOEXPERIMENT", "GOFIPS140", "GOFLAGS", "GOOS", "GOWORK"]
-    job = command.go_job(toolchain, ["env", *names], source=tmp_path, gocache=gocache.path, env=env)
+    job = go.job(["env", *names], env=env)
     usual = sandbox.run(job).stdout
     assert sandbox.run(conditions.varied(job, ["environment"])).stdout == usual
     unpinned = job._replace(env={name: value for name, value in job.env.items() if name != "GOAMD64"})

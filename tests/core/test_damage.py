@@ -9,7 +9,7 @@ import pytest
 from riido.core import cache, files, git
 from riido.core.cache import inventory, trimming
 from riido.core.errors import Unavailable
-from riido.golang import command
+from riido.golang import command, gocache
 from riido.golang.modules import downloads
 from riido.task import sources
 from tests.damage import DAMAGES, empty, files_in, zero
@@ -152,10 +152,9 @@ def test_the_go_command_builds_on_a_damaged_build_cache(toolchain, tmp_path, dam
     }
 
     def build():
-        gocache = command.build_cache(toolchain).path
-        job = command.go_job(toolchain, ["build", "."], source=tmp_path / "m", gocache=gocache)
-        command.must_run(job, "build")
-        return gocache
+        go = command.GoCommand(toolchain, tmp_path / "m", gocache.shared(toolchain))
+        command.must_run(go.job(["build", "."]), "build")
+        return go.build_cache.path
 
     files.write_tree(tmp_path / "m", {name: text.encode() for name, text in source.items()})
     for path in build().glob("*/*-d"):

@@ -4,7 +4,7 @@ import json
 
 from riido import sandbox
 from riido.core import cache, files
-from riido.golang import command
+from riido.golang import command, gocache
 from riido.golang.facts.source_facts import FileRequest, describe_files
 
 MODULE = "example.com/m"
@@ -34,9 +34,9 @@ def go_test(toolchain, tree):
     """For each top folder: `passed`, `failed` or `build_failed`, and what Go printed."""
     with cache.scratch() as folder:
         files.write_tree(folder / "src", {name: text for name, text in tree.items() if text is not None})
-        gocache = command.build_cache(toolchain)
+        go = command.GoCommand(toolchain, folder / "src", gocache.shared(toolchain))
         args = ["test", "-vet=off", "-json", "-count=1", "-ldflags=-s -w", "./..."]
-        outcome = sandbox.run(command.go_job(toolchain, args, source=folder / "src", gocache=gocache.path))
+        outcome = sandbox.run(go.job(args))
     results, printed = {}, {}
     for event in map(json.loads, outcome.stdout.splitlines()):
         case = (event.get("Package") or event["ImportPath"]).removeprefix(f"{MODULE}/")

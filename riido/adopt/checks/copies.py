@@ -1,11 +1,11 @@
 """Throwaway copies: of a commit, and of Go's build cache."""
 
 import os
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from riido.core import files, git
+from riido.golang import gocache
 from riido.sandbox import Mount
 
 _OBJECTS = "/run/riido/objects"
@@ -78,13 +78,9 @@ class Copy:
 
 
 def go_cache(users: Path | None, folder: Path) -> list[Mount]:
-    """Go must write to its build cache, so it gets a new one that starts as links into the user's."""
+    """Go must write to its build cache, so it gets a new one that starts from the user's."""
     mounts = [Mount(files.make_folder(folder), GO_CACHE, "shared")]
-    for part in users.glob("[0-9a-f][0-9a-f]") if users else ():
-        files.make_folder(folder / part.name).chmod(0o777)
-        for name in os.listdir(part):
-            os.symlink(f"{_USERS_GO_CACHE}/{part.name}/{name}", f"{folder}/{part.name}/{name}")
-    # Tests must run here, whatever their last result was.
-    files.write_new(folder / "testexpire.txt", f"{time.time_ns()}\n".encode(), 0o666)
-    files.write_new(folder / "trim.txt", str(int(time.time())).encode(), 0o666)
-    return mounts + ([Mount(users, _USERS_GO_CACHE)] if users else [])
+    if users:
+        gocache.lend(users, _USERS_GO_CACHE, folder)
+        mounts.append(Mount(users, _USERS_GO_CACHE))
+    return mounts

@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 import tomli_w
 
-from riido.core import git, process
+from riido.core import git
 from riido.core.errors import Refusal
+from riido.golang import host
 from riido.sandbox import Mount
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/etc/alternatives")
@@ -179,19 +179,15 @@ class Userland:
                     self._show(target)
 
     def _add_go(self) -> None:
-        if not (go := process.find_program("go")):
-            return
         names = ("GOMODCACHE", "GOCACHE", "GOPATH", "GOFLAGS", "GOPRIVATE", "GOSUMDB", "GOTOOLCHAIN")
-        offline = os.environ | {"GOPROXY": "off"}
-        answer = process.run([go, "env", "-json", *names], env=offline, cwd=Path("/"), check=False).stdout
-        with suppress(msgspec.DecodeError, KeyError):
-            settings = msgspec.json.decode(answer, type=dict[str, str])
-            modules, built = Path(settings["GOMODCACHE"]), Path(settings.pop("GOCACHE"))
-            self.env |= settings | {"GOPROXY": "off"}
-            self.go_cache = built if built.is_absolute() and built.is_dir() else None
-            self._show(modules, Path(settings["GOPATH"].partition(":")[0], "pkg/sumdb"))
-            # Clones remember their address, which may hold a token.
-            self._covered.update(_existing(modules, "cache/vcs"))
+        if (settings := host.settings(names)) is None:
+            return
+        modules, built = Path(settings["GOMODCACHE"]), Path(settings.pop("GOCACHE"))
+        self.env |= settings | {"GOPROXY": "off"}
+        self.go_cache = built if built.is_absolute() and built.is_dir() else None
+        self._show(modules, Path(settings["GOPATH"].partition(":")[0], "pkg/sumdb"))
+        # Clones remember their address, which may hold a token.
+        self._covered.update(_existing(modules, "cache/vcs"))
 
     def _add_rust(self) -> None:
         cargo = Path(os.path.abspath(self.env.get("CARGO_HOME") or self._home / ".cargo"))

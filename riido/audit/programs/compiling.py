@@ -1,18 +1,14 @@
 """Build an audit's executables. In a folder of them, program N is the file `N`."""
 
-from collections.abc import Callable, Iterator
-from concurrent import futures
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 from riido.audit.evidence import Build, Plan
 from riido.audit.programs.workshop import Workshop
 from riido.core import cache, files, records
 from riido.core.digests import key, sha256_file
-from riido.core.threads import in_background, in_order, processors
+from riido.core.threads import in_order, processors
 from riido.golang.command import GOCACHE
-
-_SECONDS_BETWEEN_LOOKS = 0.002
 
 
 def make(shop: Workshop, build: Build, folder: Path) -> None:
@@ -28,33 +24,14 @@ def make(shop: Workshop, build: Build, folder: Path) -> None:
     list(in_order(link, range(1, len(build.programs)), processors()))
 
 
-def _compiled_main(shop: Workshop, number: int) -> Path | None:
-    """The go command lists the compiled packages for the linker, with the main one first."""
+def compiled_main(shop: Workshop, number: int) -> Path:
+    """A program's compiled main package, after `make`. The go command lists it first for the linker."""
     out = shop.scratch / f"out{number}"
-    for listing in out.glob("go-build*/b001/importcfg.link"):
-        first, is_whole, _ = listing.read_text().partition("\n")
-        archive = first.partition("=")[2]
-        inside, outside = (GOCACHE, shop.gocache.path) if archive.startswith(GOCACHE) else ("/out", out)
-        return Path(f"{outside}{archive.removeprefix(inside)}") if is_whole else None
-    return None
-
-
-@contextmanager
-def making(shop: Workshop, build: Build, folder: Path) -> Iterator[Iterator[Path]]:
-    """`make`, beside the caller's work. It yields each compiled main package before it is linked."""
-
-    def wait_for(number: int) -> Path:
-        while True:
-            futures.wait([building], _SECONDS_BETWEEN_LOOKS)
-            has_ended = building.done()
-            if archive := _compiled_main(shop, number):
-                return archive
-            if has_ended:
-                building.result()
-                raise FileNotFoundError("the go command left no importcfg.link")
-
-    with in_background(lambda: make(shop, build, folder)) as building:
-        yield map(wait_for, range(len(build.programs)))
+    (listing,) = out.glob("go-build*/b001/importcfg.link")
+    archive = listing.read_text().partition("\n")[0].partition("=")[2]
+    if archive.startswith(GOCACHE):
+        return shop.command.cached(archive)
+    return out / archive.removeprefix("/out/")
 
 
 def kept(plan: Plan, fill: Callable[[Path], object]) -> cache.Entry:

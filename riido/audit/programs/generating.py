@@ -92,7 +92,11 @@ def design(shop: Workshop, module: Module, sources: Sequence[Source]) -> Build:
     programs = []
     for number, members in enumerate(grouped.values()):
         package = packages[members[0].package]
-        folder = "." + package.dir.removeprefix(shop.root) if package.module and package.module.main else None
+        folder = (
+            "." + package.dir.removeprefix(shop.command.root)
+            if package.module and package.module.main
+            else None
+        )
         functions, driver = [source.function for source in members], packages[f"./{_DRIVER}"].import_path
         main, joined = _join(package, functions, folder, driver, f"riidoaudit{number}")
         generated |= {name.removeprefix("./"): lines for name, lines in joined.items()}

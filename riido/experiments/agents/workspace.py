@@ -1,8 +1,5 @@
 """A new checkout of a task, with a Go that works offline."""
 
-import os
-import shutil
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +8,7 @@ from typing import NamedTuple
 from riido.core import cache, files
 from riido.core.digests import key
 from riido.experiments.agents.adapter import TOOLS, WORKSPACE
-from riido.golang import command
+from riido.golang import command, gocache
 from riido.golang.command import GOCACHE, GOMODCACHE, GOROOT
 from riido.golang.modules import downloads
 from riido.golang.toolchain import releases
@@ -38,24 +35,10 @@ def _standard_library(toolchain: Toolchain) -> cache.Entry:
 
     def fill(folder: Path) -> None:
         with cache.scratch() as empty:
-            job = command.go_job(
-                toolchain, ["build", "testing/internal/testdeps"], source=empty, gocache=folder
-            )
-            command.must_run(job, "compile the standard library")
+            go = command.GoCommand(toolchain, empty, gocache.BuildCache(folder))
+            command.must_run(go.job(["build", "testing/internal/testdeps"]), "compile the standard library")
 
     return cache.entry("gocache", key("agents", toolchain.identity), fill)
-
-
-def _lend_entries(source: Path, target: Path) -> None:
-    """Give the agent a cache of its own, whose large files are links into the read-only one."""
-    for name, entry in files.walk(source):
-        files.make_folder((target / name).parent)
-        if name.endswith("-d"):
-            os.symlink(f"{_LIBRARY}/{name}", target / name)
-        elif name.endswith("-a"):
-            shutil.copyfile(entry.path, target / name)
-    # Go would otherwise drop the entries that it could not mark as used.
-    files.write_new(target / "trim.txt", b"%d" % time.time())
 
 
 def _other_versions(module: str, toolchain: Toolchain) -> list[str]:
@@ -70,7 +53,7 @@ def opened(task: Task) -> Iterator[Workspace]:
     dependencies, library = downloads.dependencies(toolchain, base), _standard_library(toolchain)
     with cache.scratch() as folder:
         checkout.checkout(task, folder / "tree")
-        _lend_entries(library.path, folder / "gocache")
+        gocache.lend(library.path, _LIBRARY, folder / "gocache")
         mounts = [
             Mount(folder / "tree", WORKSPACE, "rw"),
             Mount(folder / "gocache", GOCACHE, "rw"),

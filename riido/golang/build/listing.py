@@ -7,21 +7,19 @@ from pathlib import Path
 
 import msgspec
 
-from riido import sandbox
 from riido.core import cache, records
-from riido.core.digests import key, sha256_file
+from riido.core.digests import key
 from riido.core.errors import Unavailable
 from riido.core.process import find_program
 from riido.core.text import excerpt
-from riido.golang import command
+from riido.golang import command, faults, gocache
 from riido.golang.build import plan
 from riido.golang.build.overlay import overlay
 from riido.golang.build.plan import Listed, Plan, Problem
 from riido.golang.build.project import Project, Workspace
 from riido.golang.build.store import Made, digest_of
-from riido.golang.command import GOCACHE, SOURCE
+from riido.golang.command import SOURCE, GoCommand
 from riido.sandbox import Mount, Outcome
-from riido.sandbox.job import KILLED
 
 _MOST_COMPLAINT = 1 << 16
 
@@ -32,50 +30,41 @@ def c_compiler() -> str:
     raise Unavailable("no_c_compiler", "tasks with `race = true` need a C compiler", "Install gcc.")
 
 
-def run_go(
-    project: Project,
-    workspace: Workspace,
-    verb: str,
-    args: Sequence[str],
-    *,
-    cgo: bool | None = None,
-    mounts: Sequence[Mount] = (),
-) -> Outcome:
-    """Run the go command on a workspace, with the driver and the contract laid over what it reads."""
+def go_command(project: Project, workspace: Workspace, *, cgo: bool | None = None) -> GoCommand:
+    """The go command for a workspace, with the driver and the contract laid over what it reads."""
     driver = overlay(project.toolchain)
     replaced = {path: f"/riido/{index}.go" for index, path in enumerate(driver)}
     given = {replaced[path]: content for path, content in driver.items()}
     replaced |= {f"{SOURCE}/{name}": f"/hidden/{name}" for name in project.hidden}
     replaced |= {f"{SOURCE}/{name}": f"/rewritten/{name}" for name in workspace.rewritten}
     given["/riido/overlay.json"] = records.compact({"Replace": replaced})
-    mounts = [*mounts, Mount(project.hidden.folder, "/hidden")]
+    mounts = [Mount(project.hidden.folder, "/hidden")]
     if workspace.rewritten:
         mounts.append(Mount(workspace.rewritten_folder, "/rewritten"))
-    env = {"CGO_ENABLED": str(int(project.race if cgo is None else cgo))}
-    # Debug information is never linked, but the linker would still have to load it.
-    flags = ["-overlay=/riido/overlay.json", "-gcflags=all=-dwarf=false"]
+    if cgo is None:
+        cgo = project.race
+    env = {"CGO_ENABLED": "1" if cgo else "0"}
     if project.race:
         compiler = c_compiler()
         env |= {"CC": compiler, "PATH": os.path.dirname(compiler)}
-        flags.append("-race")
-    gocache = command.build_cache(project.toolchain)
-    job = command.go_job(
+    return GoCommand(
         project.toolchain,
-        [verb, *flags, *args],
-        source=workspace.tree,
-        gocache=gocache.path,
-        modules=project.modules.path,
-        mounts=mounts,
+        workspace.tree,
+        gocache.shared(project.toolchain),
+        project.modules,
         env=env,
+        mounts=mounts,
+        files=given,
+        host_programs=project.race,
     )
-    outcome = sandbox.run(job._replace(files=given, host_programs=project.race))
-    if outcome.exit_code not in (0, 1):
-        said = excerpt(outcome.stderr) or outcome.ending
-        code = "tool_killed" if outcome.ending == "killed" or outcome.exit_code in KILLED else "tool_failed"
-        raise Unavailable(code, f"the go command ended early: {said}", "Try again.")
-    if outcome.exit_code or b'"Error":' in outcome.stdout:
-        project.toolbox.require_space()
-    return outcome
+
+
+def run_go(project: Project, go: GoCommand, verb: str, args: Sequence[str], *mounts: Mount) -> Outcome:
+    # Debug information is never linked, but the linker would still have to load it.
+    flags = ["-overlay=/riido/overlay.json", "-gcflags=all=-dwarf=false"]
+    if project.race:
+        flags.append("-race")
+    return command.run(go.job([verb, *flags, *args], *mounts))
 
 
 def complaints(outcome: Outcome) -> list[Problem]:
@@ -86,27 +75,24 @@ def complaints(outcome: Outcome) -> list[Problem]:
     return plan.problems_in(said)
 
 
-def list_packages(project: Project, workspace: Workspace, *, cgo: bool | None = None) -> list[Listed] | str:
+def list_packages(project: Project, go: GoCommand) -> list[Listed] | str:
     """List the packages, their tests and all that they import, or return the go command's complaint."""
     fields = ",".join(Listed.__struct_encode_fields__)
     args = ["-e", "-deps", "-test", "-pgo=off", f"-json={fields}", "--", *project.patterns]
-    outcome = run_go(project, workspace, "list", args, cgo=cgo)
+    outcome = run_go(project, go, "list", args)
     if not outcome.succeeded:
         return excerpt(outcome.stderr)
-    return msgspec.json.Decoder(Listed).decode_lines(outcome.stdout)
+    packages = msgspec.json.Decoder(Listed).decode_lines(outcome.stdout)
+    # With -e, the go command reports a failure and still exits with 0.
+    if any(package.error for package in packages):
+        faults.require_sound_machine(command.LIMITS, host_programs=project.race)
+    return packages
 
 
-def _outside(gocache: cache.Entry, path: str) -> Path:
-    return Path(f"{gocache.path}{path.removeprefix(GOCACHE)}")
-
-
-def export(
-    project: Project, workspace: Workspace, packages: Sequence[str]
-) -> dict[str, Path] | list[Problem]:
+def export(project: Project, go: GoCommand, packages: Sequence[str]) -> dict[str, Path] | list[Problem]:
     """Have the go command compile packages, and return their places in its cache, or its complaints."""
-    gocache = command.build_cache(project.toolchain)
     args = ["-export", "-pgo=off", "-f={{.ImportPath}} {{.Export}}", "--", *packages]
-    outcome = run_go(project, workspace, "list", args)
+    outcome = run_go(project, go, "list", args)
     if not outcome.succeeded:
         return complaints(outcome)
     exported = {}
@@ -114,15 +100,8 @@ def export(
         package, _, place = line.partition(" ")
         if not place:
             return [Problem("", 0, f"{package} cannot be imported")]
-        exported[package] = _outside(gocache, place)
+        exported[package] = go.cached(place)
     return exported
-
-
-def _require_sound(file: Path) -> None:
-    """Go names a file by its SHA-256, and does not check it. Once kept, damage would pass for the truth."""
-    if sha256_file(file) != f"sha256:{file.name.removesuffix('-d')}":
-        file.unlink()
-        raise Unavailable("cache_damaged", f"{file} was damaged, and has been removed", "Try again.")
 
 
 def external_archives(
@@ -139,22 +118,25 @@ def external_archives(
     with cache.exclusive("export"):
         found = kept()
         missing = [name for name in packages if name not in found]
-        exported = export(project, workspace, missing) if missing else {}
+        if not missing:
+            return found
+        go = go_command(project, workspace)
+        exported = export(project, go, missing)
         if isinstance(exported, list):
             return exported
         for name, file in exported.items():
-            _require_sound(file)
+            gocache.require_sound(file)
             found[name] = project.library.put(key(name), Made(str(file), digest_of(file)))
     return found
 
 
 def _new_plan(project: Project, workspace: Workspace) -> Plan:
-    gocache = command.build_cache(project.toolchain)
-    packages = list_packages(project, workspace)
+    go = go_command(project, workspace)
+    packages = list_packages(project, go)
     if isinstance(packages, str):
         return plan.failed(plan.problems_in(packages))
     names = {*project.visible, *workspace.changes}
-    return plan.derive(packages, lambda path: _outside(gocache, path).read_text("utf-8"), names)
+    return plan.derive(packages, lambda path: go.cached(path).read_text("utf-8"), names)
 
 
 def plan_of(project: Project, workspace: Workspace, headers: object) -> Plan:

@@ -37,13 +37,14 @@ def _rounds(packages: Sequence[str]) -> list[dict[str, str]]:
 class PlainBuild:
     def __init__(self, project: Project, workspace: Workspace, plan: Plan) -> None:
         self._project, self._workspace, self._plan = project, workspace, plan
+        self._go = listing.go_command(project, workspace)
         self.problems: set[Problem] = set()
 
     def _new_folder(self) -> Path:
         return files.make_folder(self._workspace.out / f"plain-{os.urandom(8).hex()}")
 
     def _export(self, packages: Sequence[str]) -> dict[str, Path] | None:
-        exported = listing.export(self._project, self._workspace, packages) if packages else {}
+        exported = listing.export(self._project, self._go, packages) if packages else {}
         if isinstance(exported, list):
             self.problems.update(exported)
             return None
@@ -70,8 +71,7 @@ class PlainBuild:
         for packages in _rounds([binary.package for binary in self._plan.binaries]):
             folder = self._new_folder()
             args = ["-c", "-vet=off", "-ldflags=-s -w", "-o", "/out/", *packages.values()]
-            out = [Mount(folder, "/out", "rw")]
-            outcome = listing.run_go(self._project, self._workspace, "test", args, mounts=out)
+            outcome = listing.run_go(self._project, self._go, "test", args, Mount(folder, "/out", "rw"))
             if not outcome.succeeded:
                 self.problems.update(listing.complaints(outcome))
                 return None

@@ -1,13 +1,11 @@
 """Fetch Go modules once, so that all later work is offline.
 
-This is the only place where the go command runs outside the sandbox. It downloads, and builds
-nothing. The caller's proxy settings apply, but `go.sum` or the task's own sum decides what is taken.
+The caller's proxy settings apply, but `go.sum` or the task's own sum decides what is taken.
 
 The entry `downloads` is read only as a proxy, so the go command hashes all that it takes from there.
 What is damaged there fails like what is missing, and is fetched again.
 """
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -15,12 +13,12 @@ from pathlib import Path
 
 import msgspec
 
-from riido.core import cache, files, process
+from riido.core import cache, files
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.text import excerpt
+from riido.golang import host
 from riido.golang.toolchain.releases import Toolchain
-from riido.sandbox import Limits, shortages
 
 _DOWNLOADED = "cache/download"
 _OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none", "GOPRIVATE": "none"}
@@ -36,11 +34,14 @@ def _download(toolchain: Toolchain, cwd: Path, into: Path, *args: str, **setting
 
 
 def _go(toolchain: Toolchain, cwd: Path, into: Path, *args: str, **settings: str) -> bytes:
-    env = {**os.environ, "GOROOT": str(toolchain.root), "GOMODCACHE": str(into), "GOPATH": f"{cwd}/.gopath"}
-    env |= {"GOCACHE": f"{cwd}/.gocache", "GOFLAGS": "-mod=mod -modcacherw", "GO111MODULE": "on"}
-    env |= {"GOTOOLCHAIN": "local", "GOWORK": "off", "GOSUMDB": "off", "GOEXPERIMENT": "none", **settings}
-    argv = [f"{toolchain.root}/bin/go", *args]
-    done = process.run(argv, env=env, cwd=cwd, check=False, umask=0o022)
+    env = {
+        "GOEXPERIMENT": "none",
+        "GOFLAGS": "-mod=mod -modcacherw",
+        "GOROOT": str(toolchain.root),
+        "GOSUMDB": "off",
+        **settings,
+    }
+    done = host.fetch(toolchain.root / "bin/go", args, cwd=cwd, scratch=cwd, into=into, env=env)
     if not done.returncode:
         return done.stdout
     reported = re.search(rb'"Error": (".*")', done.stdout)
@@ -51,7 +52,6 @@ def _go(toolchain: Toolchain, cwd: Path, into: Path, *args: str, **settings: str
         raise Refusal("needs_newer_go", f"the module needs a newer Go than {toolchain.release}: {said}")
     if "errors parsing go.mod" in said:
         raise Refusal("invalid_module", said, "Correct go.mod.")
-    shortages.require_limits(Limits())
     raise Unavailable("module_unavailable", f"cannot fetch a module: {said}", "Connect to the network once.")
 
 

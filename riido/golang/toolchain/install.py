@@ -14,6 +14,7 @@ from riido.core.digests import sha256_file
 from riido.core.errors import Refusal, Unavailable
 from riido.core.records.circumstance import host_platform
 from riido.core.text import excerpt
+from riido.golang import host
 from riido.golang.toolchain.identity import identity_of
 from riido.golang.toolchain.pins import Pin
 
@@ -32,10 +33,8 @@ def _put(root: Path, name: str, content: IO[bytes] | None) -> None:
 def _from_module(go: str, release: str, root: Path, scratch: Path) -> None:
     """The go command knows the machine's module proxy and its credentials."""
     version = f"v0.0.1-{release}.{host_platform()}"
-    env = {"GOPATH": str(scratch), "GOMODCACHE": f"{scratch}/mod", "GOCACHE": f"{scratch}/cache"}
-    env |= {"GOFLAGS": "-modcacherw", "GOTOOLCHAIN": "local", "GOWORK": "off", "GO111MODULE": "on"}
-    argv = [go, "mod", "download", f"golang.org/toolchain@{version}"]
-    done = process.run(argv, env={**os.environ, **env}, cwd=Path("/"), check=False)
+    args = ["mod", "download", f"golang.org/toolchain@{version}"]
+    done = host.fetch(go, args, cwd=Path("/"), scratch=scratch, into=scratch / "mod", env={})
     if done.returncode:
         raise Unavailable("no_toolchain", f"cannot download {release}: {excerpt(done.stderr)}", _REMEDY)
     with zipfile.ZipFile(f"{scratch}/mod/cache/download/golang.org/toolchain/@v/{version}.zip") as archive:

@@ -12,7 +12,7 @@ from riido.core.digests import sha256, tree_digest
 from riido.core.errors import Refusal
 from riido.core.threads import in_order, processors
 from riido.golang import command
-from riido.golang.build.listing import list_packages
+from riido.golang.build.listing import go_command, list_packages
 from riido.golang.build.plan import Binary
 from riido.golang.build.project import Changes
 from riido.golang.layout import module_path
@@ -53,7 +53,8 @@ def _require_no_cgo(bench: Workbench, changes: Changes, *, in_dependencies: bool
     if not in_dependencies and not any(b'"C"' in (text or b"") for text in texts):
         return
     with project.workspace(changes) as workspace:
-        with_cgo, without = (list_packages(project, workspace, cgo=cgo) for cgo in (True, False))
+        with_cgo = list_packages(project, go_command(project, workspace, cgo=True))
+        without = list_packages(project, go_command(project, workspace, cgo=False))
     if isinstance(with_cgo, str) or isinstance(without, str):
         return
     plain = {package.import_path: {*package.go_files} for package in without}
