@@ -6,7 +6,7 @@ from importlib import import_module
 
 import pytest
 
-from riido.cli.schema import formats
+from riido.cli.commands.schema import FORMATS
 from riido.core.limits import Limit
 from tests.samples import go, make_task
 from tests.support import ROOT, riido, write
@@ -56,7 +56,7 @@ def test_the_table_of_limits_is_the_codes():
 
 def test_each_format_is_listed():
     page = (ROOT / "docs/formats.md").read_text()
-    assert [name for name in formats() if f"`{name}`" not in page] == []
+    assert [name for name in FORMATS if f"`{name}`" not in page] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,13 +1,15 @@
 """The one place where an error becomes a message and an exit code."""
 
+import argparse
 import os
 import sys
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from riido.cli import output
 from riido.cli.crashes import INTERRUPTED
-from riido.core.errors import RiidoError, Unavailable, explain, out_of_memory
+from riido.core.errors import Refusal, RiidoError, Unavailable, explain, out_of_memory
 
 _BROKEN_PIPE = 141
 
@@ -17,27 +19,26 @@ def _drop_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def guarded(work: Callable[[], int], *, as_json: bool) -> int:
-    try:
-        code = work()
-        sys.stdout.flush()
-        return code
-    except KeyboardInterrupt:
+def _explained(error: BaseException) -> RiidoError:
+    if isinstance(error, RiidoError):
+        return error
+    if isinstance(error, OSError):
+        return explain(error)
+    if isinstance(error, MemoryError):
+        return out_of_memory()
+    trace = "".join(traceback.format_exception(error))
+    return Unavailable("internal_error", trace.strip(), "This is a fault in riido.")
+
+
+def report(raised: BaseException, *, as_json: bool) -> int:
+    """Say what went wrong, and return the exit code."""
+    if isinstance(raised, KeyboardInterrupt):
         output.note("interrupted")
         return INTERRUPTED
-    except BrokenPipeError:
+    if isinstance(raised, BrokenPipeError):
         _drop_output()
         return _BROKEN_PIPE
-    except OSError as system_error:
-        error = explain(system_error)
-    except RiidoError as known:
-        error = known
-    except MemoryError:
-        error = out_of_memory()
-    except Exception:
-        import traceback
-
-        error = Unavailable("internal_error", traceback.format_exc().strip(), "This is a fault in riido.")
+    error = _explained(raised)
     with suppress(OSError):
         output.note(f"error: {error}\n  {error.remedy}".rstrip())
     fields = {"code": error.code, "message": error.message, "remedy": error.remedy}
@@ -48,3 +49,32 @@ def guarded(work: Callable[[], int], *, as_json: bool) -> int:
     except OSError:
         _drop_output()
     return error.exit_code
+
+
+def guarded(work: Callable[[], int], *, as_json: bool) -> int:
+    try:
+        code = work()
+        sys.stdout.flush()
+        return code
+    except (Exception, KeyboardInterrupt) as error:
+        return report(error, as_json=as_json)
+
+
+def _refuse_empty(words: Sequence[str]) -> None:
+    """An unset shell variable would otherwise stand for the working directory, or for no option at all."""
+    for place, word in enumerate(words, 1):
+        name, equals, value = word.partition("=")
+        is_empty_option = name.startswith("--") and equals and not value
+        if not word or is_empty_option:
+            raise Refusal("empty_argument", f"argument {place} is empty; is a variable unset?")
+
+
+def execute(args: argparse.Namespace, words: Sequence[str]) -> int:
+    """Run the command that `words` were parsed into."""
+    run: Callable[[argparse.Namespace], int] = args.run
+
+    def work() -> int:
+        _refuse_empty(words)
+        return run(args)
+
+    return guarded(work, as_json=args.json)

@@ -2,10 +2,11 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from riido.core import records
+from riido.core.progress import Advance
 from riido.core.text import printable
 
 __all__ = ["note", "printable", "progress", "show", "show_json", "show_table"]
@@ -26,25 +27,30 @@ def show_json(value: object) -> None:
     sys.stdout.buffer.write(records.canonical(value))
 
 
+def _on_one_line(cell: object) -> str:
+    return " ".join(printable(str(cell)).split())
+
+
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print aligned columns, one line a row, which `grep` and `awk` can read too."""
-    lines = [[" ".join(printable(str(cell)).split()) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    show("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+    table = [list(map(_on_one_line, row)) for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = []
+    for row in table:
+        padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join(padded).rstrip())
+    show("\n".join(lines))
 
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[[], None]]:
+def progress(label: str, total: int) -> Iterator[Advance]:
     """Yield a function to call after each step: a bar on a terminal, occasional lines in a log."""
     if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.markup import escape
-        from rich.progress import MofNCompleteColumn, Progress
+        # rich is slow to import, and only a terminal needs it.
+        from riido.cli import progress_bar
 
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=2) as bar:
-            task = bar.add_task(escape(printable(label)), total=total)
-            yield lambda: bar.advance(task)
+        with progress_bar.shown(label, total) as advance_bar:
+            yield advance_bar
         return
     started = logged = time.monotonic()
     done = 0
@@ -52,8 +58,10 @@ def progress(label: str, total: int) -> Iterator[Callable[[], None]]:
     def advance() -> None:
         nonlocal done, logged
         done += 1
-        if (now := time.monotonic()) - logged > _SECONDS_BETWEEN_LOG_LINES and done < total:
+        now = time.monotonic()
+        if now - logged > _SECONDS_BETWEEN_LOG_LINES and done < total:
             logged = now
-            note(f"{label}: {done}/{total}, about {(now - started) / done * (total - done):.0f} s left")
+            seconds_left = (now - started) / done * (total - done)
+            note(f"{label}: {done}/{total}, about {seconds_left:.0f} s left")
 
     yield advance

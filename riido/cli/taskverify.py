@@ -1,61 +1,11 @@
-"""`riido-taskverify`: `riido task spec` and `riido verify` behind other options, always as JSON."""
+"""The entry point of `riido-taskverify`."""
 
-import argparse
-import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NoReturn
 
-from riido.cli.crashes import exit_with
-from riido.cli.main import Parser, execute
-
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_PART = r"(\d+(?:\.\d+)?)(ms|s|m|h)"
-
-
-def _duration(text: str) -> float:
-    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
-    if not re.fullmatch(f"(?:{_PART})+", text) or not seconds:
-        raise argparse.ArgumentTypeError("give a duration such as 45s or 1m30s")
-    return seconds
-
-
-def _run(args: argparse.Namespace) -> int:
-    from riido.cli import output
-    from riido.cli.task import show_spec
-    from riido.core.errors import Refusal
-    from riido.verify.verdict import EXIT_CODES
-    from riido.verify.verifier import Verifier
-
-    if args.spec:
-        show_spec(args.task)
-        return 0
-    for folder in filter(None, [args.candidate_dir, args.base_dir]):
-        if not folder.is_dir():
-            raise Refusal("bad_path", f"{folder} is not a folder", "Check the path.")
-    verifier = Verifier(args.task, go_root=args.go_root, wall_seconds=args.timeout)
-    if args.base_dir:
-        verifier.require_base(args.base_dir)
-    verdict = verifier.verify(args.candidate_dir)
-    output.show_json(verdict)
-    return EXIT_CODES[verdict.status]
-
-
-def _parser() -> Parser:
-    examples = """examples:
-  riido-taskverify --task go55-humanize-ordinal64-v2 --spec
-  riido-taskverify --task go55-humanize-ordinal64-v2 --candidate-dir work"""
-    parser = Parser("riido-taskverify", description="Print a task's spec, or a verdict.", epilog=examples)
-    parser.add_argument("--task", required=True, metavar="ID", help="a shipped id or a task's folder")
-    mode = parser.add_mutually_exclusive_group(required=True)
-    mode.add_argument("--spec", action="store_true", help="print the spec, with the text as `prompt`")
-    mode.add_argument("--candidate-dir", type=Path, metavar="DIR", help="the folder to judge")
-    parser.add_argument("--base-dir", type=Path, metavar="DIR", help="refuse unless it is the task's source")
-    parser.add_argument("--go-root", type=Path, metavar="DIR", help="the folder that holds the pinned Go")
-    parser.add_argument("--timeout", type=_duration, metavar="45s", help="wall limit for each test binary")
-    parser.set_defaults(run=_run, always_json=True)
-    return parser
+from riido.cli.launch import launch
+from riido.cli.parser import Parser
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
-    exit_with(lambda: execute(_parser(), argv))
+    launch(Parser("riido-taskverify", "standalone.taskverify"), argv, always_json=True)

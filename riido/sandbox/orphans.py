@@ -11,12 +11,13 @@ import signal
 from contextlib import suppress
 
 _PR_SET_CHILD_SUBREAPER = 36
-_prctl = ctypes.CDLL(None).prctl
+# Only the library: `riido doctor` imports this module on systems that have no prctl.
+_libc = ctypes.CDLL(None)
 
 
 def adopt() -> None:
     """Have orphans come to this process, and not to init. A fork does not inherit that."""
-    _prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+    _libc.prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
 def end(process: int) -> None:

@@ -9,8 +9,9 @@ import sys
 import jsonschema
 import pytest
 
-from riido.cli.main import COMMANDS, build_parser
-from riido.cli.schema import formats
+from riido.cli.commands.schema import FORMATS
+from riido.cli.parser import riido_parser
+from riido.cli.table import COMMANDS
 from riido.core.records import json_schema
 from tests.samples import RIGHT, WRONG, double, patch
 from tests.support import ROOT, riido, riido_json, write
@@ -128,22 +129,44 @@ def test_spec_checkout_and_taskverify(twice, tmp_path):
 
 
 def test_every_format_has_a_valid_schema():
-    for kind in formats().values():
+    for kind in FORMATS.values():
         jsonschema.Draft202012Validator.check_schema(json_schema(kind))
-    assert riido_json("schema")["formats"] == list(formats())
+    assert riido_json("schema")["formats"] == list(FORMATS)
 
 
 def test_every_command_has_an_example_in_its_help():
-    parsers = [build_parser(list(COMMANDS))]
+    parsers = [riido_parser()]
+    parsers[0].configure_all()
     for parser in parsers:
-        parsers += [
-            each
-            for action in parser._actions
-            if isinstance(action.choices, dict)
-            for each in action.choices.values()
-        ]
+        parsers += parser.children
     assert len(parsers) > len(COMMANDS)
     assert [parser.prog for parser in parsers if "example" not in parser.format_help()] == []
+
+
+def modules_loaded_by(*words):
+    code = "import atexit, sys\nfrom riido.cli.main import main\n"
+    code += "atexit.register(lambda: print(*sys.modules, file=sys.stderr))\nmain()"
+    done = subprocess.run([sys.executable, "-c", code, *words], cwd=ROOT, capture_output=True, text=True)
+    return set(done.stderr.split())
+
+
+@pytest.mark.parametrize("words", [[], ["task"], ["audit"], ["experiment"]])
+def test_the_help_of_a_list_of_commands_loads_none_of_them(words):
+    loaded = modules_loaded_by(*words, "--help")
+    assert "riido.cli.table" in loaded
+    assert not loaded & {"riido.core", "pydantic", "logging"}
+
+
+def test_verify_loads_no_other_command_and_no_slow_library():
+    loaded = modules_loaded_by("verify", "no-such-task", "-")
+    assert {name for name in loaded if "riido.cli.commands." in name} == {"riido.cli.commands.verify"}
+    assert not loaded & {"riido.batch", "riido.authoring", "jinja2", "rich", "shtab"}
+
+
+def test_no_command_needs_an_extra_to_load():
+    loaded = modules_loaded_by("completion", "bash")
+    assert "riido.cli.commands.adopt" in loaded
+    assert not loaded & {"distributed", "pydantic_ai"}
 
 
 def test_bash_completes_commands():

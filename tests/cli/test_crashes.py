@@ -1,5 +1,6 @@
 """Exit code 1 means "rejected", so no crash of any command may give it."""
 
+import json
 import subprocess
 import sys
 import threading
@@ -16,15 +17,17 @@ COMMANDS = {
     "propertyaudit": ["--stage", "audit", "--out", "none"],
 }
 RAISE = """
-import riido.cli.{module} as command, riido.cli.task, riido.cli.output
+import riido.cli.commands.task.spec, riido.cli.output, riido.cli.standalone.propertyaudit
 def crash(*arguments):
     raise {error}
-command._run = riido.cli.task.show_spec = riido.cli.output.show_table = crash
+riido.cli.standalone.propertyaudit.run = crash
+riido.cli.commands.task.spec.show_spec = riido.cli.output.show_table = crash
 """
 
 
-def run(module, sabotage):
-    code = f"import sys\n{sabotage}\nfrom riido.cli.{module} import main\nmain({COMMANDS[module]})"
+def run(module, sabotage, *options):
+    words = [*COMMANDS[module], *options]
+    code = f"import sys\n{sabotage}\nfrom riido.cli.{module} import main\nmain({words})"
     return subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
 
 
@@ -32,6 +35,13 @@ def run(module, sabotage):
 def test_a_failing_import_is_an_unknown(module):
     done = run(module, "sys.modules['pydantic'] = None")
     assert (done.returncode, "pydantic" in done.stderr) == (3, True)
+    assert "Check its installation" in done.stderr
+
+
+@pytest.mark.parametrize("module", COMMANDS)
+def test_a_command_that_cannot_be_loaded_is_an_unknown_in_json_too(module):
+    done = run(module, "sys.modules['riido.task'] = sys.modules['riido.audit'] = None", "--json")
+    assert (done.returncode, json.loads(done.stdout)["error"]["code"]) == (3, "internal_error")
 
 
 @pytest.mark.parametrize(
@@ -44,13 +54,13 @@ def test_a_failing_import_is_an_unknown(module):
     ],
 )
 def test_any_exception_is_an_unknown(module, error, code):
-    done = run(module, RAISE.format(module=module, error=error))
+    done = run(module, RAISE.format(error=error))
     assert (done.returncode, f"({code})" in done.stderr) == (3, True)
 
 
 @pytest.mark.parametrize("sabotage", ["riido.cli.output.note = crash", "import os; os.close(2)"])
 def test_an_error_while_reporting_one_is_an_unknown(sabotage):
-    assert run("main", RAISE.format(module="main", error="MemoryError") + sabotage).returncode == 3
+    assert run("main", RAISE.format(error="MemoryError") + sabotage).returncode == 3
 
 
 def test_work_goes_on_with_the_threads_that_could_start(monkeypatch):

@@ -5,6 +5,7 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from riido.core import forks
 from riido.core.cache import folders
@@ -24,6 +25,11 @@ class Usage(Record):
     name: str
     bytes: int
     used: float
+
+
+class Total(NamedTuple):
+    entries: int
+    bytes: int
 
 
 def cap() -> int:
@@ -48,6 +54,13 @@ def usage(kinds: tuple[str, ...] = DOWNLOADED + BUILT) -> list[Usage]:
         with suppress(FileNotFoundError):
             found.append(Usage(path.parent.name, path.name, size, path.stat().st_mtime))
     return sorted(found, key=lambda item: -item.used)
+
+
+def totals_by_kind() -> dict[str, Total]:
+    sizes: dict[str, list[int]] = {kind: [] for kind in BUILT + DOWNLOADED}
+    for entry in usage():
+        sizes[entry.kind].append(entry.bytes)
+    return {kind: Total(len(found), sum(found)) for kind, found in sizes.items()}
 
 
 def _drop(path: Path) -> bool:

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from riido.cli import output
+from riido.cli import options, output
+from riido.reports import evidence
 
 _EPILOG = """The page is one file, with no script and no outside link. It shows audits, builds and verdicts as
 they are recorded; `riido replay` is what checks them.
@@ -15,19 +16,14 @@ examples:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EPILOG
-    parser.add_argument(
-        "folder", metavar="EVIDENCE_DIR", type=Path, nargs="?", help="default: the repository's evidence/"
-    )
+    options.add_evidence_folder(parser)
     parser.add_argument(
         "--out", type=Path, metavar="FILE", default="report.html", help="default: report.html"
     )
     parser.add_argument("--replace", action="store_true", help="overwrite that file if it exists")
-    parser.set_defaults(run=_run)
 
 
-def _run(args: argparse.Namespace) -> int:
-    from riido.reports import evidence
-
+def run(args: argparse.Namespace) -> int:
     done = evidence.write(args.folder, args.out, replace=args.replace)
     if args.json:
         output.show_json(done)

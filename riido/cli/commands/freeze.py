@@ -18,10 +18,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EPILOG
     parser.add_argument("paths", metavar="PATH", type=Path, nargs="+", help="a prepared folder or file")
     parser.add_argument("-m", "--message", help="the commit's message")
-    parser.set_defaults(run=_run)
 
 
-def _run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> int:
     frozen = freezing.freeze(args.paths, args.message)
     if args.json:
         output.show_json(frozen)

@@ -4,15 +4,22 @@ import argparse
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from riido.adopt import decisions
+from riido.adopt.assessor import citations
+from riido.adopt.assessor.assessing import Assessor
+from riido.adopt.checks import commands
+from riido.adopt.inspection import Request, inspect
+from riido.adopt.plan import attempts, issues
+from riido.adopt.proposal import Attempt, Proposal
+from riido.adopt.store import Store
 from riido.cli import output
+from riido.core import git, records
 from riido.core.errors import Refusal
-
-if TYPE_CHECKING:
-    from riido.adopt.inspection import Request
-    from riido.adopt.proposal import Attempt, Proposal
-    from riido.adopt.store import Store
+from riido.experiments.ledger.storage import read_receipts
+from riido.models import service
+from riido.models.roles import Budget
+from riido.reports import adopt as page
 
 _EPILOG = """The repository is the one around the working directory. riido never edits it or the plan.
 
@@ -66,59 +73,79 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--show", action="store_true", help="print it again")
     add("--agreement", action="store_true", help="report how often people agreed with each rung and model")
     add("--check-citations", metavar="JSON", nargs="?", const="", help="check its citations, or a file's")
-    parser.set_defaults(run=_run)
 
 
-def _failed_attempts(path: Path) -> Iterator[tuple[str, "Attempt"]]:
-    from riido.adopt.plan import attempts
-    from riido.adopt.proposal import Attempt
-
+def _failed_attempts(path: Path) -> Iterator[tuple[str, Attempt]]:
     if not path.is_dir():
         yield from attempts.failures(path)
         return
-    from riido.experiments.ledger.storage import read_receipts
-
     for receipt in read_receipts(path):
         if receipt.outcome != "accepted":
             source = output.printable(f"{path}, slot {receipt.slot}")
             yield receipt.task, Attempt(source, receipt.outcome, receipt.verdict.reason)
 
 
-def _request(args: argparse.Namespace) -> "Request":
-    from riido.adopt.assessor.assessing import Assessor
-    from riido.adopt.checks import commands
-    from riido.adopt.inspection import Request
-    from riido.models import service
-    from riido.models.roles import Budget
+def _assessor(args: argparse.Namespace) -> Assessor | None:
+    if args.assessor is None:
+        if args.assessor_url:
+            raise Refusal("unknown_model", "--assessor-url names no model", "Add --assessor openai:NAME.")
+        return None
+    return Assessor(
+        service.choose(args.assessor, args.assessor_url),
+        Budget(args.item_steps, args.item_tokens),
+        Budget(args.project_steps, args.project_tokens),
+        fresh=args.fresh,
+    )
 
-    assessor = None
-    if args.assessor is not None:
-        budgets = Budget(args.item_steps, args.item_tokens), Budget(args.project_steps, args.project_tokens)
-        assessor = Assessor(service.choose(args.assessor, args.assessor_url), *budgets, fresh=args.fresh)
-    elif args.assessor_url:
-        raise Refusal("unknown_model", "--assessor-url names no model", "Add --assessor openai:NAME.")
-    attempts = [attempt for path in args.attempts or () for attempt in _failed_attempts(path)]
+
+def _request(args: argparse.Namespace) -> Request:
+    assessor = _assessor(args)
+    failed: list[tuple[str, Attempt]] = []
+    for path in args.attempts or ():
+        failed += _failed_attempts(path)
     verify = commands.Settings(args.verify_timeout, args.verify_mount or (), args.verify_env or ())
-    return Request(args.issues, attempts, args.base, verify, assessor, args.jobs)
+    return Request(args.issues, failed, args.base, verify, assessor, args.jobs)
 
 
 def _cut(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
 
 
-def _details(proposal: "Proposal") -> Iterator[str]:
+def _details(proposal: Proposal) -> Iterator[str]:
+    """What the table has no room for."""
     for item in proposal.items:
-        evidence = item.evidence
-        cited = evidence.assessment.citations if evidence.assessment else ()
-        lines = [item.reason] * (len(item.reason) > _REASON_WIDTH) + item.notes
-        lines += [f"cited {at.place}: {_cut(at.quote, _REASON_WIDTH)}" for at in cited if not at.refused]
-        lines += [
-            f"{at.symbol} occurs at {at.path}" + f":{at.line}" * bool(at.line) for at in evidence.occurrences
-        ]
-        yield from (f"{item.id}: {' '.join(line.split())}" for line in lines)
+        lines = []
+        if len(item.reason) > _REASON_WIDTH:
+            lines.append(item.reason)
+        lines += item.notes
+        cited = item.evidence.assessment.citations if item.evidence.assessment else ()
+        for citation in cited:
+            if not citation.refused:
+                lines.append(f"cited {citation.place}: {_cut(citation.quote, _REASON_WIDTH)}")
+        for found in item.evidence.occurrences:
+            place = f"{found.path}:{found.line}" if found.line else found.path
+            lines.append(f"{found.symbol} occurs at {place}")
+        for line in lines:
+            yield f"{item.id}: {' '.join(line.split())}"
 
 
-def _show(proposal: "Proposal") -> None:
+def _closing_lines(proposal: Proposal) -> Iterator[str]:
+    yield from proposal.notices
+    proposed = Counter(item.proposal for item in proposal.items)
+    counts = ", ".join(f"{count} {word}" for word, count in proposed.items())
+    dropped = [item for item in proposal.items if item.state == "dropped"]
+    yield f"Proposal {proposal.id} on commit {proposal.commit[:12]}: {counts}; {len(dropped)} dropped."
+    if proposal.model:
+        assessments = [item.evidence.assessment for item in proposal.items]
+        reused = [assessment for assessment in assessments if assessment and assessment.reused]
+        yield f"Assessor {proposal.model}: {proposal.spending.shown}; {len(reused)} reused."
+    if proposal.remaining:
+        yield f"Remaining work, as of the last decision: {proposal.remaining}"
+    if any(item.proposal in ("done", "unconfirmed") and not item.decision for item in proposal.items):
+        yield "Nothing is dropped until you name it: add --approve-drop ID, or --keep ID."
+
+
+def _show(proposal: Proposal) -> None:
     rows = [
         (item.id, item.proposal, item.state, _cut(item.title, _TITLE_WIDTH), _cut(item.reason, _REASON_WIDTH))
         for item in proposal.items
@@ -126,73 +153,47 @@ def _show(proposal: "Proposal") -> None:
     output.show_table(("ID", "PROPOSAL", "STATE", "ITEM", "WHY"), rows)
     if details := "\n".join(_details(proposal)):
         output.show(f"\n{details}")
-    counts = ", ".join(f"{n} {word}" for word, n in Counter(item.proposal for item in proposal.items).items())
-    dropped = sum(item.state == "dropped" for item in proposal.items)
-    lines = ["", *proposal.notices]
-    lines.append(f"Proposal {proposal.id} on commit {proposal.commit[:12]}: {counts}; {dropped} dropped.")
-    if proposal.model:
-        reused = sum(bool(i.evidence.assessment and i.evidence.assessment.reused) for i in proposal.items)
-        lines.append(f"Assessor {proposal.model}: {proposal.spending.shown}; {reused} reused.")
-    if proposal.remaining:
-        lines.append(f"Remaining work, as of the last decision: {proposal.remaining}")
-    if any(item.proposal in ("done", "unconfirmed") and not item.decision for item in proposal.items):
-        lines.append("Nothing is dropped until you name it: add --approve-drop ID, or --keep ID.")
-    output.show("\n".join(lines))
+    output.show("\n" + "\n".join(_closing_lines(proposal)))
 
 
-def _check_citations(store: "Store", args: argparse.Namespace) -> int:
-    from riido.adopt.assessor import citations
-    from riido.adopt.proposal import Proposal
-    from riido.core import records
-
+def _check_citations(store: Store, args: argparse.Namespace) -> int:
     proposal = records.read(Path(args.check_citations), Proposal) if args.check_citations else store.load()
     results = citations.recheck(store.repository, proposal)
-    faults = sum(result.fault is not None for result in results)
+    holding = [result for result in results if result.fault is None]
     if args.json:
         output.show_json({"commit": proposal.commit, "citations": results})
     else:
-        states = {True: "unchanged", False: "changed"}
-        rows = [(r.item, r.place, states[r.unchanged_at_head], r.fault or "holds") for r in results]
+        rows = []
+        for result in results:
+            at_head = "unchanged" if result.unchanged_at_head else "changed"
+            rows.append((result.item, result.place, at_head, result.fault or "holds"))
         output.show_table(("ID", "CITATION", "FILE AT HEAD", "RESULT"), rows)
-        output.show(f"{len(results) - faults} of {len(results)} hold in commit {proposal.commit[:12]}.")
-    return 1 if faults else 0
+        output.show(f"{len(holding)} of {len(results)} hold in commit {proposal.commit[:12]}.")
+    return 0 if len(holding) == len(results) else 1
 
 
-def _agreement(store: "Store", args: argparse.Namespace) -> int:
-    from riido.adopt import decisions
-
+def _agreement(store: Store, args: argparse.Namespace) -> int:
     found = decisions.agreement(store.decisions())
     if args.json:
         output.show_json({"agreement": found, "log": output.printable(str(store.log))})
         return 0
-    rows = [
-        (
-            r.rung,
-            r.model or "-",
-            r.proposal,
-            r.dropped,
-            r.kept,
-            r.undone,
-            "-" if r.share is None else f"{r.share:.0%}",
+    rows = []
+    for each in found:
+        agreed = "-" if each.share is None else f"{each.share:.0%}"
+        rows.append(
+            (each.rung, each.model or "-", each.proposal, each.dropped, each.kept, each.undone, agreed)
         )
-        for r in found
-    ]
     output.show_table(("RUNG", "MODEL", "PROPOSAL", "DROPPED", "KEPT", "UNDONE", "AGREED"), rows)
     output.show(f"From {store.log}" if found else "No decision has been taken in this repository.")
     return 0
 
 
-def _decide(store: "Store", args: argparse.Namespace) -> "Proposal":
-    from riido.adopt import decisions
-    from riido.adopt.plan import issues
-    from riido.core import git
-    from riido.models import service
-
+def _decide(store: Store, args: argparse.Namespace) -> Proposal:
     expected = {
         "id": args.proposal,
-        "model": args.assessor and service.named(args.assessor).name,
-        "issues": args.issues and issues.read(Path(args.issues)).digest,
-        "base": args.base and git.resolve_commit(store.repository, args.base),
+        "model": service.named(args.assessor).name if args.assessor else None,
+        "issues": issues.read(Path(args.issues)).digest if args.issues else None,
+        "base": git.resolve_commit(store.repository, args.base) if args.base else None,
     }
     return decisions.decide(
         store,
@@ -202,33 +203,39 @@ def _decide(store: "Store", args: argparse.Namespace) -> "Proposal":
     )
 
 
-def _run(args: argparse.Namespace) -> int:
-    from riido.adopt import decisions
-    from riido.adopt.store import Store
+def _is_deciding(args: argparse.Namespace) -> bool:
+    return bool(args.approve_drop or args.keep or args.undo)
 
-    deciding, rechecking = bool(args.approve_drop or args.keep or args.undo), args.check_citations is not None
-    if deciding + rechecking + args.show + args.agreement > 1:
+
+def _refuse_conflicts(args: argparse.Namespace) -> None:
+    modes = [_is_deciding(args), args.check_citations is not None, args.show, args.agreement]
+    if modes.count(True) > 1:
         message = "decisions, --show, --agreement and --check-citations do not go together"
         raise Refusal("conflicting_options", message, "Run them one after another.")
-    if not deciding and (args.proposal or args.remaining):
+    if not _is_deciding(args) and (args.proposal or args.remaining):
         message = "--proposal and --remaining go with a decision"
         raise Refusal("conflicting_options", message, "Add --approve-drop, --keep or --undo.")
-    store = Store(args.plan, Path.cwd())
-    if rechecking or args.agreement:
-        return (_check_citations if rechecking else _agreement)(store, args)
-    if args.html:
-        from riido.reports import adopt as page
 
+
+def run(args: argparse.Namespace) -> int:
+    _refuse_conflicts(args)
+    store = Store(args.plan, Path.cwd())
+    if args.check_citations is not None:
+        return _check_citations(store, args)
+    if args.agreement:
+        return _agreement(store, args)
+    if args.html:
         page.require_writable(args.html)
-    if deciding:
+    if _is_deciding(args):
         proposal = _decide(store, args)
     elif args.show:
         proposal = decisions.applied(store.load(), store.decisions())
     else:
-        from riido.adopt.inspection import inspect
-
         proposal = inspect(store, _request(args), output.progress)
-    (output.show_json if args.json else _show)(proposal)
+    if args.json:
+        output.show_json(proposal)
+    else:
+        _show(proposal)
     if args.html:
         page.write(args.html, proposal, decisions.agreement(store.decisions()))
     return 0

@@ -1,0 +1,17 @@
+"""`riido experiment status`."""
+
+import argparse
+
+from riido.cli.commands.experiment import EXAMPLES, common
+from riido.experiments.ledger import results
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EXAMPLES
+    common.add_plan_and_ledger(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    latest = results.read(args.folder, args.ledger)[-1]
+    common.show_status(args, latest.results.status)
+    return 0

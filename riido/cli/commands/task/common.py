@@ -1,0 +1,66 @@
+"""What the commands that make and review tasks share."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from riido.authoring.journal import Summary
+from riido.authoring.making import Settings
+from riido.cli import output
+
+TASK_HELP = "a shipped task's id, or a task's folder"
+_PARTITIONS = ("development", "training", "selection", "calibration", "final")
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be at least {least}")
+        return int(text)
+
+    return count
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--partition", choices=_PARTITIONS, default="development", help="any but the default is sealed")
+    add("--timeout", type=float, default=30, metavar="SECONDS", help="processor time for tests (default: 30)")
+    add("--race", action="store_true", help="run the tests under Go's race detector")
+    add("--runs", type=at_least(1), default=3, metavar="N", help="repeats that must agree (default: 3)")
+    add("--go", metavar="VERSION", help="the Go release to lock with")
+
+
+def add_bulk_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, required=True, help="the folder that takes the tasks")
+    add("--limit", type=at_least(1), metavar="N", help="stop after N new tasks")
+    add("--jobs", type=at_least(1), metavar="N", help="how many at a time (default: one a processor)")
+    add_settings(parser)
+
+
+def settings(args: argparse.Namespace) -> Settings:
+    return Settings(args.partition, args.timeout, args.race, args.runs, args.go)
+
+
+def show_summary(summary: Summary, args: argparse.Namespace, *, itemised: bool) -> int:
+    """Show what became of the commits or rows, and return the exit code.
+
+    Each unknown gets a line. So does each dropped item if `itemised`; else those are counted by reason.
+    """
+    code = 3 if summary.unknown else 0
+    if args.json:
+        output.show_json(summary)
+        return code
+    rows = []
+    for outcome in summary.outcomes:
+        if outcome.status == "unknown" or (itemised and not outcome.task):
+            rows.append((outcome.item, outcome.status, outcome.reason, outcome.detail[:100]))
+    if rows:
+        output.show_table(("ITEM", "STATUS", "REASON", "DETAIL"), rows)
+    if summary.reasons and not itemised:
+        output.show_table(("REASON", "COMMITS"), summary.reasons.items())
+    output.show(
+        f"{summary.kept} kept, {summary.dropped} dropped, {summary.unknown} unknown, "
+        f"{summary.remaining} remaining; see {args.out / 'outcomes.jsonl'}"
+    )
+    return code

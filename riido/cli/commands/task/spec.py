@@ -1,0 +1,32 @@
+"""`riido task spec`."""
+
+import argparse
+import sys
+
+from riido.cli import options, output
+from riido.task.loading import load
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "example:\n  riido task spec tasks/median"
+    parser.add_argument("task", metavar="TASK", help=options.TASK_HELP)
+
+
+def show_spec(name: str) -> None:
+    task = load(name)
+    output.show_json(
+        {**task.spec(), "recipe": task.lock.recipe, "digests": task.lock.digests, "lock": task.lock_digest}
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.json:
+        show_spec(args.task)
+        return 0
+    prompt = load(args.task).prompt
+    if sys.stdout.isatty():
+        output.show(prompt.decode("utf-8-sig").replace("\r\n", "\n").rstrip())
+    else:
+        # A pipe gets the exact bytes, as an agent does.
+        sys.stdout.buffer.write(prompt)
+    return 0

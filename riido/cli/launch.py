@@ -1,0 +1,29 @@
+"""What the three entry points share. This module imports nothing that can fail."""
+
+import argparse
+import gc
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from riido.cli.crashes import exit_with
+from riido.cli.parser import Parser, load
+
+
+def _parse_and_run(parser: Parser, words: Sequence[str], always_json: bool) -> int:
+    # The boundary prints records. It is loaded last, so that help need not wait for their library.
+    try:
+        args = parser.parse_args(words, argparse.Namespace(json=always_json))
+    except (Exception, KeyboardInterrupt) as error:
+        # The command's module could not be loaded, so its options were never parsed.
+        return int(load("boundary").report(error, as_json=always_json or "--json" in words))
+    code = int(load("boundary").execute(args, words))
+    gc.freeze()
+    return code
+
+
+def launch(parser: Parser, argv: Sequence[str] | None, *, always_json: bool = False) -> NoReturn:
+    # Collecting garbage while modules load, and again at exit, is a twentieth of a short command.
+    gc.set_threshold(100_000)
+    words = sys.argv[1:] if argv is None else argv
+    exit_with(lambda: _parse_and_run(parser, words, always_json))

@@ -1,0 +1,1 @@
+"""Commands that are programs of their own: those of `riido`, behind other options."""
