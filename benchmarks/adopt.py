@@ -47,7 +47,9 @@ def compare_search(folder, commit):
     loading = seconds(lambda: snapshot.texts)
     for name, text, flags in ("rare", "Feature9999Of", "-F"), ("absent, any case", "NoSuchName", "-Fi"):
         ours, theirs = medians(
-            lambda text=text, flags=flags: Reader(snapshot).search(Search(text, ignore_case="i" in flags)),
+            lambda text=text, flags=flags: Reader(snapshot).search(
+                Search(text=text, ignore_case="i" in flags)
+            ),
             lambda text=text, flags=flags: subprocess.run(
                 ["git", "grep", "-nI", flags, text], cwd=folder, capture_output=True
             ),

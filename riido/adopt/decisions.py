@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import msgspec
-
 from riido.adopt.plan import markdown
 from riido.adopt.proposal import DROPPABLE, Action, Agreement, Decision, Finding, Proposal, Proposed, Rung
 from riido.adopt.store import Store
@@ -22,12 +20,12 @@ def _standing(item: Finding, decision: Decision | None) -> Finding:
     if decision is None or decision.action == "undo":
         return item
     if decision.action == "keep":
-        return msgspec.structs.replace(item, decision="keep") if decision.digest == item.digest else item
+        return item.model_copy(update={"decision": "keep"}) if decision.digest == item.digest else item
     if decision.digest == item.digest and item.proposal in DROPPABLE:
-        return msgspec.structs.replace(item, state="dropped", decision="drop")
+        return item.model_copy(update={"state": "dropped", "decision": "drop"})
     change = "its text has changed" if decision.digest != item.digest else f"it is now {item.proposal}"
     note = f"it was dropped on {decision.time[:10]}, but {change}, so it is back to do"
-    return msgspec.structs.replace(item, notes=[*item.notes, note])
+    return item.model_copy(update={"notes": [*item.notes, note]})
 
 
 def applied(proposal: Proposal, log: Sequence[Decision]) -> Proposal:
@@ -35,7 +33,7 @@ def applied(proposal: Proposal, log: Sequence[Decision]) -> Proposal:
     own = [decision for decision in log if decision.plan == proposal.plan]
     last = {decision.item: decision for decision in own}
     items = [_standing(item, last.get(item.id)) for item in proposal.items]
-    return msgspec.structs.replace(proposal, items=items, remaining=own[-1].remaining if own else None)
+    return proposal.model_copy(update={"items": items, "remaining": own[-1].remaining if own else None})
 
 
 def _require_unchanged(store: Store, proposal: Proposal) -> None:
@@ -142,5 +140,15 @@ def agreement(log: Sequence[Decision]) -> list[Agreement]:
     rows = []
     for (rung, model, proposal), counts in sorted(groups.items(), key=lambda group: str(group[0])):
         share = counts["drop"] / counts.total() if proposal in DROPPABLE else None
-        rows.append(Agreement(rung, model, proposal, counts["drop"], counts["keep"], counts["undo"], share))
+        rows.append(
+            Agreement(
+                rung=rung,
+                model=model,
+                proposal=proposal,
+                dropped=counts["drop"],
+                kept=counts["keep"],
+                undone=counts["undo"],
+                share=share,
+            )
+        )
     return rows

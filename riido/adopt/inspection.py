@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from riido.adopt import decisions, rungs, symbols
 from riido.adopt.assessor import assessing
 from riido.adopt.assessor.citations import PlanText
@@ -93,7 +91,9 @@ def inspect(store: Store, request: Request, progress: Progress = no_progress) ->
         with progress("verify", len(commands)) as advance:
             ran = run_all(commands, snapshot, base, request.verify, request.jobs, advance)
         for item in found:
-            found[item] = replace(found[item], checks=[ran[command] for command in item.commands])
+            found[item] = found[item].model_copy(
+                update={"checks": [ran[command] for command in item.commands]}
+            )
 
     # An item whose command failed comes last for the budget, since no answer can change its proposal.
     unproven = [item for item in found if rungs.is_unproven(found[item])]
@@ -106,7 +106,7 @@ def inspect(store: Store, request: Request, progress: Progress = no_progress) ->
                 request.assessor, unproven, snapshot, source, store.assessments, request.jobs, advance
             )
         for item, assessment in assessed.items():
-            found[item] = replace(found[item], assessment=assessment)
+            found[item] = found[item].model_copy(update={"assessment": assessment})
     else:
         named = {item: symbols.named_in(item) for item in unproven}
         try:
@@ -117,7 +117,8 @@ def inspect(store: Store, request: Request, progress: Progress = no_progress) ->
             places = {}
             notices.append(f"Symbols were not looked for: {error.message}.")
         for item, names in named.items():
-            found[item] = replace(found[item], occurrences=[at for n in names for at in places.get(n, ())])
+            occurrences = [at for n in names for at in places.get(n, ())]
+            found[item] = found[item].model_copy(update={"occurrences": occurrences})
 
     proposal = Proposal(
         plan=store.plan_name,

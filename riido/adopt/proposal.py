@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from msgspec import field
+from pydantic import Field
 
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.models.roles import Spending
 
 Proposed = Literal["done", "unconfirmed", "ambiguous", "todo"]
@@ -51,7 +51,7 @@ class Citation(Record):
     # Why it does not count. None for a valid citation.
     refused: str | None = None
     # The cited lines, as the blob has them.
-    lines: list[str] = field(default_factory=list)
+    lines: list[str] = Field(default_factory=list)
 
     @property
     def place(self) -> str:
@@ -80,15 +80,15 @@ class Occurrence(Record):
 class Evidence(Record):
     ticked: bool = False
     # The lines of the other items that have this id.
-    same_id_at: list[int] = field(default_factory=list)
-    issues: list[Mention] = field(default_factory=list)
-    checks: list[Check] = field(default_factory=list)
+    same_id_at: list[int] = Field(default_factory=list)
+    issues: list[Mention] = Field(default_factory=list)
+    checks: list[Check] = Field(default_factory=list)
     assessment: Assessment | None = None
-    attempts: list[Attempt] = field(default_factory=list)
-    occurrences: list[Occurrence] = field(default_factory=list)
+    attempts: list[Attempt] = Field(default_factory=list)
+    occurrences: list[Occurrence] = Field(default_factory=list)
 
 
-class Finding(Record, kw_only=True):
+class Finding(Record):
     id: str
     title: str
     line: int
@@ -103,7 +103,7 @@ class Finding(Record, kw_only=True):
     decision: Literal["drop", "keep"] | None = None
 
 
-class Proposal(Record, kw_only=True):
+class Proposal(Record):
     schema: Literal["riido.adopt-proposal/1"] = "riido.adopt-proposal/1"
     # The start of the SHA-256 of this record as first saved, with an empty id.
     id: str = ""
@@ -124,7 +124,7 @@ class Proposal(Record, kw_only=True):
     remaining: str | None = None
 
 
-class Decision(Record, kw_only=True):
+class Decision(Record):
     schema: Literal["riido.adopt-decision/1"] = "riido.adopt-decision/1"
     action: Action
     time: str

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import msgspec
-
 from riido.adopt import limits
 from riido.adopt.proposal import Decision, Proposal
 from riido.core import files, git, journal, records
@@ -17,8 +15,8 @@ from riido.core.text import printable
 
 
 def identified(proposal: Proposal) -> Proposal:
-    digest = records.digest(msgspec.structs.replace(proposal, id=""))
-    return msgspec.structs.replace(proposal, id=digest.removeprefix("sha256:")[:12])
+    digest = records.digest(proposal.model_copy(update={"id": ""}))
+    return proposal.model_copy(update={"id": digest.removeprefix("sha256:")[:12]})
 
 
 class Store:
@@ -76,7 +74,7 @@ class Store:
         if not self.latest.exists():
             raise Refusal("no_proposal", f"there is no saved proposal for {self.plan_name}", remedy)
         proposal = records.read(self.latest, Proposal)
-        if identified(proposal) != proposal:
+        if identified(proposal).id != proposal.id:
             raise Refusal("proposal_edited", f"{self.latest} was edited after riido saved it", remedy)
         return proposal
 

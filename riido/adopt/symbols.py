@@ -36,7 +36,7 @@ def locate(
     for path in snapshot.files if places else ():
         for name in {path, path.rpartition("/")[2]} & places.keys():
             if len(places[name]) < _PLACES_A_SYMBOL and path not in skipped:
-                places[name].append(Occurrence(name, path))
+                places[name].append(Occurrence(symbol=name, path=path))
     suffixes = {path.rpartition(".")[2] for path in snapshot.files}
     wanted = defaultdict(list)
     for symbol, found in places.items():
@@ -52,7 +52,9 @@ def locate(
                 whole = re.compile(rf"\b{re.escape(last)}\b")
                 hits = (hit for hit in matches_in(path, data, last.encode(), data) if whole.search(hit.text))
                 if len(places[symbol]) < _PLACES_A_SYMBOL and (hit := next(hits, None)):
-                    places[symbol].append(Occurrence(symbol, path, hit.line, hit.text.strip()))
+                    places[symbol].append(
+                        Occurrence(symbol=symbol, path=path, line=hit.line, text=hit.text.strip())
+                    )
             if all(len(places[symbol]) == _PLACES_A_SYMBOL for symbol, _ in wanted[word]):
                 words.remove(word)
     return places

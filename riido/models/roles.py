@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from riido.core.records.structs import Record
+from riido.core.records import Record
+from riido.models.arguments import Arguments
 
-Result = TypeVar("Result")
+Result = TypeVar("Result", bound=Arguments)
 
 
 class Tool(NamedTuple):
     description: str
-    arguments: type[Any]
+    arguments: type[Arguments]
     call: Callable[[Any], str]
 
 

@@ -9,7 +9,6 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import msgspec
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import (
     ModelMessage,
@@ -25,7 +24,9 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
+from riido.core import records
 from riido.core.text import excerpt
+from riido.models.arguments import BadArguments
 from riido.models.roles import Budget, Performance, Result, Role, Spending, total
 from riido.models.service import Service
 
@@ -43,36 +44,15 @@ class _Stop(Exception):
     """The role ends without a result."""
 
 
-def _schema(kind: type[Any]) -> dict[str, Any]:
-    """With references written out, which small local servers need."""
-    (root,), definitions = msgspec.json.schema_components([kind], ref_template="{name}")
-
-    def inline(node: Any) -> Any:
-        if isinstance(node, list):
-            return [inline(value) for value in node]
-        if not isinstance(node, dict):
-            return node
-        return (
-            inline(definitions[node["$ref"]]) if "$ref" in node else {k: inline(v) for k, v in node.items()}
-        )
-
-    return dict(inline(root))
-
-
-def _arguments(call: ToolCallPart, kind: type[Result]) -> Result:
-    text = call.args if isinstance(call.args, str) else msgspec.json.encode(call.args or {})
-    return msgspec.json.decode(text or "{}", type=kind, strict=False)
-
-
 def _spending(response: ModelResponse, reserved: int) -> Spending:
     usage = response.usage
     if usage.input_tokens <= 0:
-        return Spending(1, reserved, estimated=True, usd=None)
+        return Spending(steps=1, tokens=reserved, estimated=True, usd=None)
     try:
         price = float(response.cost().total_price)
     except (LookupError, ValueError):
         price = None
-    return Spending(1, usage.input_tokens + max(usage.output_tokens, 0), usd=price)
+    return Spending(steps=1, tokens=usage.input_tokens + max(usage.output_tokens, 0), usd=price)
 
 
 def _react(
@@ -82,13 +62,12 @@ def _react(
 
     A result is taken before any other call of the same reply runs: the model has not seen their output.
     """
-    faults = (msgspec.DecodeError, UnicodeError, RecursionError)
     calls = [part for part in response.parts if isinstance(part, ToolCallPart)]
     if not calls:
         text = "".join(part.content for part in response.parts if isinstance(part, TextPart)).strip()
         try:
-            return msgspec.json.decode(re.sub(r"^```\w*|```$", "", text), type=role.result, strict=False)
-        except faults:
+            return role.result.read(re.sub(r"^```\w*|```$", "", text))
+        except BadArguments:
             log(f"called no tool, and said: {excerpt(text, 200)}")
             return [UserPromptPart(f"Call a tool. To answer, call {ANSWER}.")]
     replies: dict[int, str] = {}
@@ -96,14 +75,14 @@ def _react(
         tool = role.environment.get(call.tool_name)
         try:
             if call.tool_name == ANSWER:
-                return _arguments(call, role.result)
+                return role.result.read(call.args or {})
             if tool is None:
                 reply = f"error: there is no such tool; there are {', '.join(role.environment)} and {ANSWER}"
             elif position >= _CALLS_A_STEP:
                 reply = f"error: at most {_CALLS_A_STEP} calls run in one step"
             else:
-                reply = tool.call(_arguments(call, tool.arguments))
-        except faults as error:
+                reply = tool.call(tool.arguments.read(call.args or {}))
+        except BadArguments as error:
             reply = f"error: the arguments are not valid: {excerpt(str(error), 200)}"
         replies[position] = reply
         fault = f" -> {reply}" * reply.startswith("error:")
@@ -157,7 +136,7 @@ class Runner:
         pauses = iter(_PAUSES)
         while True:
             cap = await self._reserve(role, total(spent), sending)
-            charge = Spending(1, sending + cap, estimated=True, usd=None)
+            charge = Spending(steps=1, tokens=sending + cap, estimated=True, usd=None)
             try:
                 async with asyncio.timeout(_SECONDS_A_CALL):
                     response = await model_request(
@@ -171,7 +150,7 @@ class Runner:
             # A broken service can make the clients raise anything.
             except Exception as error:
                 status = getattr(error, "status_code", None)
-                charge = Spending(1) if status else charge
+                charge = Spending(steps=1) if status else charge
                 said = self._service.without_secrets(str(error) or type(error).__name__)
                 failure = f"service error: {excerpt(said, 300)}"
                 if status in _HOPELESS:
@@ -188,9 +167,10 @@ class Runner:
 
     async def perform(self, role: Role[Result], prompt: str) -> Performance[Result]:
         offered = {
-            name: (tool.description, _schema(tool.arguments)) for name, tool in role.environment.items()
+            name: (tool.description, tool.arguments.offered_schema())
+            for name, tool in role.environment.items()
         }
-        offered[ANSWER] = ("Give your answer. This ends the work.", _schema(role.result))
+        offered[ANSWER] = ("Give your answer. This ends the work.", role.result.offered_schema())
         tools = [
             ToolDefinition(name=name, description=description, parameters_json_schema=schema, strict=False)
             for name, (description, schema) in offered.items()
@@ -199,7 +179,7 @@ class Runner:
         messages: list[ModelMessage] = []
         spent: list[Spending] = []
         steps: list[str] = []
-        counted, idle = _PREAMBLE_TOKENS + len(msgspec.json.encode(offered)), 0
+        counted, idle = _PREAMBLE_TOKENS + len(records.compact(offered)), 0
         while True:
             if len(spent) == role.budget.steps - 1:
                 parts.append(UserPromptPart(f"This is your last step: call {ANSWER}."))

@@ -198,6 +198,22 @@ def test_a_model_that_only_says_done_is_not_believed_or_asked_for_long(project, 
     assert "called no tool" in item["reason"]
 
 
+@pytest.mark.parametrize("protocol", ["openai", "anthropic"])
+def test_arguments_are_read_leniently_and_a_bad_one_is_named(project, server, protocol):
+    project.plan("- [ ] T1 One\n")
+    server.script = {
+        "T1": [
+            read("src/config.py", start_line="first"),
+            read("src/config.py", start_line="1", end_line="null"),
+            answer("done", ("src/config.py", "1", 1.0, "def parse_config")),
+        ]
+    }
+    assert project.column("proposal", *server.options(protocol)) == {"T1": "done"}
+    first, second, _ = server.sent()
+    assert "$ref" not in first
+    assert "the arguments are not valid: at `start_line`" in second
+
+
 def test_items_are_assessed_side_by_side(project, server):
     project.plan("- [ ] T1 One\n- [ ] T2 Two\n- [ ] T3 Three\n")
     meeting = threading.Barrier(3, timeout=60)

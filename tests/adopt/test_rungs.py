@@ -21,9 +21,15 @@ def test_no_evidence_of_any_kind_breaks_the_order_of_the_rungs():
     ):
         evidence = Evidence(
             ticked=ticked,
-            issues=[Mention(number, "T1", state) for number, state in enumerate(issues)],
-            checks=[Check("c", status, "") for status in checks],
-            assessment=Assessment(answer, "", [Citation("a", 1, 1, "q", refused=refused)], [], Spending()),
+            issues=[Mention(number=number, title="T1", state=state) for number, state in enumerate(issues)],
+            checks=[Check(command="c", status=status, reason="") for status in checks],
+            assessment=Assessment(
+                answer=answer,
+                reason="",
+                citations=[Citation(path="a", start_line=1, end_line=1, quote="q", refused=refused)],
+                steps=[],
+                spending=Spending(),
+            ),
         )
         claimed, cited = ticked or "completed" in issues, answer == "done" and not refused
         if len(issues) > 1 or (claimed and "failed" in checks):

@@ -256,6 +256,21 @@ def test_an_adopt_store_opens_and_takes_another_decision(repository, tmp_path):
     assert lines(log)[:-1] == lines(FIRST / "adopt/store/decisions.jsonl")
 
 
+def test_an_assessment_is_reused_and_a_decision_still_holds(repository, tmp_path):
+    adopt = ("adopt", "PLAN.md")
+    options = {"cwd": repository, "env": {"XDG_STATE_HOME": str(tmp_path / "state"), "OPENAI_API_KEY": ""}}
+    log = Path(riido_json(*adopt, "--agreement", expect=0, **options)["log"])
+    shutil.copytree(FIRST / "adopt/store", log.parent, dirs_exist_ok=True)
+    # The address is part of each key. Nothing is sent to it, whatever happens: one token buys no call.
+    assessor = ("--assessor", "openai:scripted-control", "--assessor-url", "http://127.0.0.1:33751/v1")
+    proposal = riido_json(*adopt, *assessor, "--project-tokens", 1, expect=0, **options)
+
+    _, *assessed = json.loads((FIRST / "adopt/shown.json").read_bytes())["items"]
+    for item, released in zip(proposal["items"][1:], assessed, strict=True):
+        assert item["evidence"]["assessment"] == released["evidence"]["assessment"] | {"reused": True}
+    assert [item["decision"] for item in proposal["items"]] == ["keep", "drop", None, None, None]
+
+
 def test_adopt_reads_attempts_from_a_ledger_and_a_batch(repository, tmp_path):
     ledger = shutil.copytree(FIRST / "adopt/ledger", tmp_path / "ledger")
     results = shutil.copy(FIRST / "adopt/results.jsonl", tmp_path)

@@ -5,20 +5,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from riido.adopt import limits
 from riido.adopt.assessor.reader import normal
 from riido.adopt.proposal import Citation, Proposal
 from riido.adopt.snapshot import Snapshot, around, split_lines
 from riido.core import git
-from riido.core.records.structs import Record
+from riido.core.records import Record
+from riido.models.arguments import Arguments
 
 _PROSE = (".md", ".markdown", ".txt", ".rst")
 _LEAST_LETTERS = 4
 
 
-class Claim(msgspec.Struct):
+class Claim(Arguments):
     """Lines that a search or a read showed you, and text copied exactly from them, without line numbers."""
 
     path: str
@@ -83,15 +82,15 @@ def check(
     claim: Claim, snapshot: Snapshot, shown: Mapping[tuple[str, int], Sequence[str]], plan: PlanText
 ) -> Citation:
     path = normal(claim.path)
-    citation = Citation(path, claim.start_line, claim.end_line, claim.quote)
+    citation = Citation(path=path, start_line=claim.start_line, end_line=claim.end_line, quote=claim.quote)
     if path not in snapshot.texts:
-        return msgspec.structs.replace(citation, refused="the commit has no such text file")
+        return citation.model_copy(update={"refused": "the commit has no such text file"})
     lines = split_lines(snapshot.texts[path])
     fault = _fault(citation, lines, plan)
     if fault is None and not _was_shown(citation, shown):
         fault = "no search or read showed the assessor all of those lines"
     cited = [] if fault else _cited_lines(citation, lines)
-    return msgspec.structs.replace(citation, blob=snapshot.files[path].oid, refused=fault, lines=cited)
+    return citation.model_copy(update={"blob": snapshot.files[path].oid, "refused": fault, "lines": cited})
 
 
 def recheck(repository: Path, proposal: Proposal) -> list[Recheck]:
@@ -117,5 +116,5 @@ def recheck(repository: Path, proposal: Proposal) -> list[Recheck]:
             if fault is None and citation.lines != _cited_lines(citation, lines):
                 fault = "the recorded lines differ from the blob's"
         unchanged = entry is not None and now.files.get(citation.path) == entry
-        results.append(Recheck(item, citation.place, fault, unchanged))
+        results.append(Recheck(item=item, place=citation.place, fault=fault, unchanged_at_head=unchanged))
     return results

@@ -6,27 +6,28 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Annotated
 
-import msgspec
+from pydantic import Field
 
 from riido.adopt import limits
 from riido.adopt.snapshot import Match, Snapshot, around, split_lines
+from riido.models.arguments import Arguments
 from riido.models.roles import Environment, Tool
 
 _MATCHES_A_FILE, _MATCHES, _LINES_A_READ, _NAMES = 5, 40, 200, 100
 
 
-class Listing(msgspec.Struct):
+class Listing(Arguments):
     path: str = ""
-    skip: Annotated[int, msgspec.Meta(ge=0)] = 0
+    skip: Annotated[int, Field(ge=0)] = 0
 
 
-class Search(msgspec.Struct):
-    text: Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+class Search(Arguments):
+    text: Annotated[str, Field(min_length=1, max_length=200)]
     path: str = ""
     ignore_case: bool = False
 
 
-class Read(msgspec.Struct):
+class Read(Arguments):
     path: str
     start_line: int = 1
     end_line: int | None = None

@@ -9,15 +9,13 @@ from queue import Empty, SimpleQueue
 from threading import Event
 from typing import NamedTuple
 
-import msgspec
-
 from riido import sandbox
 from riido.adopt import limits
 from riido.adopt.checks import copies, vacuity
 from riido.adopt.checks.host_tools import Userland
 from riido.adopt.proposal import Check
 from riido.adopt.snapshot import Snapshot
-from riido.core import cache, files
+from riido.core import cache, files, records
 from riido.core.errors import Unavailable
 from riido.core.progress import Advance
 from riido.core.text import excerpt
@@ -46,8 +44,8 @@ def _argv(command: str) -> list[str] | None:
         script = "set -e\n" * ("\n" in command) + command
         return ["/bin/sh", "-c", 'exec "$(command -v bash || echo /bin/sh)" -c -- "$1" verify', "sh", script]
     try:
-        words = msgspec.json.decode(command, type=list[str])
-    except msgspec.DecodeError:
+        words = records.parse(command, list[str])
+    except records.Invalid:
         return None
     return ["/bin/sh", "-c", 'exec "$@"', "verify", *words] if words and "\0" not in "".join(words) else None
 
@@ -56,37 +54,63 @@ def judge(command: str, outcome: sandbox.Outcome) -> Check:
     said = (outcome.stdout + b"\n" + outcome.stderr).decode(errors="replace")
     code, output = outcome.exit_code, excerpt(said)
     if code is None:
-        return Check(command, "could_not_run", f"it was stopped ({outcome.ending})", None, output)
+        return Check(
+            command=command,
+            status="could_not_run",
+            reason=f"it was stopped ({outcome.ending})",
+            exit_code=None,
+            output=output,
+        )
     if code in (_NOT_EXECUTABLE, _NOT_FOUND):
         last = excerpt(said.strip().rpartition("\n")[2], 200) or "a program is missing or not executable"
-        return Check(command, "could_not_run", f"{last} (exit {code})", code, output)
+        return Check(
+            command=command,
+            status="could_not_run",
+            reason=f"{last} (exit {code})",
+            exit_code=code,
+            output=output,
+        )
     idle = vacuity.no_test_ran(said)
     if code == 0:
-        return Check(command, "vacuous" if idle else "passed", idle or "exit 0", code, output)
+        return Check(
+            command=command,
+            status="vacuous" if idle else "passed",
+            reason=idle or "exit 0",
+            exit_code=code,
+            output=output,
+        )
     hint = next((hint for pattern, hint in _HINTS.items() if re.search(pattern, said)), idle)
-    return Check(command, "failed", f"exit {code}" + f"; {hint}" * bool(hint), code, output)
+    return Check(
+        command=command,
+        status="failed",
+        reason=f"exit {code}" + f"; {hint}" * bool(hint),
+        exit_code=code,
+        output=output,
+    )
 
 
 def _run(command: str, job: sandbox.Job, copy: copies.Copy) -> Check:
     if len(command.encode()) > _LONGEST_ARGUMENT:
-        return Check(command, "could_not_run", f"it is longer than {_LONGEST_ARGUMENT:,} bytes")
+        return Check(
+            command=command, status="could_not_run", reason=f"it is longer than {_LONGEST_ARGUMENT:,} bytes"
+        )
     if (argv := _argv(command)) is None:
-        return Check(command, "could_not_run", "it is not a valid JSON array of strings")
+        return Check(
+            command=command, status="could_not_run", reason="it is not a valid JSON array of strings"
+        )
     try:
         return judge(command, sandbox.run(job._replace(argv=argv, mounts=[*copy.mounts(), *job.mounts])))
     except Unavailable as error:
-        return Check(command, "could_not_run", f"{error}. {error.remedy}".strip())
+        return Check(command=command, status="could_not_run", reason=f"{error}. {error.remedy}".strip())
 
 
 def _against_base(check: Check, before: Check, base: str) -> Check:
     if before.status == "passed":
-        return msgspec.structs.replace(
-            check, status="vacuous", reason=f"it passes at the base {base[:12]} too"
+        return check.model_copy(
+            update={"status": "vacuous", "reason": f"it passes at the base {base[:12]} too"}
         )
     there = before.status.replace("_", " ")
-    return msgspec.structs.replace(
-        check, reason=f"exit 0; at the base {base[:12]}: {there} ({before.reason})"
-    )
+    return check.model_copy(update={"reason": f"exit 0; at the base {base[:12]}: {there} ({before.reason})"})
 
 
 def _job(snapshot: Snapshot, settings: Settings, folder: Path) -> sandbox.Job:

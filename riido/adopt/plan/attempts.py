@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
-
 from riido.adopt import limits
 from riido.adopt.proposal import Attempt
 from riido.core import files, records
 from riido.core.errors import Refusal
+from riido.core.records import ForeignRecord
 from riido.core.text import printable
 
 _SUCCESSES = ("accepted", "done", "passed", "resolved", "succeeded", "success", "ok")
 
 
-class Row(msgspec.Struct):
+class Row(ForeignRecord):
     """One of `id`, `item` and `instance_id` names the item. Other keys are let through."""
 
     status: str = "failed"
@@ -37,4 +36,4 @@ def failures(path: Path) -> Iterator[tuple[str, Attempt]]:
         if not name:
             raise Refusal("invalid_file", f"{place} names no item", "Give it `id`, `item` or `instance_id`.")
         if row.status.strip().lower() not in _SUCCESSES:
-            yield name.strip(), Attempt(printable(place), row.status, row.reason or "")
+            yield name.strip(), Attempt(source=printable(place), status=row.status, reason=row.reason or "")

@@ -5,7 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import msgspec
+from pydantic import field_validator
+from pydantic.alias_generators import to_camel
 
 from riido.adopt import limits
 from riido.adopt.plan.markdown import ID
@@ -13,6 +14,7 @@ from riido.adopt.proposal import Mention
 from riido.core import files, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
+from riido.core.records import ForeignRecord
 
 COMMAND = "gh issue list --state all --limit 1000 --json number,title,body,state,stateReason"
 _ANY_ID = re.compile(rf"(?<![\w-])(?i:{ID})(?!_)")
@@ -22,7 +24,7 @@ _DELIVERS = re.compile(
 )
 
 
-class Issue(msgspec.Struct, rename="camel"):
+class Issue(ForeignRecord, alias_generator=to_camel):
     """GitHub's format, so other keys are let through."""
 
     title: str
@@ -31,9 +33,12 @@ class Issue(msgspec.Struct, rename="camel"):
     body: str | None = None
     state_reason: str | None = None
 
-    def __post_init__(self) -> None:
-        if self.state.lower() not in ("open", "closed", "merged"):
-            raise ValueError(f"the state {self.state!r} is neither OPEN nor CLOSED")
+    @field_validator("state")
+    @classmethod
+    def _require_known_state(cls, state: str) -> str:
+        if state.lower() not in ("open", "closed", "merged"):
+            raise ValueError(f"the state {state!r} is neither OPEN nor CLOSED")
+        return state
 
 
 class Export(NamedTuple):
@@ -67,5 +72,12 @@ def mentions(issues: list[Issue], ids: list[str]) -> dict[str, list[Mention]]:
         in_body = {name.upper() for name in _ANY_ID.findall(body) if name in spellings}
         delivered = titled | {"".join(names).upper() for names in _DELIVERS.findall(body)}
         for name in titled | in_body:
-            found[name].append(Mention(issue.number, issue.title, _state(issue), name not in delivered))
+            found[name].append(
+                Mention(
+                    number=issue.number,
+                    title=issue.title,
+                    state=_state(issue),
+                    in_passing=name not in delivered,
+                )
+            )
     return found

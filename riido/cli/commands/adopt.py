@@ -82,7 +82,7 @@ def _failed_attempts(path: Path) -> Iterator[tuple[str, Attempt]]:
     for receipt in read_receipts(path):
         if receipt.outcome != "accepted":
             source = output.printable(f"{path}, slot {receipt.slot}")
-            yield receipt.task, Attempt(source, receipt.outcome, receipt.verdict.reason)
+            yield receipt.task, Attempt(source=source, status=receipt.outcome, reason=receipt.verdict.reason)
 
 
 def _assessor(args: argparse.Namespace) -> Assessor | None:
