@@ -4,8 +4,6 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from riido.core import files, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
@@ -42,13 +40,14 @@ def _load_tasks(experiment: Experiment, home: Path) -> dict[str, Task]:
 def _slots(experiment: Experiment, loaded: Mapping[str, Task], file: Path) -> list[Slot]:
     if experiment.slots:
         limits.SLOTS.check(len(experiment.slots), file)
-        return [Slot(loaded[slot.task].id, slot.profile) for slot in experiment.slots]
+        return [Slot(task=loaded[slot.task].id, profile=slot.profile) for slot in experiment.slots]
     ids, repeats = [loaded[name].id for name in experiment.tasks], experiment.repeats or 1
     if len(set(ids)) < len(ids):
         raise Refusal("duplicate_task", f"{file} lists a task twice", "List it once, and set `repeats`.")
     limits.SLOTS.check(len(ids) * len(experiment.profiles) * repeats, file)
     return [
-        Slot(*pair) for pair in order.balanced(ids, [*experiment.profiles], repeats, experiment.seed or 0)
+        Slot(task=task, profile=profile)
+        for task, profile in order.balanced(ids, [*experiment.profiles], repeats, experiment.seed or 0)
     ]
 
 
@@ -61,7 +60,9 @@ def _agent(profile: Profile, home: Path, contents: dict[str, bytes]) -> Agent:
             )
         contents[f"files/{name}"] = files.read_bytes(home / name, limits.PROFILE_FILE)
     program = command.carried_program(profile)
-    return Agent(profile, sha256(contents[f"files/{program}"]) if program else programs.pin(profile))
+    return Agent(
+        profile=profile, program=sha256(contents[f"files/{program}"]) if program else programs.pin(profile)
+    )
 
 
 def _child(task: Task, profiles: list[str], agents: Mapping[str, Agent], out: Path) -> ChildPlan:
@@ -83,6 +84,11 @@ def _child(task: Task, profiles: list[str], agents: Mapping[str, Agent], out: Pa
     )
 
 
+def _unpinned(profile: Profile) -> Profile:
+    """A continuation's program may be another build, since a broken one is a reason to stop."""
+    return profile.model_copy(update={"program_sha256": None})
+
+
 def _rest_of(stopped: Plan, status: results.Status, experiment: Experiment, slots: list[Slot]) -> list[Slot]:
     if not status.stopped:
         remedy = "Resume it with `riido experiment run`, or end it with `riido experiment stop`."
@@ -91,11 +97,8 @@ def _rest_of(stopped: Plan, status: results.Status, experiment: Experiment, slot
         raise Refusal(
             "budget_spent", "the stopped experiment has no unreserved slot", "Report on it as it is."
         )
-    # The program may be another build, since a broken one is a reason to stop.
-    then = {
-        name: replace(agent.profile, program_sha256=None) for name, agent in stopped.manifest.agents.items()
-    }
-    now = {name: replace(experiment.profiles.get(name, then[name]), program_sha256=None) for name in then}
+    then = {name: _unpinned(agent.profile) for name, agent in stopped.manifest.agents.items()}
+    now = {name: _unpinned(experiment.profiles.get(name, then[name])) for name in then}
     if slots[-len(rest) :] != rest or then != now or experiment.domain != stopped.manifest.domain:
         message = "the experiment file has other slots, profiles or another domain than the stopped plan"
         raise Refusal("binding_mismatch", message, "Continue from the file that it was planned from.")
@@ -144,6 +147,8 @@ def plan(file: Path, out: Path, after: tuple[Path, Path] | None = None) -> Plan:
         continues=stopped.digest if stopped else None,
     )
     contents[MANIFEST_FILE] = records.canonical(manifest)
+    # Read back first, so that no plan is written that would not open.
+    planned = plans.parse(contents.__getitem__, out)
     with files.new_folder(out) as draft:
         files.write_tree(draft, contents)
-    return plans.parse(contents.__getitem__, out)
+    return planned

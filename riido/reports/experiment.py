@@ -93,7 +93,7 @@ def _pair(pair: Pair) -> list[str]:
 
 
 def _cost(each: Acceptance) -> list[str]:
-    tokens = [_number(getattr(each.usage, name, None)) for name in Usage.__struct_fields__]
+    tokens = [_number(getattr(each.usage, name, None)) for name in Usage.model_fields]
     seen = f"{each.attempts_with_usage:,} of {sum(each.outcomes.values()) - each.outcomes['not_run']:,}"
     seconds = map(_seconds, (each.median_agent_seconds, each.median_verification_seconds))
     return [label(each.profile, each.control), seen, *tokens, *seconds]

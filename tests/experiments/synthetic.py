@@ -10,7 +10,7 @@ from riido.experiments.plan.experiment import Profile, Statements
 from riido.experiments.plan.requests import Request
 
 GATES = rules.Gated(
-    Gates(
+    gates=Gates(
         frozen_commit="0" * 40,
         riido_version="0",
         riido_origin="wheel",
@@ -20,9 +20,11 @@ GATES = rules.Gated(
     )
 )
 VERDICTS = {
-    "+": Judgement("accepted", "tests_passed", None, 3),
-    "-": Judgement("rejected", "tests_failed", None, None),
-    "?": Judgement("verifier_unknown", "unsupported_shape", "candidate", None),
+    "+": Judgement(status="accepted", reason="tests_passed", cause=None, terminal_passes=3),
+    "-": Judgement(status="rejected", reason="tests_failed", cause=None, terminal_passes=None),
+    "?": Judgement(
+        status="verifier_unknown", reason="unsupported_shape", cause="candidate", terminal_passes=None
+    ),
 }
 PATCH = b"a patch\n"
 
@@ -30,7 +32,9 @@ PATCH = b"a patch\n"
 def make_plan(tasks, profiles="ab", *, repeats=1, partition="development", control=False, **statements):
     digest = sha256(b"")
     agents = {
-        name: plans.Agent(Profile(command=["true"], model=f"model-{name}", control=control), digest)
+        name: plans.Agent(
+            profile=Profile(command=["true"], model=f"model-{name}", control=control), program=digest
+        )
         for name in profiles
     }
     names, contents = [f"task-{number}" for number in range(tasks)], {}
@@ -55,7 +59,12 @@ def make_plan(tasks, profiles="ab", *, repeats=1, partition="development", contr
         router=None,
         statements=Statements(**statements),
         contents={name: sha256(data) for name, data in contents.items()},
-        slots=[plans.Slot(name, profile) for _ in range(repeats) for name in names for profile in profiles],
+        slots=[
+            plans.Slot(task=name, profile=profile)
+            for _ in range(repeats)
+            for name in names
+            for profile in profiles
+        ],
     )
     return plans.parse({**contents, plans.MANIFEST_FILE: records.canonical(manifest)}.__getitem__, "plan")
 
@@ -94,8 +103,8 @@ def spend(ledger, plan, sign="+", launch=lambda slot: None):
     """Take the next slot through the same entries as an attempt."""
     slot = ledger.state.reservations + 1
     ledger.state.check_reservation(slot)
-    ledger.append(rules.Reserved(slot, ledger.state.bindings[slot - 1]))
-    ledger.append(rules.Started(slot))
+    ledger.append(rules.Reserved(slot=slot, binding=ledger.state.bindings[slot - 1]))
+    ledger.append(rules.Started(slot=slot))
     launch(slot)
     ledger.finish(make_receipt(plan, slot, sign), {CANDIDATE: PATCH})
     return slot

@@ -11,7 +11,6 @@ import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
-from msgspec.structs import replace
 
 from riido.core.errors import Refusal
 from riido.experiments.ledger import rules
@@ -74,12 +73,14 @@ class LedgerMachine(RuleBasedStateMachine):
     @precondition(lambda self: self.ledger)
     @rule(
         offset=st.sampled_from([1, 1, 1, 0, 2]),
-        wrong=st.sampled_from([None] * 12 + [*Binding.__struct_fields__]),
+        wrong=st.sampled_from([None] * 12 + [*Binding.model_fields]),
     )
     def reserve(self, offset, wrong):
         slot = self.reserved + offset
         binding = PLAN.bindings()[min(slot, CAP) - 1]
-        entry = rules.Reserved(slot, replace(binding, **{wrong: "other"}) if wrong else binding)
+        entry = rules.Reserved(
+            slot=slot, binding=binding.model_copy(update={wrong: "other"}) if wrong else binding
+        )
         is_due = offset == 1 and slot <= CAP and not wrong and self.reserved == self.finished
         assert (code_of(lambda: self.ledger.append(entry)) is None) == is_due
         self.reserved += is_due
@@ -88,7 +89,9 @@ class LedgerMachine(RuleBasedStateMachine):
     @rule(offset=st.sampled_from([0, 0, -1, 1]))
     def start(self, offset):
         is_due = not offset and self.started < self.reserved
-        assert (code_of(lambda: self.ledger.append(rules.Started(self.reserved + offset))) is None) == is_due
+        assert (
+            code_of(lambda: self.ledger.append(rules.Started(slot=self.reserved + offset))) is None
+        ) == is_due
         self.started += is_due
 
     @precondition(lambda self: self.ledger and self.reserved)
@@ -135,8 +138,8 @@ TestLedgerMachine.settings = settings(max_examples=30, stateful_step_count=25)
 def test_each_bad_reservation_has_its_own_refusal(tmp_path, slot, change, code):
     run(tmp_path, 1)
     with ledger_in(tmp_path).controlled() as ledger:
-        binding = replace(PLAN.bindings()[min(slot, CAP) - 1], **change)
-        assert code_of(lambda: ledger.append(rules.Reserved(slot, binding))) == code
+        binding = PLAN.bindings()[min(slot, CAP) - 1].model_copy(update=change)
+        assert code_of(lambda: ledger.append(rules.Reserved(slot=slot, binding=binding))) == code
     assert ledger_in(tmp_path).read().state.reservations == 1
 
 
@@ -251,6 +254,24 @@ def test_each_deleted_or_edited_entry_is_detected(tmp_path):
         assert code_of(ledger_in(tmp_path).read) == "ledger_damaged"
     path.write_bytes(whole)
     assert code_of(ledger_in(tmp_path).read) is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b'"slot":1,', b'"slot": 1,'),
+        (b'"agent_seconds":11.0', b'"agent_seconds":11'),
+        (b'"started"}', rb'"\u0073tarted"}'),
+        (b'{"slot":1,"type":"started"}', b'{"type":"started","slot":1}'),
+        (b'"started"}}', b'"started"},"entry":{"slot":1,"type":"started"}}'),
+        (b'"cache_write_tokens":null,', b""),
+    ],
+)
+def test_an_edit_that_keeps_an_entrys_meaning_is_detected(tmp_path, old, new):
+    run(tmp_path, 1)
+    path = tmp_path / "ledger" / JOURNAL
+    path.write_bytes(path.read_bytes().replace(old, new, 1))
+    assert code_of(ledger_in(tmp_path).read) == "ledger_damaged"
 
 
 @pytest.mark.parametrize("name", [JOURNAL, HEAD, f"attempts/1/{CANDIDATE}"])

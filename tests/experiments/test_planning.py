@@ -7,6 +7,7 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
@@ -52,7 +53,11 @@ def test_the_file_in_the_docs_plans_the_same_however_it_was_saved(tmp_path):
             {},
             "token",
         ),
-        ({"a": shell("true", efort="low")}, {}, "unknown field `efort`"),
+        (
+            {"a": shell("true", efort="low")},
+            {},
+            "`profiles.a.efort` is not a known key; did you mean `effort`?",
+        ),
         ({"a": shell("true", files=["../key"])}, {}, "not below"),
         ({"a": {"command": ["no-such-agent"]}}, {}, "no_such_program"),
     ],
@@ -61,6 +66,13 @@ def test_a_bad_file_is_refused_by_name_and_writes_nothing(lab, profiles, setting
     with pytest.raises(Refusal, match=re.escape(words)):
         planning.plan(lab.write(profiles, **settings), lab.folder / "plan")
     assert not (lab.folder / "plan").exists()
+
+
+def test_a_date_in_a_scripts_arguments_is_planned_as_text(lab):
+    script = [{"tool": "Read", "arguments": {"since": datetime(2027, 1, 2, tzinfo=UTC)}}]
+    file = lab.write({"a": {"adapter": "claude", "model": "m", "script": script}})
+    [reply] = planning.plan(file, lab.folder / "plan").manifest.agents["a"].profile.script
+    assert reply.arguments == {"since": "2027-01-02T00:00:00Z"}
 
 
 def test_each_edited_file_of_a_plan_is_refused_or_is_another_manifest(lab):
@@ -122,7 +134,9 @@ def test_an_installed_wheel_is_held_to_its_record(committed_riido, tmp_path):
 def runner_of(carried=None, **settings):
     profile = Profile(**{"command": ["true"]} | settings)
     hidden = view.Hidden(frozenset([support.ROOT / "recipes"]), support.ROOT)
-    return Runner(plans.Agent(profile, "" if carried else programs.pin(profile)), carried or {}, hidden)
+    return Runner(
+        plans.Agent(profile=profile, program="" if carried else programs.pin(profile)), carried or {}, hidden
+    )
 
 
 def test_the_gates_on_a_task_can_fail(locked_task):

@@ -7,9 +7,8 @@ import sys
 
 import pytest
 import tomli_w
-from msgspec import convert, to_builtins
 
-from riido.core import cache, files
+from riido.core import cache, files, records
 from riido.experiments import planning
 from riido.experiments.agents import probe, programs, scripted
 from riido.experiments.agents import workspace as workspaces
@@ -37,8 +36,10 @@ def pinned_programs(monkeypatch):
 
 
 def runner_of(adapter, script, **settings):
-    profile = convert({"adapter": adapter, "model": "asked", "script": script, **settings}, Profile)
-    return Runner(plans.Agent(profile, programs.pin(profile)), {}, Hidden(frozenset(), support.ROOT))
+    profile = Profile(adapter=adapter, model="asked", script=script, **settings)
+    return Runner(
+        plans.Agent(profile=profile, program=programs.pin(profile)), {}, Hidden(frozenset(), support.ROOT)
+    )
 
 
 def ending_of(task, runner):
@@ -135,7 +136,7 @@ def test_a_broken_inner_sandbox_is_found_by_the_probe_and_recorded(
     monkeypatch.setattr(Runner, "_job", lambda *args: make_job(*args)._replace(nested=False))
     assert "could not run a command" in probe.fault(runner, locked_task)
     experiment = {"schema": "riido.experiment/1", "id": "broken", "tasks": [str(locked_task.folder)]}
-    experiment["profiles"] = {"only": to_builtins(runner.profile)}
+    experiment["profiles"] = {"only": records.plain(runner.profile)}
     (tmp_path / "broken.toml").write_text(tomli_w.dumps(experiment))
     plan = planning.plan(tmp_path / "broken.toml", tmp_path / "plan")
     with Ledger(tmp_path / "ledger", plan, tmp_path / "claim").controlled() as ledger:

@@ -9,6 +9,7 @@ from scipy import stats
 from riido.experiments.analysis import statistics
 from riido.experiments.analysis.summary import summarise
 from riido.experiments.ledger import results
+from riido.experiments.ledger.receipts import Usage
 from riido.experiments.plan import order
 from riido.reports import experiment, experiment_page
 from tests.browser import opened
@@ -102,6 +103,11 @@ def test_unknowns_are_bounds_and_a_service_error_is_no_failure():
     assert (first.bounds, first.outcomes["rejected"], first.unknown_by_candidate) == ((0.5, 1), 0, 1)
     assert (first.usage, first.attempts_with_usage) == (None, 3)
     assert (second.bounds, second.usage.input_tokens, second.usage.cache_write_tokens) == ((0, 0), 400, None)
+
+
+def test_a_total_may_pass_the_limit_on_one_attempts_usage():
+    first, _ = summary_of("++++", usage=Usage(input_tokens=10**15, output_tokens=1)).profiles
+    assert (first.usage.input_tokens, first.usage.cached_input_tokens) == (10**15 + 100, None)
 
 
 def test_a_claim_needs_2400_protected_final_requests():

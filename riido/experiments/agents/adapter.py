@@ -1,18 +1,15 @@
 """What an adapter gives and takes. Each is a module of this package that fits `Adapter`."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
-import msgspec
-
+from riido.core import records
 from riido.experiments.agents import scripted
 from riido.experiments.ledger.receipts import ProcessStatus, Usage
 from riido.experiments.plan.experiment import Profile
 from riido.sandbox import Mount, Outcome
 
-T = TypeVar("T")
 # Places inside the sandbox. All but the workspace and the build cache are in memory or read-only.
 WORKSPACE, HOME, SETTINGS, PROGRAM, FILES, TOOLS = (
     "/workspace",
@@ -52,18 +49,13 @@ def service_url(profile: Profile, version: str = "") -> str | None:
     return f"http://127.0.0.1:{scripted.PORT}{version}" if profile.script else profile.base_url
 
 
-def events(output: bytes, kind: type[T]) -> Iterator[T]:
-    """The lines that are JSON of that kind. Programs print others too, and a kill cuts the last."""
-    decoder = msgspec.json.Decoder(kind)
-    for line in output.split(b"\n"):
-        with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-            yield decoder.decode(line)
-
-
 def usage(read: int, cached: int | None, written: int | None, output: int) -> Usage | None:
     """Both programs print zeros where the service counted nothing, and no real reply is free."""
-    counts = {"cached_input_tokens": cached, "cache_write_tokens": written}
-    with suppress(msgspec.ValidationError):
-        if read and output:
-            return msgspec.convert({"input_tokens": read, "output_tokens": output, **counts}, Usage)
-    return None
+    if not read or not output:
+        return None
+    try:
+        return Usage(
+            input_tokens=read, cached_input_tokens=cached, cache_write_tokens=written, output_tokens=output
+        )
+    except records.Invalid:
+        return None

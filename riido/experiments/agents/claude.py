@@ -5,11 +5,14 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-import msgspec
+from pydantic import Field
+from pydantic.alias_generators import to_camel
 
 from riido.core import files
+from riido.core.records import ForeignRecord
 from riido.experiments.agents import adapter
 from riido.experiments.agents.adapter import PROGRAM, SETTINGS, WORKSPACE, Launch, Reading
+from riido.experiments.events import read_events
 from riido.experiments.ledger.receipts import ProcessStatus, Usage
 from riido.experiments.plan.experiment import Profile
 from riido.sandbox import Mount, Outcome, bubblewrap
@@ -26,25 +29,29 @@ _OPTIONS = (
 )
 
 
-class _ReplyTokens(msgspec.Struct):
+class _ReplyTokens(ForeignRecord):
     input_tokens: int | None = None
     cache_read_input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
 
 
-class _Message(msgspec.Struct):
+class _Message(ForeignRecord):
     model: str = ""
     usage: _ReplyTokens | None = None
 
+    @property
+    def was_counted(self) -> bool:
+        return self.usage is not None and any(self.usage.model_dump().values())
 
-class _Tokens(msgspec.Struct, rename="camel"):
+
+class _Tokens(ForeignRecord, alias_generator=to_camel):
     input_tokens: int
     cache_read_input_tokens: int
     cache_creation_input_tokens: int
     output_tokens: int
 
 
-class _Event(msgspec.Struct):
+class _Event(ForeignRecord):
     type: str
     subtype: str = ""
     message: _Message | None = None
@@ -53,7 +60,7 @@ class _Event(msgspec.Struct):
     is_error: bool = False
     api_error_status: int | None = None
     terminal_reason: str | None = None
-    models: dict[str, _Tokens] = msgspec.field(default_factory=dict, name="modelUsage")
+    models: dict[str, _Tokens] = Field(default_factory=dict, alias="modelUsage")
 
 
 def _confinement(profile: Profile) -> bytes:
@@ -84,12 +91,13 @@ def launch(profile: Profile, program: Path, env: Mapping[str, str], folder: Path
 
 
 def _usage(result: _Event, replies: list[_Message]) -> Usage | None:
-    counted = (reply.usage and any(msgspec.structs.astuple(reply.usage)) for reply in replies)
-    if not (result.models and all(counted)):
+    if not result.models or not all(reply.was_counted for reply in replies):
         return None
-    fresh, cached, written, output = map(
-        sum, zip(*map(msgspec.structs.astuple, result.models.values()), strict=True)
-    )
+    totals = result.models.values()
+    fresh = sum(tokens.input_tokens for tokens in totals)
+    cached = sum(tokens.cache_read_input_tokens for tokens in totals)
+    written = sum(tokens.cache_creation_input_tokens for tokens in totals)
+    output = sum(tokens.output_tokens for tokens in totals)
     # Claude Code counts cached input apart from the rest.
     return adapter.usage(fresh + cached + written, cached, written, output)
 
@@ -105,7 +113,7 @@ def _failure(last: _Event, before: _Event) -> ProcessStatus:
 
 
 def read(outcome: Outcome, folder: Path) -> Reading:
-    seen = [_Event(""), _Event(""), *adapter.events(outcome.stdout, _Event)]
+    seen = [_Event(type=""), _Event(type=""), *read_events(outcome.stdout, _Event)]
     messages = (event.message for event in seen if event.type == "assistant" and event.message)
     replies = [message for message in messages if message.model != "<synthetic>"]
     served = ", ".join(sorted({reply.model for reply in replies})) or None

@@ -4,14 +4,15 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-import msgspec
 import tomli_w
 
 from riido.core import files
+from riido.core.records import ForeignRecord
 from riido.experiments import limits
 from riido.experiments.agents import adapter
 from riido.experiments.agents.adapter import HOME, PROGRAM, SETTINGS, WORKSPACE, Launch, Reading
-from riido.experiments.ledger.receipts import ProcessStatus
+from riido.experiments.events import last_event, read_events
+from riido.experiments.ledger.receipts import ProcessStatus, Usage
 from riido.experiments.plan.experiment import Profile
 from riido.golang.command import GOCACHE
 from riido.sandbox import Mount, Outcome
@@ -25,35 +26,35 @@ KEYS, HOME_VARIABLE, USUAL_HOME, LOGIN = (
 _REFUSED = re.compile(r"(?i)\b40[13]\b|unauthori[sz]ed|refresh token|(sign|log) in again")
 
 
-class _Tokens(msgspec.Struct):
+class _Tokens(ForeignRecord):
     input_tokens: int = 0
     cached_input_tokens: int | None = None
     cache_write_input_tokens: int | None = None
     output_tokens: int = 0
 
 
-class _Error(msgspec.Struct):
+class _Error(ForeignRecord):
     message: str = ""
 
 
-class _Event(msgspec.Struct):
+class _Event(ForeignRecord):
     type: str
     message: str = ""
     error: _Error | None = None
     usage: _Tokens | None = None
 
 
-class _Info(msgspec.Struct):
+class _Info(ForeignRecord):
     total_token_usage: _Tokens
 
 
-class _Payload(msgspec.Struct):
+class _Payload(ForeignRecord):
     type: str = ""
     role: str = ""
     info: _Info | None = None
 
 
-class _SessionLine(msgspec.Struct):
+class _SessionLine(ForeignRecord):
     type: str
     payload: _Payload
 
@@ -101,7 +102,7 @@ def _every_reply_was_counted(folder: Path) -> bool:
     if len(logs) != 1 or logs[0].stat().st_size > limits.TRACE.most:
         return False
     total, replied = 0, False
-    for line in adapter.events(logs[0].read_bytes(), _SessionLine):
+    for line in read_events(logs[0].read_bytes(), _SessionLine):
         if line.type == "response_item":
             replied |= line.payload.role == "assistant" or line.payload.type.endswith("_call")
         elif line.payload.type == "token_count":
@@ -112,6 +113,14 @@ def _every_reply_was_counted(folder: Path) -> bool:
     return not replied
 
 
+def _usage(tokens: _Tokens | None, folder: Path) -> Usage | None:
+    if tokens is None or not _every_reply_was_counted(folder):
+        return None
+    return adapter.usage(
+        tokens.input_tokens, tokens.cached_input_tokens, tokens.cache_write_input_tokens, tokens.output_tokens
+    )
+
+
 def _failure(message: str) -> ProcessStatus:
     if "context window" in message:
         return "failed"
@@ -119,10 +128,11 @@ def _failure(message: str) -> ProcessStatus:
 
 
 def read(outcome: Outcome, folder: Path) -> Reading:
-    *_, last = _Event(""), *adapter.events(outcome.stdout, _Event)
+    last = last_event(outcome.stdout, _Event)
+    if last is None:
+        return Reading()
     if last.type == "turn.completed":
-        tokens = last.usage if last.usage and _every_reply_was_counted(folder) else _Tokens()
-        return Reading("completed", adapter.usage(*msgspec.structs.astuple(tokens)))
+        return Reading("completed", _usage(last.usage, folder))
     # An `error` is a retry. It matters only if nothing came after it.
     if last.type in ("turn.failed", "error"):
         return Reading(_failure(last.error.message if last.error else last.message))

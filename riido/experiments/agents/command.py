@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 from riido.core import files
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.experiments import limits
-from riido.experiments.agents import adapter, view
+from riido.experiments.agents import view
 from riido.experiments.agents.adapter import FILES, PROGRAM, Launch, Reading
+from riido.experiments.events import last_event
 from riido.experiments.ledger.receipts import Usage
 from riido.experiments.plan.experiment import Profile
 from riido.sandbox import Mount, Outcome
@@ -47,7 +48,9 @@ def launch(profile: Profile, program: Path, env: Mapping[str, str], folder: Path
 
 
 def read(outcome: Outcome, folder: Path) -> Reading:
-    *_, report = AgentReport("riido.agent-report/1"), *adapter.events(outcome.stdout, AgentReport)
+    report = last_event(outcome.stdout, AgentReport)
+    if report is None:
+        return Reading("completed")
     counted = report.usage if report.usage and report.usage.input_tokens else None
     # A command that ended well cannot blame the service, whatever passed through its output.
     error = None if outcome.succeeded else report.error

@@ -6,8 +6,6 @@ which would look like a model that changed nothing.
 
 import shlex
 
-from msgspec.structs import replace
-
 from riido.core.text import excerpt
 from riido.experiments.agents import scripted
 from riido.experiments.agents import workspace as workspaces
@@ -15,6 +13,7 @@ from riido.experiments.agents.adapter import HOME, SETTINGS
 from riido.experiments.agents.credentials import DUMMY
 from riido.experiments.agents.launching import Runner
 from riido.experiments.plan.experiment import Profile, Reply
+from riido.experiments.plan.plans import Agent
 from riido.golang.command import GOCACHE
 from riido.task.loading import DEFINITION_FILE, Task
 
@@ -49,8 +48,8 @@ def fault(runner: Runner, task: Task) -> str | None:
             outcome = runner.check(workspace, ["/bin/sh", "-c", script])
         else:
             offline = {"network": False, "login": False, "base_url": None, "timeout_seconds": _SECONDS}
-            trial = replace(profile, script=[Reply(run=script), Reply()], **offline)
-            runner = Runner(replace(runner.agent, profile=trial), {}, runner.hidden)
+            trial = profile.model_copy(update={"script": [Reply(run=script), Reply()], **offline})
+            runner = Runner(Agent(profile=trial, program=runner.agent.program), {}, runner.hidden)
             outcome = runner.run(workspace, runner.prepare(workspace, b"Probe the sandbox.")).outcome
         findings = workspace.tree / _FINDINGS
         lines = findings.read_text(errors="replace").splitlines() if findings.is_file() else []

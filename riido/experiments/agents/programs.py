@@ -8,8 +8,8 @@ from pathlib import Path
 from riido.core import records
 from riido.core.digests import sha256_file
 from riido.core.errors import Refusal, Unavailable
+from riido.core.records import Record
 from riido.core.records.circumstance import host_platform
-from riido.core.records.structs import Record
 from riido.experiments.agents import view
 from riido.experiments.plan.experiment import Profile
 from riido.experiments.plan.plans import Agent

@@ -10,9 +10,7 @@ from itertools import combinations
 from statistics import median
 from typing import Literal
 
-from msgspec.structs import replace
-
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.experiments.analysis import statistics
 from riido.experiments.counts import census, tally
 from riido.experiments.counts.tally import FINAL_REQUESTS_FOR_A_CLAIM, Coverage
@@ -26,7 +24,7 @@ from riido.experiments.plan.requests import identify
 Bounds = dict[int, tuple[Fraction, Fraction]]
 
 
-class Row(Record, kw_only=True):
+class Row(Record):
     # Counted across a stop and its continuation.
     slot: int
     task: str
@@ -40,7 +38,16 @@ class Row(Record, kw_only=True):
     receipt: Receipt | None
 
 
-class Acceptance(Record, kw_only=True):
+class TotalUsage(Record):
+    """The sum over attempts, which may pass the limit on one attempt's `Usage`."""
+
+    input_tokens: int
+    cached_input_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    output_tokens: int
+
+
+class Acceptance(Record):
     profile: str
     adapter: str
     control: bool
@@ -51,15 +58,16 @@ class Acceptance(Record, kw_only=True):
     outcomes: dict[str, int]
     unknown_by_candidate: int
     bounds: tuple[float, float]
-    interval: tuple[float, float]
+    # An end that was cut off is written as 0 or 1, not as 0.0 or 1.0.
+    interval: tuple[int | float, int | float]
     # Null unless every spent slot has its usage.
-    usage: Usage | None
+    usage: TotalUsage | None
     attempts_with_usage: int
     median_agent_seconds: float | None
     median_verification_seconds: float | None
 
 
-class Pair(Record, kw_only=True):
+class Pair(Record):
     first: str
     second: str
     control: bool
@@ -73,7 +81,7 @@ class Pair(Record, kw_only=True):
     winner: str | None = None
 
 
-class Part(Record, kw_only=True):
+class Part(Record):
     manifest: str
     riido: str
     programs: dict[str, str]
@@ -83,7 +91,7 @@ class Part(Record, kw_only=True):
     statements: Statements
 
 
-class Summary(Record, kw_only=True):
+class Summary(Record):
     schema: Literal["riido.experiment-report/1"] = "riido.experiment-report/1"
     id: str
     domain: str
@@ -143,12 +151,18 @@ def _bounds(rows: Sequence[Row]) -> Bounds:
     }
 
 
-def _total(usages: Sequence[Usage]) -> Usage:
-    def total(name: str) -> int | None:
-        values = [getattr(usage, name) for usage in usages]
-        return None if None in values else sum(values)
+def _sum_if_all_known(counts: Sequence[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return sum(known) if len(known) == len(counts) else None
 
-    return Usage(**{name: total(name) for name in Usage.__struct_fields__})  # type: ignore[arg-type]
+
+def _total(usages: Sequence[Usage]) -> TotalUsage:
+    return TotalUsage(
+        input_tokens=sum(usage.input_tokens for usage in usages),
+        cached_input_tokens=_sum_if_all_known([usage.cached_input_tokens for usage in usages]),
+        cache_write_tokens=_sum_if_all_known([usage.cache_write_tokens for usage in usages]),
+        output_tokens=sum(usage.output_tokens for usage in usages),
+    )
 
 
 def _acceptance(name: str, profile: Profile, rows: Sequence[Row], bounds: Bounds) -> Acceptance:
@@ -204,7 +218,9 @@ def _pairs(profiles: Sequence[Acceptance], bounds: dict[str, Bounds]) -> list[Pa
     judged = []
     for pair, value in zip(of_models, statistics.holm([pair.p_value for pair in of_models]), strict=True):
         leader = pair.first if pair.first_ahead > pair.second_ahead else pair.second
-        judged.append(replace(pair, p_value=value, winner=leader if value < statistics.LEVEL else None))
+        judged.append(
+            pair.model_copy(update={"p_value": value, "winner": leader if value < statistics.LEVEL else None})
+        )
     return judged + [pair for pair in pairs if pair.control]
 
 

@@ -7,16 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 from posixpath import join
 
-import msgspec
-
 from riido.core import files, git, records
 from riido.core.errors import Refusal
 from riido.core.git import freezing
 from riido.core.limits import RECORD
+from riido.core.records import ForeignRecord
 from riido.core.shipped import RECIPES
-from riido.experiments.agents.adapter import events
 from riido.experiments.counts import history, tally
 from riido.experiments.counts.tally import Attempted
+from riido.experiments.events import read_events
 from riido.experiments.ledger import claims, results
 from riido.experiments.plan import plans, requests
 from riido.experiments.plan.plans import MANIFEST_FILE, MANIFEST_SCHEMA, ChildPlan
@@ -28,7 +27,7 @@ from riido.task.loading import DEFINITION_FILE
 _MINING_JOURNAL = "outcomes.jsonl"
 
 
-class _Mined(msgspec.Struct):
+class _Mined(ForeignRecord):
     item: str
     reason: str
 
@@ -81,7 +80,7 @@ class Census:
             for run in runs:
                 self.attempts |= attempts_of(run)
         elif path.name.lower().endswith(_MINING_JOURNAL):
-            self.candidates |= {line.item for line in events(files.read_bytes(path, RECORD), _Mined)}
+            self.candidates |= {line.item for line in read_events(files.read_bytes(path, RECORD), _Mined)}
         else:
             past = records.read_toml(path, history.History)
             described = {task.id: task.request() for task in past.tasks}

@@ -1,10 +1,10 @@
 """A history file: requests and attempts that were recorded outside riido, for `riido counts`."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from msgspec import field
+from pydantic import Field, model_validator
 
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.experiments.plan.experiment import Domain
 from riido.experiments.plan.requests import Partition, Request, prompt_marks, repository_name
 from riido.task.definition import TaskId
@@ -12,7 +12,7 @@ from riido.task.definition import TaskId
 SUFFIX = "history.toml"
 
 
-class PastTask(Record, kw_only=True):
+class PastTask(Record):
     id: TaskId
     logical_task_id: TaskId | None = None
     previous_task_id: TaskId | None = None
@@ -23,9 +23,11 @@ class PastTask(Record, kw_only=True):
     group: str | None = None
     prompt: str = ""
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _require_consistent(self) -> Self:
         if self.partition == "final" and not prompt_marks(self.prompt):
             raise ValueError("a final task needs its `prompt`, by which it is told from development ones")
+        return self
 
     def request(self) -> Request:
         return Request(
@@ -41,21 +43,22 @@ class PastTask(Record, kw_only=True):
         )
 
 
-class PastRecord(Record, kw_only=True):
+class PastRecord(Record):
     # The same id in two files is one record.
     id: str
     task: TaskId
     control: bool = False
 
 
-class History(Record, kw_only=True):
+class History(Record):
     schema: Literal["riido.history/1"]
-    tasks: list[PastTask] = field(default_factory=list)
-    records: list[PastRecord] = field(default_factory=list)
+    tasks: list[PastTask] = Field(default_factory=list)
+    records: list[PastRecord] = Field(default_factory=list)
     # Sources that were listed as possible tasks. They are neither requests nor records.
-    source_candidates: list[str] = field(default_factory=list)
+    source_candidates: list[str] = Field(default_factory=list)
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _require_consistent(self) -> Self:
         known, seen = {task.id for task in self.tasks}, set()
         for record in self.records:
             if record.task not in known:
@@ -63,3 +66,4 @@ class History(Record, kw_only=True):
             if record.id in seen:
                 raise ValueError(f"two records have the id {record.id!r}")
             seen.add(record.id)
+        return self

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, get_args
 
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.experiments.plan.experiment import Domain
 from riido.experiments.plan.requests import Partition, Request, identify
 
@@ -16,7 +16,7 @@ class Attempted(NamedTuple):
     training_eligible: bool = False
 
 
-class Coverage(Record, kw_only=True):
+class Coverage(Record):
     requests: int
     versions: int
     records: int
@@ -35,7 +35,7 @@ class Problem(Record):
     message: str
 
 
-class Counts(Record, kw_only=True):
+class Counts(Record):
     schema: Literal["riido.counts/1"] = "riido.counts/1"
     # All that is defined, attempted or not.
     defined: Coverage
@@ -66,7 +66,9 @@ def problems(requests: Sequence[Request], known: Sequence[Request] = ()) -> dict
             message += f"but is one group with {twin} in {other.partition}"
             is_exposed = request.partition == "final"
             found[request] = Problem(
-                "final_not_protected" if is_exposed else "group_split", request.task, message
+                code="final_not_protected" if is_exposed else "group_split",
+                task=request.task,
+                message=message,
             )
     return found
 
@@ -120,7 +122,10 @@ def count(
         training_eligible_records=sum(attempt.training_eligible for attempt in attempts),
         partitions={name: partitions.count(name) for name in get_args(Partition)},
         final_requests={
-            domain: Finals(finals.count(domain), max(0, FINAL_REQUESTS_FOR_A_CLAIM - finals.count(domain)))
+            domain: Finals(
+                protected=finals.count(domain),
+                missing=max(0, FINAL_REQUESTS_FOR_A_CLAIM - finals.count(domain)),
+            )
             for domain in get_args(Domain)
         },
         problems=[*dict.fromkeys(faults.values())],

@@ -1,13 +1,13 @@
 """What is recorded of gates, routers and attempts. All of it is public: no trace, path or secret."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from msgspec import Meta
+from pydantic import Field, model_validator
 
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.verify.verdict import Cause, Status
 
-Tokens = Annotated[int, Meta(ge=0, le=10**15)]
+Tokens = Annotated[int, Field(ge=0, le=10**15)]
 ProcessStatus = Literal[
     "completed",
     "failed",
@@ -24,7 +24,7 @@ Outcome = Literal["accepted", "rejected", "unknown"]
 NOT_THE_AGENTS = ("service_error", "auth_error", "sandbox_broken", "killed", "interrupted")
 
 
-class Usage(Record, kw_only=True):
+class Usage(Record):
     """For the whole attempt. `input_tokens` is all input, and so includes the next two."""
 
     input_tokens: Tokens
@@ -32,9 +32,11 @@ class Usage(Record, kw_only=True):
     cache_write_tokens: Tokens | None = None
     output_tokens: Tokens
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _require_consistent(self) -> Self:
         if (self.cached_input_tokens or 0) + (self.cache_write_tokens or 0) > self.input_tokens:
             raise ValueError("`input_tokens` must include the cached tokens")
+        return self
 
 
 class Judgement(Record):
@@ -46,7 +48,7 @@ class Judgement(Record):
     terminal_passes: int | None
 
 
-class Receipt(Record, kw_only=True):
+class Receipt(Record):
     slot: int
     task: str
     profile: str
@@ -84,7 +86,7 @@ class Receipt(Record, kw_only=True):
         return "verifier_unavailable" if self.verdict.cause == "environment" else None
 
 
-class Gates(Record, kw_only=True):
+class Gates(Record):
     """What one controller checked before its first reservation."""
 
     frozen_commit: str
@@ -97,7 +99,7 @@ class Gates(Record, kw_only=True):
     probed_profiles: list[str]
 
 
-class Routing(Record, kw_only=True):
+class Routing(Record):
     """What the router said of one whole prompt."""
 
     task: str

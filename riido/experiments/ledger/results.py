@@ -9,8 +9,7 @@ from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.git import freezing
 from riido.core.limits import DOCUMENT
-from riido.core.records import seals
-from riido.core.records.structs import Record
+from riido.core.records import Record, seals
 from riido.core.shipped import RECIPES
 from riido.experiments import limits
 from riido.experiments.ledger import claims, rules
@@ -27,7 +26,7 @@ from riido.task.lock import LOCK_FILE, Lock
 RESULTS_FILE, SCHEMA = "results.json", "riido.results/1"
 
 
-class Status(Record, kw_only=True):
+class Status(Record):
     state: Literal["not_started", "running", "paused", "complete", "stopped"]
     slots: int
     reservations: int
@@ -39,7 +38,7 @@ class Status(Record, kw_only=True):
     stop_reason: str | None
 
 
-class Results(Record, kw_only=True):
+class Results(Record):
     schema: Literal["riido.results/1"] = "riido.results/1"
     manifest: str
     continues: str | None

@@ -5,9 +5,12 @@ order; at most one slot is open; no count ever falls; and nothing follows a stop
 """
 
 from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from riido.core.errors import Refusal
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.experiments.ledger.receipts import Gates, Receipt, Routing
 from riido.experiments.plan.plans import Binding
 
@@ -16,42 +19,52 @@ CONTINUE = (
 )
 
 
-class Created(Record, tag="created"):
+class Created(Record):
+    type: Literal["created"] = "created"
     manifest: str
     ledger: str
 
 
-class Gated(Record, tag="gated"):
+class Gated(Record):
+    type: Literal["gated"] = "gated"
     gates: Gates
 
 
-class Routed(Record, tag="routed"):
+class Routed(Record):
+    type: Literal["routed"] = "routed"
     routings: list[Routing]
 
 
-class Reserved(Record, tag="reserved"):
+class Reserved(Record):
+    type: Literal["reserved"] = "reserved"
     slot: int
     binding: Binding
 
 
-class Started(Record, tag="started"):
+class Started(Record):
+    type: Literal["started"] = "started"
     slot: int
 
 
-class Finished(Record, tag="finished"):
+class Finished(Record):
+    type: Literal["finished"] = "finished"
     receipt: Receipt
 
 
-class Paused(Record, tag="paused"):
+class Paused(Record):
+    type: Literal["paused"] = "paused"
     after_slot: int
     reason: str
 
 
-class Stopped(Record, tag="stopped"):
+class Stopped(Record):
+    type: Literal["stopped"] = "stopped"
     reason: str
 
 
-Entry = Created | Gated | Routed | Reserved | Started | Finished | Paused | Stopped
+Entry = Annotated[
+    Created | Gated | Routed | Reserved | Started | Finished | Paused | Stopped, Field(discriminator="type")
+]
 
 
 def _out_of_turn(what: str) -> Refusal:
@@ -90,7 +103,7 @@ class State:
             raise Refusal("wrong_order", f"slot {slot} cannot come before slot {len(self.receipts) + 1} ends")
         planned = self.bindings[slot - 1]
         if binding and binding != planned:
-            name = next(n for n in Binding.__struct_fields__ if getattr(binding, n) != getattr(planned, n))
+            name = next(n for n in Binding.model_fields if getattr(binding, n) != getattr(planned, n))
             raise Refusal("binding_mismatch", f"slot {slot} is bound to another {name} than the one given")
 
     def _finish(self, receipt: Receipt) -> None:
@@ -108,32 +121,32 @@ class State:
         if isinstance(entry, Created) != (self.ledger is None):
             raise _out_of_turn("that entry")
         match entry:
-            case Created(manifest, ledger):
+            case Created(manifest=manifest, ledger=ledger):
                 if manifest != self.manifest:
                     message = f"the ledger is bound to the manifest {manifest[:19]}, not {self.manifest[:19]}"
                     raise Refusal("wrong_ledger", message, "Give each plan a ledger of its own.")
                 self.ledger = ledger
-            case Reserved(slot, binding):
+            case Reserved(slot=slot, binding=binding):
                 self.check_reservation(slot, binding)
                 if not self.gates:
                     raise _out_of_turn("a reservation without gates")
                 self.reservations += 1
-            case Started(slot):
+            case Started(slot=slot):
                 if not slot == self.open_slot == self.start_markers + 1:
                     raise _out_of_turn(f"a start marker for slot {slot}")
                 self.start_markers += 1
-            case Finished(receipt):
+            case Finished(receipt=receipt):
                 self._finish(receipt)
-            case Stopped(reason):
+            case Stopped(reason=reason):
                 self.stop = reason
-            case Gated(gates) if not self.open_slot:
+            case Gated(gates=gates) if not self.open_slot:
                 self.gates.append(gates)
-            case Routed(routings) if self.routings is None and not self.reservations:
+            case Routed(routings=routings) if self.routings is None and not self.reservations:
                 self.routings = routings
-            case Paused(after_slot) if after_slot == self.reservations and not self.open_slot:
+            case Paused(after_slot=after_slot) if after_slot == self.reservations and not self.open_slot:
                 self.pauses.append(entry)
             case _:
-                raise _out_of_turn(f"a {type(entry).__name__.lower()} entry")
+                raise _out_of_turn(f"a {entry.type} entry")
 
     def lose_controller(self) -> None:
         """With no controller alive, nobody can say what became of an open slot."""

@@ -10,13 +10,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-import msgspec
-
 from riido.core import files, journal, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.limits import RECORD
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.experiments.ledger import rules
 from riido.experiments.ledger.receipts import Receipt
 from riido.experiments.ledger.rules import Entry, State
@@ -28,7 +26,7 @@ CANDIDATE = "candidate.patch"
 
 class _Line(Record):
     chain: str
-    entry: msgspec.Raw
+    entry: Entry
 
 
 class Head(Record):
@@ -41,6 +39,12 @@ class Head(Record):
 def _damaged(folder: Path, what: str) -> Refusal:
     remedy = "Put back what was changed. riido neither repairs nor resets a ledger."
     return Refusal("ledger_damaged", f"the ledger {folder} was changed: {what}", remedy)
+
+
+def _stored_entry(line: bytes) -> bytes:
+    """The exact bytes of a line's entry, which is its last value. Written again, it could hide an edit."""
+    _, _, rest = line.partition(b'"entry":')
+    return rest.strip().removesuffix(b"}").strip()
 
 
 class _Chain:
@@ -61,21 +65,19 @@ class _Chain:
 
     def link(self, entry: Entry) -> bytes:
         """Take a new entry, and return its line."""
-        raw = records.compact(entry)
-        self.digests.append(self._digest_with(raw))
-        return records.compact(_Line(self.digests[-1], msgspec.Raw(raw)))
+        self.digests.append(self._digest_with(records.compact(entry)))
+        return records.compact(_Line(chain=self.digests[-1], entry=entry))
 
     def _take(self, line: journal.JournalLine) -> Entry:
         place = f"line {line.number} of {JOURNAL}"
         try:
             link = records.decode(line.data, _Line, place)
-            entry: Entry = records.decode(bytes(link.entry), Entry, place)  # type: ignore[arg-type]
         except Refusal as error:
             raise _damaged(self._folder, error.message) from error
-        if link.chain != self._digest_with(bytes(link.entry)):
+        if link.chain != self._digest_with(_stored_entry(line.data)):
             raise _damaged(self._folder, f"{place} was edited, or a line before it was removed")
         self.digests.append(link.chain)
-        return entry
+        return link.entry
 
     def read(self) -> Iterator[Entry]:
         for line in journal.read(self._folder / JOURNAL, RECORD):
@@ -199,7 +201,7 @@ class Ledger:
         files.sync(self.folder.absolute().parent)
         self._lock(self.folder)
         files.write_atomic(self.folder / ".gitignore", b"*\n", replace=True)
-        created = rules.Created(self.state.manifest, os.urandom(16).hex())
+        created = rules.Created(manifest=self.state.manifest, ledger=os.urandom(16).hex())
         journal.write(self.folder / JOURNAL, [self._link(created)], mode=0o600)
         self._note_head()
 
@@ -210,7 +212,12 @@ class Ledger:
     def _note_head(self) -> None:
         shown = os.fsencode(self.folder.absolute()).decode(errors="replace")
         head = records.compact(
-            Head(self.state.ledger or "", shown, self._chain.length, self._chain.digests[-1])
+            Head(
+                ledger=self.state.ledger or "",
+                folder=shown,
+                entries=self._chain.length,
+                chain=self._chain.digests[-1],
+            )
         )
         for folder in self.folder, self._claim:
             files.write_atomic(folder / HEAD, head, replace=True, mode=0o600)
@@ -232,7 +239,7 @@ class Ledger:
         for name, data in kept.items():
             files.write_atomic(folder / name, data, mode=0o600)
         files.sync(files.make_folder(folder.parent))
-        self.append(rules.Finished(receipt))
+        self.append(rules.Finished(receipt=receipt))
 
     def candidate(self, receipt: Receipt) -> bytes | None:
         return _candidate(self.folder, receipt)

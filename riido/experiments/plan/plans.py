@@ -11,7 +11,7 @@ from riido.core import files, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.limits import RECORD
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.experiments.plan.experiment import Domain, Profile, Statements
 from riido.experiments.plan.requests import Request
 
@@ -40,7 +40,7 @@ class Attempt(Record):
     program: str
 
 
-class ChildPlan(Record, kw_only=True):
+class ChildPlan(Record):
     schema: Literal["riido.child-plan/1"] = "riido.child-plan/1"
     task: str
     # A shipped id, or a folder relative to the manifest's.
@@ -55,7 +55,7 @@ class ChildPlan(Record, kw_only=True):
     attempts: list[Attempt]
 
 
-class Manifest(Record, kw_only=True):
+class Manifest(Record):
     schema: Literal["riido.manifest/1"] = "riido.manifest/1"
     id: str
     domain: Domain
@@ -71,7 +71,7 @@ class Manifest(Record, kw_only=True):
     continues: str | None = None
 
 
-class Binding(Record, kw_only=True):
+class Binding(Record):
     """All that a slot is held to."""
 
     task: str
@@ -148,7 +148,9 @@ def parse(read: Callable[[str], bytes], place: object) -> Plan:
 
 def attempts_of(profiles: list[str], agents: Mapping[str, Agent]) -> list[Attempt]:
     digests = {name: records.digest(agents[name].profile) for name in set(profiles)}
-    return [Attempt(name, digests[name], agents[name].program) for name in profiles]
+    return [
+        Attempt(profile=name, profile_digest=digests[name], program=agents[name].program) for name in profiles
+    ]
 
 
 def read(folder: Path) -> Plan:

@@ -12,7 +12,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Literal
 
 from riido.core.digests import key
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.task.definition import Definition
 from riido.task.loading import Draft
 from riido.task.sources import is_remote
@@ -29,7 +29,7 @@ _TELLING_TOKENS, _SHINGLE = 60, 6
 _HASHES, _BAND, _NEARLY_ALL, _COMPARED_IN_A_BUCKET = 32, 4, 24, 8
 
 
-class Request(Record, kw_only=True):
+class Request(Record):
     """One version of a request."""
 
     task: str

@@ -4,8 +4,6 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from riido.core import files, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal, RiidoError
@@ -19,6 +17,7 @@ from riido.experiments.ledger import rules
 from riido.experiments.ledger.receipts import Judgement, Receipt
 from riido.experiments.ledger.storage import CANDIDATE, Ledger
 from riido.experiments.plan import installation
+from riido.experiments.plan.plans import Binding
 from riido.experiments.run import interrupts
 from riido.golang.toolchain import releases
 from riido.patch.limits import CHANGED_BYTES, PATCH
@@ -28,11 +27,18 @@ from riido.verify.candidate import reading
 from riido.verify.verdict import Verdict
 from riido.verify.verifier import Verifier
 
-_UNREADABLE = Judgement("verifier_unknown", "unreadable_candidate", "candidate", None)
+_UNREADABLE = Judgement(
+    status="verifier_unknown", reason="unreadable_candidate", cause="candidate", terminal_passes=None
+)
 
 
 def judgement(verdict: Verdict) -> Judgement:
-    return Judgement(verdict.status, verdict.reason, verdict.cause, verdict.terminal_passes)
+    return Judgement(
+        status=verdict.status,
+        reason=verdict.reason,
+        cause=verdict.cause,
+        terminal_passes=verdict.terminal_passes,
+    )
 
 
 def _scrub_files(workspace: Workspace, credentials: Credentials) -> bool:
@@ -86,20 +92,22 @@ def spend(ledger: Ledger, task: Task, runner: Runner, keys: interrupts.Interrupt
             workspace = stack.enter_context(workspaces.opened(task))
         job = runner.prepare(workspace, task.prompt)
         # What is really about to be used. The ledger holds it to what was planned.
-        binding = replace(
-            ledger.state.bindings[slot - 1],
+        planned = ledger.state.bindings[slot - 1]
+        binding = Binding(
             task=task.id,
+            profile=planned.profile,
+            child_plan=planned.child_plan,
             prompt=sha256(job.stdin),
             recipe=records.digest(task.lock.recipe),
             riido=installation.digest(),
             go=releases.find(task.lock.recipe.toolchain).identity,
             program=runner.agent.program,
         )
-        ledger.append(rules.Reserved(slot, binding))
+        ledger.append(rules.Reserved(slot=slot, binding=binding))
         started = time.time()
 
         def mark_start() -> None:
-            ledger.append(rules.Started(slot))
+            ledger.append(rules.Started(slot=slot))
             keys.may_cut = True
 
         try:

@@ -27,7 +27,7 @@ def _route(ledger: Ledger, plan: Plan, cleared: Cleared, say: Say) -> None:
     if cleared.router and ledger.state.routings is None:
         say(f"router: {len(cleared.tasks)} prompts")
         answers = [router.ask(cleared.router, task, plan.manifest.agents) for task in cleared.tasks.values()]
-        ledger.append(rules.Routed(answers))
+        ledger.append(rules.Routed(routings=answers))
 
 
 def _spend(ledger: Ledger, plan: Plan, cleared: Cleared, last: int, say: Say) -> str:
@@ -43,13 +43,15 @@ def _spend(ledger: Ledger, plan: Plan, cleared: Cleared, last: int, say: Say) ->
                 keys.may_cut = False
                 if not state.open_slot:
                     raise
-                ledger.append(rules.Stopped(f"slot {state.open_slot} ended without a receipt ({error.code})"))
+                ledger.append(
+                    rules.Stopped(reason=f"slot {state.open_slot} ended without a receipt ({error.code})")
+                )
                 raise Unavailable(
                     "ledger_stopped", f"{state.stop}: {error.message}", rules.CONTINUE
                 ) from error
             say(_describe(receipt))
             if receipt.surviving_processes:
-                ledger.append(rules.Stopped(f"a process of slot {receipt.slot} outlived its attempt"))
+                ledger.append(rules.Stopped(reason=f"a process of slot {receipt.slot} outlived its attempt"))
                 raise Unavailable("ledger_stopped", str(state.stop), rules.CONTINUE)
             if receipt.trouble or keys.count:
                 return receipt.trouble or "ctrl_c"
@@ -71,11 +73,11 @@ def run(folder: Path, ledger_folder: Path, most: int | None = None, say: Say = l
         coming = slots[state.reservations : last] if state.reservations else slots
         cleared = gates.clear(folder, plan, ledger_folder, coming, say)
         claims.stake(repository, plan)
-        ledger.append(rules.Gated(cleared.gates))
+        ledger.append(rules.Gated(gates=cleared.gates))
         _route(ledger, plan, cleared, say)
         reason = _spend(ledger, plan, cleared, last, say)
         if has_more := state.reservations < len(slots):
-            ledger.append(rules.Paused(state.reservations, reason))
+            ledger.append(rules.Paused(after_slot=state.reservations, reason=reason))
     if reason not in _ASKED:
         place = ledger.attempt_folder(state.reservations)
         message = (
@@ -92,5 +94,5 @@ def stop(folder: Path, ledger_folder: Path) -> Status:
         if not ledger.state.reservations:
             raise Refusal("not_started", "no slot has been spent, so there is nothing to stop", "Plan again.")
         ledger.state.check_reservation(ledger.state.reservations + 1)
-        ledger.append(rules.Stopped(f"it was ended by request after slot {ledger.state.reservations}"))
+        ledger.append(rules.Stopped(reason=f"it was ended by request after slot {ledger.state.reservations}"))
     return results.status_of(ledger)

@@ -2,17 +2,16 @@
 
 from collections.abc import Collection
 
-import msgspec
-
 from riido.core.digests import sha256
+from riido.core.records import ForeignRecord
 from riido.experiments.agents import workspace as workspaces
-from riido.experiments.agents.adapter import events
 from riido.experiments.agents.launching import Runner
+from riido.experiments.events import last_event
 from riido.experiments.ledger.receipts import Routing
 from riido.task.loading import Task
 
 
-class RouterAnswer(msgspec.Struct):
+class RouterAnswer(ForeignRecord):
     """A line of JSON from the router. A null prediction abstains."""
 
     prediction: str | None
@@ -22,7 +21,7 @@ class RouterAnswer(msgspec.Struct):
 def ask(router: Runner, task: Task, profiles: Collection[str]) -> Routing:
     with workspaces.empty() as workspace:
         outcome = router.run(workspace, router.prepare(workspace, task.prompt)).outcome
-    answer = next(reversed([*events(outcome.stdout, RouterAnswer)]), None)
+    answer = last_event(outcome.stdout, RouterAnswer)
     if not (outcome.succeeded and answer and answer.prediction in (None, *profiles)):
         answer = None
     return Routing(
