@@ -5,9 +5,9 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
-from riido.cli import output
+from riido.cli import output, verbose
 from riido.cli.crashes import INTERRUPTED
 from riido.core.errors import Refusal, RiidoError, Unavailable, explain, out_of_memory
 
@@ -75,6 +75,7 @@ def execute(args: argparse.Namespace, words: Sequence[str]) -> int:
 
     def work() -> int:
         _refuse_empty(words)
-        return run(args)
+        with verbose.showing_log() if args.verbose else nullcontext():
+            return run(args)
 
     return guarded(work, as_json=args.json)

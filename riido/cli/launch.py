@@ -13,7 +13,7 @@ from riido.cli.parser import Parser, load
 def _parse_and_run(parser: Parser, words: Sequence[str], always_json: bool) -> int:
     # The boundary prints records. It is loaded last, so that help need not wait for their library.
     try:
-        args = parser.parse_args(words, argparse.Namespace(json=always_json))
+        args = parser.parse_args(words, argparse.Namespace(json=always_json, verbose=False))
     except (Exception, KeyboardInterrupt) as error:
         # The command's module could not be loaded, so its options were never parsed.
         return int(load("boundary").report(error, as_json=always_json or "--json" in words))

@@ -3,6 +3,7 @@
 import argparse
 import keyword
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -24,7 +25,9 @@ class Parser(argparse.ArgumentParser):
         layout = argparse.RawDescriptionHelpFormatter
         super().__init__(prog, description=description, formatter_class=layout, allow_abbrev=False)
         # With a default, a subcommand would undo the option that was given before its name.
-        self.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
+        add_flag = partial(self.add_argument, action="store_true", default=argparse.SUPPRESS)
+        add_flag("--json", help="print JSON")
+        add_flag("-v", "--verbose", help="log each command that runs, and each cache hit or miss")
         self._module = module
         self._subcommands = subcommands
         self._is_configured = False

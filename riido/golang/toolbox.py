@@ -4,6 +4,7 @@ Starting a sandbox for each compiler call would cost a tenth of a verdict's time
 """
 
 import atexit
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from pathlib import Path
 import msgspec
 
 from riido.core import cache, files
+from riido.core.command_log import LoggedCommand
 from riido.core.errors import Unavailable
 from riido.core.limits import GIB
 from riido.golang import command, faults
@@ -20,6 +22,7 @@ from riido.sandbox import Job, Limits, Mount, Outcome, Session
 from riido.sandbox.job import Ending
 from riido.sandbox.turns import Turn
 
+_log = logging.getLogger(__name__)
 # For each request.
 LIMITS = Limits(300, 900, memory_bytes=4 * GIB, processes=8192, scratch_bytes=4 * GIB, output_bytes=GIB)
 # The kernel's limit on processor time does not start again, so a session is retired before it nears it.
@@ -102,15 +105,17 @@ class Toolbox:
         ), 0
 
     @contextmanager
-    def _asked(self, request: Mapping[str, object]) -> Iterator[tuple[Session, bytes]]:
+    def _asked(self, request: Mapping[str, object], logged: LoggedCommand) -> Iterator[tuple[Session, bytes]]:
         """Yield the answer, with the session that gave it."""
         idle = _idle.setdefault((self.toolchain.identity, self._root, self._host_programs), [])
-        with Turn() as turn:
+        with Turn() as turn, logged:
             session, served = self._take(idle)
             try:
                 answer = session.ask(msgspec.json.encode(request), turn)
                 if isinstance(answer, Outcome):
+                    logged.ending = answer.described
                     raise _early_end(answer)
+                logged.ending = "answered"
                 yield session, answer
             except BaseException:
                 session.close()
@@ -118,7 +123,8 @@ class Toolbox:
             idle.append((session, served + 1))
 
     def ask(self, request: Mapping[str, object]) -> bytes:
-        with self._asked(request) as (_, answer):
+        logged = LoggedCommand(_log, "open sandbox", ["facts", *request])
+        with self._asked(request, logged) as (_, answer):
             return answer
 
     def run(self, argv: Sequence[str], folder: str, threads: int) -> str | None:
@@ -126,8 +132,10 @@ class Toolbox:
         # The tools are short-lived, so collecting garbage pays only when memory runs short.
         env = ["GOGC=off", "GOMEMLIMIT=1GiB", f"GOMAXPROCS={threads}", f"GOROOT={command.GOROOT}"]
         env += ["PATH=/usr/bin:/bin"] * self._host_programs
-        with self._asked({"tool": {"argv": argv, "env": env, "dir": folder}}) as (session, answer):
+        logged = LoggedCommand(_log, "open sandbox", argv)
+        with self._asked({"tool": {"argv": argv, "env": env, "dir": folder}}, logged) as (session, answer):
             result = msgspec.json.decode(answer, type=_ToolAnswer).tool
+            logged.ending = f"exit {result.code}"
             if result.code:
                 session.require_no_shortage(was_killed=result.code < 0)
         if result.code < 0:

@@ -65,6 +65,8 @@ class Job(NamedTuple):
     # Mostly waits for a service, so it takes no turn, and its wall limit is real time. Its outcome is
     # reported whatever the machine lacked, since it cannot be run again for nothing.
     is_agent: bool = False
+    # What the log shows in place of `argv`. Set it if a user wrote the arguments: they may hold a secret.
+    logged_as: Sequence[str] = ()
 
 
 class Outcome(NamedTuple):
@@ -84,3 +86,8 @@ class Outcome(NamedTuple):
     @property
     def succeeded(self) -> bool:
         return self.exit_code == 0
+
+    @property
+    def described(self) -> str:
+        """The exit status, or else what ended the program."""
+        return f"exit {self.exit_code}" if self.ending == "exited" else self.ending

@@ -1,5 +1,6 @@
 """Start a sandbox, watch it, and see that nothing of it remains."""
 
+import logging
 import os
 import select
 import signal
@@ -10,7 +11,7 @@ from io import FileIO
 
 import msgspec
 
-from riido.core import files, forks
+from riido.core import command_log, files, forks
 from riido.core.text import excerpt
 from riido.sandbox import bubblewrap, identity, orphans, shortages
 from riido.sandbox.job import KILLED, Ending, Job, Outcome
@@ -18,6 +19,7 @@ from riido.sandbox.meter import Meter, set_backstops
 from riido.sandbox.turns import Turn
 from riido.sandbox.watchdog import watching
 
+_log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LOOKS = 0.04
 
 
@@ -182,9 +184,15 @@ def run(job: Job) -> Outcome:
 
     Raises `Unavailable` if its program never started, or failed while the machine was short of something.
     """
-    with Turn(is_needed=not job.is_agent) as turn, ExitStack() as stack:
+    with (
+        Turn(is_needed=not job.is_agent) as turn,
+        command_log.LoggedCommand(_log, "sandbox", job.logged_as or job.argv) as logged,
+        ExitStack() as stack,
+    ):
         sandbox = Sandbox(stack, job, stack.enter_context(files.in_memory(job.stdin)))
-        return sandbox.outcome(sandbox.watch(turn) or "exited")
+        outcome = sandbox.outcome(sandbox.watch(turn) or "exited")
+        logged.ending = outcome.described
+        return outcome
 
 
 class Session:
@@ -194,6 +202,7 @@ class Session:
     """
 
     def __init__(self, job: Job) -> None:
+        _log.debug("a sandbox stays open for %s", command_log.shown(job.logged_as or job.argv))
         with ExitStack() as stack:
             theirs, self._requests = _pipe(stack)
             self._sandbox = Sandbox(stack, job, theirs.fileno())

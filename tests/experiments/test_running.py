@@ -151,6 +151,14 @@ def test_an_agent_sees_no_answer_and_leaves_no_process_or_secret(lab, marker):
     assert not any(SECRET.encode() in data for data in files.read_tree(lab.folder).values())
 
 
+def test_the_log_shows_no_secret_and_no_argument_of_an_agent(lab):
+    lab.freeze({"talker": shell(f'echo "$KEY" >&2; test "$KEY" = {SECRET}', secrets=["KEY"])})
+    log = lab.riido("experiment", "run", "plan", "--ledger", "ledger", "-v", env={"KEY": SECRET}).stderr
+    assert lab.receipts()[0]["exit_code"] == 0
+    assert re.search(r"\] sandbox: \S+ \.\.\.\n", log)
+    assert SECRET not in log
+
+
 def test_a_kill_stops_it_for_good_and_a_new_manifest_takes_the_rest(lab, marker):
     lab.freeze(
         {"quick": shell("true"), "stuck": shell(f"sleep {marker}", secrets=["KEY"])},

@@ -98,8 +98,12 @@ def _run(command: str, job: sandbox.Job, copy: copies.Copy) -> Check:
         return Check(
             command=command, status="could_not_run", reason="it is not a valid JSON array of strings"
         )
+    # Past the program's name, a command may spell out a secret.
+    program = re.match(r'(?:\[")?([\w./-]+)', command)
+    logged_as = ["verify:", program[1], "..."] if program else ["verify:", "..."]
+    job = job._replace(argv=argv, mounts=[*copy.mounts(), *job.mounts], logged_as=logged_as)
     try:
-        return judge(command, sandbox.run(job._replace(argv=argv, mounts=[*copy.mounts(), *job.mounts])))
+        return judge(command, sandbox.run(job))
     except Unavailable as error:
         return Check(command=command, status="could_not_run", reason=f"{error}. {error.remedy}".strip())
 

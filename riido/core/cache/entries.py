@@ -1,5 +1,6 @@
 """Open a cache entry, and make it first if it is missing or damaged."""
 
+import logging
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +12,7 @@ from riido.core.cache import inventory, trimming
 from riido.core.cache.folders import Entry, exclusive, hold, record_of, root, scratch
 from riido.core.errors import Unavailable
 
+_log = logging.getLogger(__name__)
 _ATTEMPTS = 3
 
 
@@ -69,9 +71,11 @@ def entry(
     if fill is None:
         is_sound = Path.is_dir
     if held := _open(path, is_sound):
+        _log.debug("cache hit: %s/%s", kind, name)
         with suppress(OSError):
             os.utime(path)
         return held
+    _log.debug("cache miss: %s/%s", kind, name)
     # Lock files are never deleted, so names share a bounded set of them.
     with exclusive(f"{kind}-{name[:2]}"):
         held = _open(path, is_sound)

@@ -103,6 +103,7 @@ class Runner:
             files={"/etc/passwd": account, **launch.files},
             host_programs=True,
             nested=True,
+            logged_as=[launch.argv[0], "..."],
         )
 
     def check(self, workspace: Workspace, argv: Sequence[str]) -> Outcome:

@@ -127,7 +127,7 @@ class Project:
         return (self.hidden if name in self.hidden else self.visible).get(name)
 
     def recall(self, name: str, kind: type[T]) -> T | None:
-        kept = self.store.get(name)
+        kept = self.store.get(name, f"record of {kind.__name__}")
         return cast(T, self._read(kept.path, kind)) if kept else None
 
     def remember(self, name: str, record: object) -> None:

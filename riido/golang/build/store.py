@@ -4,6 +4,7 @@ A key leads, through a note, to a file that is named by its own digest. The note
 file stood when that digest was last checked, so a damaged file is found, and counts as missing.
 """
 
+import logging
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import NamedTuple
 
 from riido.core.cache.inventory import boot_id
 from riido.core.digests import key
+
+_log = logging.getLogger(__name__)
 
 
 class Made(NamedTuple):
@@ -43,7 +46,13 @@ class Store:
         os.symlink(f"{made.digest} {_standing(made.path)}", draft := self._draft())
         os.replace(draft, f"{self._folder}/{name}.note")
 
-    def get(self, name: str) -> Made | None:
+    def get(self, name: str, what: str = "compiled file") -> Made | None:
+        """`what` is for the log."""
+        made = self._find(name)
+        _log.debug("cache %s: %s %s", "hit" if made else "miss", what, name)
+        return made
+
+    def _find(self, name: str) -> Made | None:
         with suppress(OSError):
             digest, _, standing = os.readlink(f"{self._folder}/{name}.note").partition(" ")
             made = Made(f"{self._folder}/{digest}", digest)
