@@ -15,7 +15,7 @@ from riido.task.sources import source_tree
 from riido.verify.prepared_task import code_digest
 from riido.verify.verifier import Verifier
 
-_opening = forks.Lock()
+_opening = forks.ThreadLock()
 
 
 class _Bundle(Record, ser_json_bytes="base64", val_json_bytes="base64"):

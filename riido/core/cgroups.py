@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from functools import cache as remembered
+from functools import cache
 from pathlib import Path, PurePosixPath
 
-_SELF = Path("/proc/self")
+PROC_SELF = Path("/proc/self")
+# Version 2 keeps all controllers in one tree, which has no name.
+_VERSION_2 = ""
 
 
 def _read(path: Path) -> str:
@@ -17,55 +19,68 @@ def _read(path: Path) -> str:
 
 
 def _mounts(controller: str) -> Iterator[tuple[str, Path]]:
-    """Each mount of a controller: the group at its top, and its place. Version 2 has no name."""
-    for line in _read(_SELF / "mountinfo").splitlines():
+    """Each mount of a controller: the group at its top, and its place."""
+    for line in _read(PROC_SELF / "mountinfo").splitlines():
         mount, _, system = line.partition(" - ")
-        kind, options = system.partition(" ")[0], system.rpartition(" ")[2].split(",")
-        if (kind == "cgroup" and controller in options) or (kind == "cgroup2" and not controller):
+        fields = system.split(" ")
+        kind = fields[0]
+        options = fields[-1].split(",")
+        if (kind == "cgroup" and controller in options) or (kind == "cgroup2" and controller == _VERSION_2):
             top, place = mount.split()[3:5]
             yield top, Path(place)
 
 
-@remembered
+@cache
 def folders(controller: str) -> list[Path]:
     """This process's group, and then each visible one above it."""
     groups = {}
-    for line in _read(_SELF / "cgroup").splitlines():
+    for line in _read(PROC_SELF / "cgroup").splitlines():
         _, names, path = line.split(":", 2)
         for name in names.split(","):
             groups[name] = PurePosixPath(path)
-    name = controller if controller in groups else ""
+    name = controller if controller in groups else _VERSION_2
+    if name not in groups:
+        return []
     for top, place in _mounts(name):
-        if name in groups and groups[name].is_relative_to(top):
+        if groups[name].is_relative_to(top):
             below = groups[name].relative_to(top)
             return [place / each for each in (below, *below.parents)]
     return []
 
 
 def _least(controller: str, *names: str) -> float:
-    settings = [_read(folder / name).strip() for folder in folders(controller) for name in names]
-    return min((int(setting) for setting in settings if setting.isdecimal()), default=math.inf)
+    """The least number that one of these files holds, in any of the groups."""
+    least = math.inf
+    for folder in folders(controller):
+        for name in names:
+            setting = _read(folder / name).strip()
+            if setting.isdecimal():
+                least = min(least, int(setting))
+    return least
 
 
-@remembered
+@cache
 def memory_bytes() -> float:
     return _least("memory", "memory.max", "memory.high", "memory.limit_in_bytes")
 
 
-@remembered
+@cache
 def processes() -> float:
     return _least("pids", "pids.max")
 
 
-@remembered
+@cache
 def processor_quota() -> tuple[float, int]:
     """How many processors' time the tightest quota gives, and a number that stands for its group."""
     quotas = [(math.inf, 0)]
     for folder in folders("cpu"):
-        old_style = _read(folder / "cpu.cfs_quota_us") + _read(folder / "cpu.cfs_period_us")
-        setting = (_read(folder / "cpu.max") or old_style).split()
+        setting = _read(folder / "cpu.max").split()
+        if not setting:
+            # Version 1 has a file for each of the two numbers.
+            setting = _read(folder / "cpu.cfs_quota_us").split() + _read(folder / "cpu.cfs_period_us").split()
         if setting and setting[0].isdecimal():
-            quotas.append((int(setting[0]) / int(setting[1]), folder.stat().st_ino))
+            quota, period = setting
+            quotas.append((int(quota) / int(period), folder.stat().st_ino))
     return min(quotas)
 
 
@@ -77,7 +92,7 @@ def _count(path: Path, event: str) -> int | None:
     return None
 
 
-@remembered
+@cache
 def _kill_counter() -> Path:
     """The nearest count leaves out most of what happens to other programs."""
     for folder in folders("memory"):

@@ -28,4 +28,7 @@ def key(*parts: str | bytes) -> str:
 
 def tree_digest(files: Mapping[str, str | bytes]) -> str:
     """Hash files by name and content (or by name and the content's `key`)."""
-    return "blake3:" + key(*(part for name in sorted(files) for part in (name, files[name])))
+    parts: list[str | bytes] = []
+    for name in sorted(files):
+        parts += [name, files[name]]
+    return "blake3:" + key(*parts)

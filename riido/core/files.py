@@ -13,6 +13,11 @@ from typing import BinaryIO
 from riido.core import forks, limits
 from riido.core.errors import Refusal, explain, is_of_machine
 from riido.core.limits import Limit
+from riido.core.text import as_unix
+
+_DRAFT_SUFFIX = ".partial"
+# A folder whose path is this long is moved up before it is emptied.
+_LONG_PATH = 1000
 
 
 @contextmanager
@@ -30,8 +35,9 @@ def reading(path: Path, limit: Limit) -> Iterator[BinaryIO]:
 
 def read_bytes(path: Path, limit: Limit) -> bytes:
     with reading(path, limit) as file:
-        # A pipe has no size.
-        data = file.read() if os.fstat(file.fileno()).st_size else file.read(limit.most + 1)
+        # A pipe has no size, so only the read itself can bound it.
+        has_size = os.fstat(file.fileno()).st_size > 0
+        data = file.read() if has_size else file.read(limit.most + 1)
     limit.check(len(data), path)
     return data
 
@@ -39,7 +45,7 @@ def read_bytes(path: Path, limit: Limit) -> bytes:
 def read_text(path: Path, limit: Limit = limits.DOCUMENT) -> str:
     """Read text that a person saved: UTF-8, with or without a byte-order mark or CRLF."""
     try:
-        return read_bytes(path, limit).decode("utf-8-sig").replace("\r\n", "\n")
+        return as_unix(read_bytes(path, limit)).decode()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Refusal("not_utf8", f"{path}, line {line}, is not UTF-8", "Save it as UTF-8.") from error
@@ -47,7 +53,8 @@ def read_text(path: Path, limit: Limit = limits.DOCUMENT) -> str:
 
 def walk(root: Path, skip: Callable[[str], bool] | None = None) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Yield all but folders and `.git` by relative name. Links are not followed; `skip` prunes folders."""
-    count, pending = 0, [""]
+    count = 0
+    pending = [""]
     while pending:
         folder = pending.pop()
         limits.TREE_DEPTH.check(folder.count("/"), root)
@@ -60,13 +67,14 @@ def walk(root: Path, skip: Callable[[str], bool] | None = None) -> Iterator[tupl
                     continue
                 if not entry.is_dir(follow_symlinks=False):
                     yield name, entry
-                elif not (skip and skip(name)):
+                elif skip is None or not skip(name):
                     pending.append(name + "/")
 
 
 def read_tree(root: Path) -> dict[str, bytes]:
     """Read a folder of regular files into memory."""
-    tree, total = {}, 0
+    tree = {}
+    total = 0
     for name, entry in walk(root):
         if not entry.is_file(follow_symlinks=False):
             raise Refusal("not_a_file", f"{entry.path} is a link or a special file", "Put a copy there.")
@@ -91,11 +99,14 @@ def make_folder(path: Path) -> Path:
 
 def write_new(path: str | Path, data: bytes | Iterable[bytes], mode: int = 0o644) -> None:
     """Create a file in a folder that nobody reads yet."""
+    pieces = [data] if isinstance(data, bytes | bytearray) else data
+    # A program cannot start while a forked child still has it open for writing.
+    is_program = mode & 0o111 != 0
+    apart_from_forks = forks.postponed if is_program else nullcontext()
     try:
-        # A program cannot start while a forked child still has it open for writing.
-        with forks.postponed if mode & 0o111 else nullcontext(), open(path, "xb") as file:
+        with apart_from_forks, open(path, "xb") as file:
             os.fchmod(file.fileno(), mode)
-            file.writelines([data] if isinstance(data, bytes | bytearray) else data)
+            file.writelines(pieces)
     except OSError as error:
         # A full disk's error comes without a name.
         error.filename = error.filename or os.fspath(path)
@@ -121,7 +132,12 @@ def write_tree(root: Path, files: Mapping[str, bytes]) -> None:
 
 
 def _draft_name(path: Path) -> Path:
-    return path.with_name(f".{path.name[:50]}.{os.urandom(6).hex()}.partial")
+    return path.with_name(f".{path.name[:50]}.{os.urandom(6).hex()}{_DRAFT_SUFFIX}")
+
+
+def is_draft(name: str) -> bool:
+    """Whether a name lies in the hidden draft of a write that never finished."""
+    return any(part.startswith(".") and part.endswith(_DRAFT_SUFFIX) for part in name.split("/"))
 
 
 def sync(path: Path) -> None:
@@ -150,7 +166,10 @@ def write_atomic(
         write_new(draft, data, mode)
         if durable:
             sync(draft)
-        (os.replace if replace else os.link)(draft, path)
+        if replace:
+            os.replace(draft, path)
+        else:
+            os.link(draft, path)
     except FileExistsError as error:
         raise _exists(path) from error
     finally:
@@ -179,8 +198,29 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 def remove_drafts(folder: Path) -> None:
     """Delete what a kill left of `new_folder` in this folder. The caller keeps other writers out."""
-    for draft in folder.glob(".*.partial/"):
+    for draft in folder.glob(f".*{_DRAFT_SUFFIX}/"):
         remove_tree(draft)
+
+
+def _remove_files(folder: str, root: str) -> list[str]:
+    """Delete all that a folder holds but its subfolders, and return where those now are."""
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        os.chmod(folder, stat.S_IRWXU)
+    with os.scandir(folder) as listing:
+        entries = list(listing)
+    subfolders = []
+    for entry in entries:
+        if not entry.is_dir(follow_symlinks=False):
+            os.unlink(entry.path)
+        elif len(entry.path) < _LONG_PATH:
+            subfolders.append(entry.path)
+        else:
+            # Lift it, so that no path outgrows the kernel's limit.
+            lifted = f"{root}/{os.urandom(8).hex()}"
+            os.chmod(entry.path, stat.S_IRWXU)
+            os.rename(entry.path, lifted)
+            subfolders.append(lifted)
+    return subfolders
 
 
 def remove_tree(path: str | Path) -> None:
@@ -190,20 +230,7 @@ def remove_tree(path: str | Path) -> None:
         return
     pending = [root]
     while pending:
-        folder = pending[-1]
-        if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
-            os.chmod(folder, stat.S_IRWXU)
-        with os.scandir(folder) as listing:
-            entries = list(listing)
-        for entry in entries:
-            if not entry.is_dir(follow_symlinks=False):
-                os.unlink(entry.path)
-            elif len(entry.path) < 1000:
-                pending.append(entry.path)
-            else:
-                # Lift it, so that no path outgrows the kernel's limit.
-                os.chmod(entry.path, stat.S_IRWXU)
-                pending.append(f"{root}/{os.urandom(8).hex()}")
-                os.rename(entry.path, pending[-1])
-        if pending[-1] == folder:
+        if subfolders := _remove_files(pending[-1], root):
+            pending += subfolders
+        else:
             os.rmdir(pending.pop())

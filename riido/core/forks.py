@@ -10,7 +10,7 @@ import logging  # noqa: F401
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
@@ -19,6 +19,8 @@ from weakref import WeakSet
 # A fork waits for this. Hold it while a descriptor exists that a child must not have.
 postponed = threading.RLock()
 _private: set[int] = set()
+# Libraries' locks that the forking thread holds, besides `postponed`.
+_borrowed: list[threading.RLock] = []
 
 
 class Private:
@@ -46,7 +48,7 @@ def pipe() -> tuple[Private, Private]:
         return Private(lambda: reader), Private(lambda: writer)
 
 
-class Lock:
+class ThreadLock:
     """A lock between threads that is free in a forked child."""
 
     def __init__(self) -> None:
@@ -60,36 +62,58 @@ class Lock:
         self._lock.acquire()
 
     def __exit__(self, *error: object) -> None:
+        # In a child that was forked inside the block, the lock is a new one.
         if self._lock.locked():
             self._lock.release()
 
 
-_locks: WeakSet[Lock] = WeakSet()
+_locks: WeakSet[ThreadLock] = WeakSet()
 
 
 def _own_modules() -> list[str]:
     return [name for name in list(sys.modules) if name.startswith("riido.")]
 
 
-def _free_cached_properties() -> None:
-    """Before Python 3.12, each `cached_property` has a lock that all objects of its class share."""
+def _own_classes() -> Iterator[type]:
     for name in _own_modules():
         for value in vars(sys.modules[name]).values():
-            for member in vars(value).values() if isinstance(value, type) else ():
-                if isinstance(member, cached_property) and hasattr(member, "lock"):
-                    member.lock = threading.RLock()
+            if isinstance(value, type):
+                yield value
 
 
-def _prepare() -> None:
-    # Importing waits for a thread that is half-way through that module.
+def _free_cached_properties() -> None:
+    """Before Python 3.12, each `cached_property` has a lock that all objects of its class share."""
+    for own_class in _own_classes():
+        for member in vars(own_class).values():
+            if isinstance(member, cached_property) and hasattr(member, "lock"):
+                member.lock = threading.RLock()
+
+
+def _finish_imports() -> None:
+    """A few slow modules load on first use. Importing one waits for a thread that is half-way through it."""
     for name in _own_modules():
         with suppress(ImportError):
             import_module(name)
+
+
+def _prepare() -> None:
+    _finish_imports()
     postponed.acquire()
+    # pydantic builds each record's validator on first use. Its newer versions do so under one lock.
+    building = getattr(sys.modules.get("pydantic.main"), "_rebuild_lock", None)
+    if building is not None:
+        building.acquire()
+        _borrowed.append(building)
+
+
+def _release() -> None:
+    while _borrowed:
+        _borrowed.pop().release()
+    postponed.release()
 
 
 def _start_child() -> None:
-    postponed.release()
+    _release()
     for lock in _locks:
         lock.reset()
     _free_cached_properties()
@@ -100,4 +124,4 @@ def _start_child() -> None:
     os.close(nothing)
 
 
-os.register_at_fork(before=_prepare, after_in_parent=postponed.release, after_in_child=_start_child)
+os.register_at_fork(before=_prepare, after_in_parent=_release, after_in_child=_start_child)

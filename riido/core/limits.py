@@ -14,9 +14,10 @@ class Limit(NamedTuple):
 
     @property
     def shown(self) -> str:
-        for name, size in ("GiB", GIB), ("MiB", MIB), ("KiB", KIB):
-            if self.unit == "bytes" and self.most % size == 0:
-                return f"{self.most // size} {name}"
+        if self.unit == "bytes":
+            for name, size in ("GiB", GIB), ("MiB", MIB), ("KiB", KIB):
+                if self.most % size == 0:
+                    return f"{self.most // size} {name}"
         return f"{self.most:,} {self.unit}"
 
     def check(self, amount: int, place: object) -> None:

@@ -1,9 +1,28 @@
-"""Untrusted text, made safe to show."""
+"""Text from outside: undo what an editor added to it, and make it safe to show."""
 
+import codecs
 import re
 
 # Control characters but tab and newline, the marks that reorder text, and stray bytes of file names.
 _UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def is_utf16(data: bytes) -> bool:
+    """Whether it starts with UTF-16's byte-order mark, as what Windows PowerShell saves does."""
+    return data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+
+
+def without_bom(data: bytes) -> bytes:
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def with_lf(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n")
+
+
+def as_unix(data: bytes) -> bytes:
+    """The same bytes whichever editor saved them: no byte-order mark, and LF for each CRLF."""
+    return with_lf(without_bom(data))
 
 
 def printable(text: str) -> str:
@@ -13,7 +32,11 @@ def printable(text: str) -> str:
 
 def excerpt(output: bytes | str, most: int = 2000) -> str:
     """The start and end of a program's output, as printable text."""
-    text = (output.decode(errors="replace") if isinstance(output, bytes) else output).strip()
+    if isinstance(output, bytes):
+        output = output.decode(errors="replace")
+    text = output.strip()
     if len(text) > most:
-        text = f"{text[: most * 3 // 4]}\n[...]\n{text[-most // 4 :]}"
+        start = text[: most * 3 // 4]
+        end = text[-most // 4 :]
+        text = f"{start}\n[...]\n{end}"
     return printable(text)

@@ -61,7 +61,7 @@ def _committed(folder: Path) -> Iterator[Path]:
 def _stray(path: Path, folder: Path, listing: Listing) -> Mismatch:
     if path not in listing:
         return Mismatch("stray_file", "it is a link or a special file", "Put a copy there, or remove it.")
-    if freezing.is_draft(str(path.relative_to(folder))):
+    if files.is_draft(str(path.relative_to(folder))):
         return Mismatch("stray_file", "it is left from a write that never finished", "Delete it.")
     remedy = "Move it elsewhere. If it is evidence, restore the record that it belongs to."
     return Mismatch("stray_file", "it belongs to no readable piece of evidence", remedy)
@@ -74,7 +74,7 @@ def survey(folder: Path | None = None) -> Survey:
         raise Refusal("bad_path", f"{folder} is a file", "Name the folder that holds it.")
     entries = {folder / name: entry for name, entry in files.walk(folder)} if folder.exists() else {}
     regular = (path for path in sorted(entries) if entries[path].is_file(follow_symlinks=False))
-    listing = {path: None if freezing.is_draft(str(path)) else _schema(path) for path in regular}
+    listing = {path: None if files.is_draft(str(path)) else _schema(path) for path in regular}
     pieces = [(name, piece) for name in KINDS for piece in kind(name).find(listing)]
     claimed = {path for _, piece in pieces for path in piece.files}
     faults = [(path, _stray(path, folder, listing)) for path in sorted(entries.keys() - claimed)]

@@ -72,7 +72,7 @@ class Verifier:
         self._release = releases.release_name(go or self.task.lock.recipe.toolchain)
         self._go_root, self._wall_seconds, self._plain = go_root, wall_seconds, plain
         self._checks: Checks | None = None
-        self._opening = forks.Lock()
+        self._opening = forks.ThreadLock()
 
     def _open(self) -> Checks:
         with self._opening:

@@ -44,7 +44,7 @@ def lay(tmp_path, monkeypatch):
                 value.cache_clear()
 
     forget()
-    monkeypatch.setattr(cgroups, "_SELF", tmp_path / "self")
+    monkeypatch.setattr(cgroups, "PROC_SELF", tmp_path / "self")
     yield lambda tree: write(tmp_path, {name: text.format(root=tmp_path) for name, text in tree.items()})
     forget()
 

@@ -15,7 +15,7 @@ Tree = Mapping[str, bytes]
 _BESIDE = {DATASET: PLAN, RESULTS: seals.SEAL}
 
 
-def _list(repository: Path, commit: str, folder: str) -> dict[str, git.Entry]:
+def _list(repository: Path, commit: str, folder: str) -> dict[str, git.TreeEntry]:
     """Links and submodules are left out, as in a Go module's archive."""
     (go_mod,) = freezing.blobs_at(repository, commit, [freezing.name_in(folder, "go.mod")])
     # A replacement may lie anywhere in the repository.
@@ -29,7 +29,9 @@ def _list(repository: Path, commit: str, folder: str) -> dict[str, git.Entry]:
     return {freezing.name_in(root, name): entry for name, entry in entries.items() if entry.is_file}
 
 
-def _read(repository: Path, entries: Mapping[str, git.Entry], withheld: Collection[str]) -> dict[str, bytes]:
+def _read(
+    repository: Path, entries: Mapping[str, git.TreeEntry], withheld: Collection[str]
+) -> dict[str, bytes]:
     wanted = {name: entry for name, entry in entries.items() if name not in withheld}
     limits.TREE_BYTES.check(sum(entry.size for entry in wanted.values()), "the module")
     blobs = dict(zip(wanted, git.read_blobs(repository, (it.oid for it in wanted.values())), strict=True))

@@ -1,7 +1,7 @@
 """Git as a store of exact bytes. `freezing` holds files to a commit."""
 
 from riido.core.git.objects import (
-    Entry,
+    TreeEntry,
     environment,
     git,
     list_tree,
@@ -12,7 +12,7 @@ from riido.core.git.objects import (
 )
 
 __all__ = [
-    "Entry",
+    "TreeEntry",
     "environment",
     "git",
     "list_tree",

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from riido.core import cache, files, limits, process
 from riido.core.errors import Refusal
-from riido.core.git import git, list_tree, read_blobs, repository_root
-from riido.core.records.structs import Record
-from riido.core.text import excerpt
+from riido.core.git.objects import git, list_tree, read_blobs, repository_root
+from riido.core.records import Record
+from riido.core.text import excerpt, with_lf
 
 _FREEZE = "Commit the prepared files with `riido freeze`, or pass the commit that holds them."
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -30,7 +30,8 @@ class Frozen(Record):
 def locate(path: Path) -> tuple[Path, str]:
     """The repository around a path, which need not exist yet, and its name there (the root's is empty)."""
     path = path.resolve()
-    repository = repository_root(next(folder for folder in (path, *path.parents) if folder.is_dir()))
+    nearest_folder = next(folder for folder in (path, *path.parents) if folder.is_dir())
+    repository = repository_root(nearest_folder)
     return repository, "/".join(path.relative_to(repository.resolve()).parts)
 
 
@@ -48,7 +49,8 @@ def name_in(folder: str, name: str) -> str:
 
 def head(repository: Path) -> str | None:
     """The commit that is checked out. None on a branch that has none yet."""
-    return git(repository, "rev-parse", "-q", "--verify", "HEAD", check=False).stdout.decode().strip() or None
+    done = git(repository, "rev-parse", "-q", "--verify", "HEAD", check=False)
+    return done.stdout.decode().strip() or None
 
 
 def blobs_at(repository: Path, commit: str, names: Collection[str]) -> list[bytes | None]:
@@ -58,13 +60,16 @@ def blobs_at(repository: Path, commit: str, names: Collection[str]) -> list[byte
     # Git would unpack the folder's listing again for each name.
     folder = os.path.commonpath(list(names)) or "."
     listing = git(repository, "ls-tree", "-rz", "--full-tree", commit, "--", folder, check=False).stdout
-    rows = (os.fsdecode(row).partition("\t") for row in listing.split(b"\0"))
-    oids = {name: facts.rpartition(" ")[2] for facts, _, name in rows}
+    oids = {}
+    for row in listing.split(b"\0")[:-1]:
+        facts, name = os.fsdecode(row).split("\t", 1)
+        _, _, oid = facts.split()
+        oids[name] = oid
     return read_blobs(repository, (oids.get(name, f"{commit}:{name}") for name in names))
 
 
 def line_end_remedy(blob: bytes, data: bytes) -> str | None:
-    if blob.replace(b"\r\n", b"\n") != data.replace(b"\r\n", b"\n"):
+    if with_lf(blob) != with_lf(data):
         return None
     return "Only line ends differ: mark it `-text` in .gitattributes, and check it out again."
 
@@ -87,15 +92,18 @@ def find_copy(repository: Path, commit: str, name: str, data: bytes) -> str | No
     alike = [
         path
         for path, entry in list_tree(repository, commit).items()
-        if entry.size == len(data) and path.rpartition("/")[2] == name
+        if entry.size == len(data) and os.path.basename(path) == name
     ]
     blobs = blobs_at(repository, commit, alike)
-    return next((path for path, blob in zip(alike, blobs, strict=True) if blob == data), None)
+    for path, blob in zip(alike, blobs, strict=True):
+        if blob == data:
+            return path
+    return None
 
 
 def require_ancestor(repository: Path, ancestor: str, descendant: str, code: str = "not_descendant") -> None:
     """Refuse unless `descendant` is `ancestor` or comes after it. Both are resolved commits."""
-    if not git(repository, "merge-base", "--is-ancestor", ancestor, descendant, check=False).returncode:
+    if git(repository, "merge-base", "--is-ancestor", ancestor, descendant, check=False).returncode == 0:
         return
     message = f"commit {descendant[:12]} does not descend from commit {ancestor[:12]}"
     if git(repository, "rev-parse", "--is-shallow-repository").stdout == b"true\n":
@@ -109,16 +117,14 @@ def holding_commit(repository: Path, contents: Mapping[str, bytes], code: str = 
         raise Refusal(code, f"{repository} has no commit yet", _FREEZE)
     require_frozen(repository, tip, contents, code)
     request = b"--\n" + b"".join(os.fsencode(name) + b"\n" for name in contents)
-    return git(repository, "rev-list", "-1", tip, "--stdin", stdin=request).stdout.decode().strip() or tip
-
-
-def is_draft(name: str) -> bool:
-    """Whether a name lies in the hidden draft of a write that never finished."""
-    return any(part.startswith(".") and part.endswith(".partial") for part in name.split("/"))
+    newest = git(repository, "rev-list", "-1", tip, "--stdin", stdin=request).stdout.decode().strip()
+    return newest or tip
 
 
 def _gather(paths: Sequence[Path]) -> tuple[Path, dict[str, bytes]]:
-    repository, contents = locate(paths[0])[0], dict[str, bytes]()
+    """The one repository around the paths, and the finished files at or below them."""
+    repository, _ = locate(paths[0])
+    contents: dict[str, bytes] = {}
     for path in paths:
         around, name = locate(path)
         if around != repository:
@@ -129,7 +135,8 @@ def _gather(paths: Sequence[Path]) -> tuple[Path, dict[str, bytes]]:
             found = {f"{name}/{inner}": data for inner, data in files.read_tree(path).items()}
         else:
             found = {name: files.read_bytes(path, limits.RECORD)}
-        if not (finished := {name: data for name, data in found.items() if not is_draft(name)}):
+        finished = {each: data for each, data in found.items() if not files.is_draft(each)}
+        if not finished:
             raise Refusal("not_prepared", f"{path} holds no finished file", "Prepare it again.")
         contents |= finished
     return repository, contents
@@ -144,15 +151,19 @@ def _identity(repository: Path) -> dict[str, str]:
             remedy = "Set `git config user.name` and `git config user.email`."
             raise Refusal("no_git_identity", "Git does not know whose commit this is", remedy)
         name, _, rest = os.fsdecode(done.stdout).partition(" <")
-        identity |= {f"GIT_{role}_NAME": name, f"GIT_{role}_EMAIL": rest.partition(">")[0]}
+        email, _, _ = rest.partition(">")
+        identity[f"GIT_{role}_NAME"] = name
+        identity[f"GIT_{role}_EMAIL"] = email
     return identity
 
 
 def _require_settled(repository: Path) -> None:
-    folder = Path(os.fsdecode(git(repository, "rev-parse", "--absolute-git-dir").stdout[:-1]))
-    if found := next((name for name in _UNFINISHED if (folder / name).exists()), None):
-        message = f"{repository} is in the middle of a merge, rebase or pick ({found} exists)"
-        raise Refusal("repository_busy", message, "Finish or abort it first.")
+    printed = git(repository, "rev-parse", "--absolute-git-dir").stdout
+    folder = Path(os.fsdecode(printed.removesuffix(b"\n")))
+    for name in _UNFINISHED:
+        if (folder / name).exists():
+            message = f"{repository} is in the middle of a merge, rebase or pick ({name} exists)"
+            raise Refusal("repository_busy", message, "Finish or abort it first.")
 
 
 def _store(repository: Path, contents: Mapping[str, bytes], scratch: Path) -> list[str]:
@@ -174,7 +185,9 @@ def _change(repository: Path, *args: str, env: Mapping[str, str]) -> None:
 def _stage(repository: Path, entries: Sequence[str], env: Mapping[str, str]) -> None:
     # As arguments, since a kill could cut standard input short in the middle of a name.
     for start in range(0, len(entries), _ENTRIES_A_CALL):
-        words = [word for entry in entries[start:][:_ENTRIES_A_CALL] for word in ("--cacheinfo", entry)]
+        words = []
+        for entry in entries[start : start + _ENTRIES_A_CALL]:
+            words += ["--cacheinfo", entry]
         _change(repository, "update-index", "--add", *words, env=env)
 
 
@@ -185,19 +198,24 @@ def freeze(paths: Sequence[Path], message: str | None = None) -> Frozen:
     """
     repository, contents = _gather(paths)
     _require_settled(repository)
-    parent, names = head(repository), sorted(contents)
-    if parent and blobs_at(repository, parent, contents) == [*contents.values()]:
-        return Frozen(holding_commit(repository, contents), names, created=False)
+    parent = head(repository)
+    names = sorted(contents)
+    if parent and blobs_at(repository, parent, contents) == list(contents.values()):
+        return Frozen(commit=holding_commit(repository, contents), files=names, created=False)
     identity = _identity(repository)
-    text = os.fsencode(message or f"Freeze {os.path.commonpath(names) or 'prepared files'}")
+    if not message:
+        what = os.path.commonpath(names) or "prepared files"
+        message = f"Freeze {what}"
     with cache.scratch() as scratch:
-        entries, apart = _store(repository, contents, scratch), {"GIT_INDEX_FILE": f"{scratch}/index"}
+        entries = _store(repository, contents, scratch)
+        # An index of its own keeps other staged work out of the commit.
+        apart = {"GIT_INDEX_FILE": f"{scratch}/index"}
         git(repository, "read-tree", parent or "--empty", env=apart)
         _stage(repository, entries, apart)
         tree = git(repository, "write-tree", env=apart).stdout.decode().strip()
     parents = ["-p", parent] if parent else []
-    made = git(repository, "commit-tree", tree, *parents, stdin=text + b"\n", env=identity)
+    made = git(repository, "commit-tree", tree, *parents, stdin=os.fsencode(f"{message}\n"), env=identity)
     commit = made.stdout.decode().strip()
     _stage(repository, entries, {})
     _change(repository, "update-ref", "-m", "riido freeze", "HEAD", commit, parent or "", env=identity)
-    return Frozen(commit, names, created=True)
+    return Frozen(commit=commit, files=names, created=True)

@@ -13,7 +13,7 @@ from riido.core.errors import Refusal
 _SETTINGS = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "core.quotePath=false", "safe.directory=*")
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     oid: str
     size: int
@@ -41,9 +41,13 @@ def environment() -> dict[str, str]:
 def git(
     folder: Path, *args: str, stdin: bytes = b"", check: bool = True, env: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[bytes]:
-    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-    argv = ["git", "-C", str(folder), *settings, *args]
-    return process.run(argv, env={**environment(), **(env or {})}, stdin=stdin, check=check)
+    argv = ["git", "-C", str(folder)]
+    for setting in _SETTINGS:
+        argv += ["-c", setting]
+    variables = environment()
+    if env:
+        variables.update(env)
+    return process.run([*argv, *args], env=variables, stdin=stdin, check=check)
 
 
 def repository_root(folder: Path) -> Path:
@@ -67,7 +71,7 @@ def resolve_commit(repository: Path, revision: str) -> str:
     raise Refusal("unknown_commit", message, "Check its name, or fetch it.")
 
 
-def list_tree(repository: Path, commit: str, folder: str = "") -> dict[str, Entry]:
+def list_tree(repository: Path, commit: str, folder: str = "") -> dict[str, TreeEntry]:
     """List a commit's files, links and submodules below `folder`, by name relative to it."""
     listing = git(repository, "ls-tree", "-rlz", "--full-tree", f"{commit}:{folder}", check=False)
     if listing.returncode:
@@ -76,7 +80,8 @@ def list_tree(repository: Path, commit: str, folder: str = "") -> dict[str, Entr
     for row in listing.stdout.split(b"\0")[:-1]:
         facts, name = row.split(b"\t", 1)
         mode, _, oid, size = facts.decode().split()
-        entries[os.fsdecode(name)] = Entry(mode, oid, int(size) if size.isdigit() else 0)
+        # A submodule has a dash for its size.
+        entries[os.fsdecode(name)] = TreeEntry(mode, oid, int(size) if size.isdigit() else 0)
     limits.TREE_FILES.check(len(entries), f"commit {commit[:12]}")
     return entries
 
@@ -96,10 +101,15 @@ def read_blobs(repository: Path, names: Iterable[str]) -> list[bytes | None]:
             continue
         start = stream.index(b"\n", at) + 1
         header = stream[at:start].split()
-        # An ambiguous name or a submodule has a header of two words, and no content.
-        end = start + int(header[2]) if len(header) == 3 else start - 1
-        blobs.append(stream[start:end] if header[1] == b"blob" else None)
-        at = end + 1
+        if len(header) != 3:
+            # An ambiguous name or a submodule has a header of two words, and no content.
+            blobs.append(None)
+            at = start
+            continue
+        _, kind, size = header
+        end = start + int(size)
+        blobs.append(stream[start:end] if kind == b"blob" else None)
+        at = end + len(b"\n")
     return blobs
 
 
@@ -107,8 +117,9 @@ def read_tree(repository: Path, commit: str, folder: str = "") -> dict[str, byte
     """Read a commit's regular files. Links and submodules are left out, as in a Go module's archive."""
     entries = {name: entry for name, entry in list_tree(repository, commit, folder).items() if entry.is_file}
     limits.TREE_BYTES.check(sum(entry.size for entry in entries.values()), f"commit {commit[:12]}")
+    blobs = read_blobs(repository, [entry.oid for entry in entries.values()])
     tree = {}
-    for name, blob in zip(entries, read_blobs(repository, (e.oid for e in entries.values())), strict=True):
+    for name, blob in zip(entries, blobs, strict=True):
         if blob is None:
             raise Refusal("blob_missing", f"{repository} lacks {name} of {commit[:12]}", "Fetch it in full.")
         tree[name] = blob
