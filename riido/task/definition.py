@@ -6,11 +6,12 @@ from pydantic import Field, model_validator
 
 from riido.core.records import SparseRecord
 
+# The lookahead refuses a final newline, before which `$` also matches.
 TASK_ID = r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,199}$(?!\n)"
 TaskId = Annotated[str, Field(pattern=TASK_ID)]
 
 
-class Source(SparseRecord):
+class TaskSource(SparseRecord):
     """A `path`, a Go `module` with `version` and `sum`, or a `git` repository with `commit`."""
 
     path: str | None = None
@@ -27,9 +28,8 @@ class Source(SparseRecord):
 
     @model_validator(mode="after")
     def _require_consistent(self) -> Self:
-        given = {
-            name for name in ("path", "module", "version", "sum", "git", "commit") if getattr(self, name)
-        }
+        keys = ("path", "module", "version", "sum", "git", "commit")
+        given = {name for name in keys if getattr(self, name)}
         if given not in ({"path"}, {"module", "version", "sum"}, {"git", "commit"}):
             raise ValueError("give `path`, or `module` with `version` and `sum`, or `git` with `commit`")
         if self.folder and not self.git:
@@ -61,7 +61,7 @@ class Definition(SparseRecord):
     schema: Literal["riido.task/1"]
     id: TaskId
     mutable: Annotated[list[str], Field(min_length=1, max_length=10_000)]
-    source: Source
+    source: TaskSource
     family: str = ""
     logical_task_id: TaskId | None = None
     previous_task_id: TaskId | None = None

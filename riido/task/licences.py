@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from riido.core.digests import sha256
 
 _LICENCE_NAME = "(?:(?:UN)?LICEN[CS]E|COPYING|NOTICE|PATENTS)"
-_LICENCE = re.compile(rf"(?:^|/)(?:{_LICENCE_NAME}[-._][^/]*(?<!\.go)|(?i:{_LICENCE_NAME}(?:\.md|\.txt)?))\Z")
+# In capitals, the name may have any ending but Go's, as in LICENSE-MIT.
+_WITH_ENDING = rf"{_LICENCE_NAME}[-._][^/]*(?<!\.go)"
+_IN_ANY_CASE = rf"(?i:{_LICENCE_NAME}(?:\.md|\.txt)?)"
+_LICENCE = re.compile(rf"(?:^|/)(?:{_WITH_ENDING}|{_IN_ANY_CASE})\Z")
 
 
 def is_licence(name: str) -> bool:

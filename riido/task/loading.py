@@ -3,38 +3,21 @@
 import os
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from riido.core import files, records
 from riido.core.digests import sha256, tree_digest
 from riido.core.errors import Refusal
 from riido.core.limits import DOCUMENT, TREE_BYTES
-from riido.core.records import Record
 from riido.core.shipped import RECIPES
+from riido.core.text import with_lf
 from riido.patch.limits import PATCH
 from riido.task import limits
-from riido.task.definition import Definition, Shape, Source
+from riido.task.definition import Definition
 from riido.task.lock import LOCK_FILE, Lock
+from riido.task.spec import Spec
 
 DEFINITION_FILE = "task.toml"
-
-
-class Spec(Record):
-    """What an agent may be told. Locks bind its digest, so its fields never change."""
-
-    schema: Literal["riido.spec/1"] = "riido.spec/1"
-    id: str
-    logical_task_id: str
-    previous_task_id: str | None
-    prompt: str
-    source: Source
-    mutable: list[str]
-    language: str
-    format: str
-    shape: Shape | None
-    race: bool
-    timeout_seconds: float
-    memory_mib: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +69,9 @@ class Draft:
             "reference": sha256(self.reference),
             "wrong": {name: sha256(patch) for name, patch in self.wrong.items()},
         }
-        return found if self.source_files is None else {**found, "source": tree_digest(self.source_files)}
+        if self.source_files is not None:
+            found["source"] = tree_digest(self.source_files)
+        return found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,18 +92,23 @@ def shipped_ids() -> list[str]:
 
 def locate(name: str | Path) -> Path:
     """A folder (or its task.toml), or else a shipped id."""
-    path = Path(name).parent if Path(name).name == DEFINITION_FILE else Path(name)
-    for folder in path, *[RECIPES / "tasks" / path] * ("/" not in os.fspath(name)):
-        if (folder / DEFINITION_FILE).is_file():
-            return folder
+    folder = Path(name)
+    if folder.name == DEFINITION_FILE:
+        folder = folder.parent
+    if (folder / DEFINITION_FILE).is_file():
+        return folder
+    shipped = RECIPES / "tasks" / folder
+    if "/" not in os.fspath(name) and (shipped / DEFINITION_FILE).is_file():
+        return shipped
     message = f"{name} is neither a folder with {DEFINITION_FILE} nor a shipped task"
     raise Refusal("unknown_task", message, "See `riido task list`.")
 
 
 def _patches(folder: Path) -> dict[str, bytes]:
-    paths = sorted(folder.iterdir()) if folder.is_dir() else []
-    chosen = (path for path in paths if path.suffix.lower() in (".patch", ".diff"))
-    return {path.stem: files.read_bytes(path, PATCH) for path in chosen}
+    if not folder.is_dir():
+        return {}
+    paths = [path for path in sorted(folder.iterdir()) if path.suffix.lower() in (".patch", ".diff")]
+    return {path.stem: files.read_bytes(path, PATCH) for path in paths}
 
 
 def _read_source(root: Path) -> dict[str, bytes]:
@@ -126,13 +116,22 @@ def _read_source(root: Path) -> dict[str, bytes]:
     if not root.is_dir():
         raise Refusal("bad_path", f"the source {root} is not a folder", "Correct `path` in task.toml.")
     if (root / DEFINITION_FILE).exists():
-        raise Refusal(
-            "invalid_task", f"the source {root} is itself a task", "Keep it in a folder of its own."
-        )
-    walked = files.walk(root, lambda name: os.path.exists(f"{root}/{name}/{DEFINITION_FILE}"))
+        message = f"the source {root} is itself a task"
+        raise Refusal("invalid_task", message, "Keep it in a folder of its own.")
+    walked = files.walk(root, skip=lambda name: os.path.exists(f"{root}/{name}/{DEFINITION_FILE}"))
     entries = {name: entry for name, entry in walked if entry.is_file(follow_symlinks=False)}
     TREE_BYTES.check(sum(entry.stat().st_size for entry in entries.values()), root)
     return {name: Path(entries[name].path).read_bytes() for name in sorted(entries)}
+
+
+def _read_contract(folder: Path) -> dict[str, bytes]:
+    if not (folder / "contract").is_dir():
+        return {}
+    contract = files.read_tree(folder / "contract")
+    for name in "go.mod", "go.sum":
+        if name in contract:
+            raise Refusal("invalid_task", f"{folder}/contract holds {name}", "Keep that in the source.")
+    return contract
 
 
 def read(name: str | Path) -> Draft:
@@ -140,9 +139,7 @@ def read(name: str | Path) -> Draft:
     definition = records.read_toml(folder / DEFINITION_FILE, Definition)
     if not files.read_text(folder / "prompt.md").strip():
         raise Refusal("invalid_task", f"{folder}/prompt.md is empty", "Write the request there.")
-    contract = files.read_tree(folder / "contract") if (folder / "contract").is_dir() else {}
-    if found := [name for name in ("go.mod", "go.sum") if name in contract]:
-        raise Refusal("invalid_task", f"{folder}/contract holds {found[0]}", "Keep that in the source.")
+    contract = _read_contract(folder)
     return Draft(
         folder=folder,
         definition=definition,
@@ -154,26 +151,45 @@ def read(name: str | Path) -> Draft:
     )
 
 
-def _with_lf(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _with_lf(data) for name, data in value.items()}
-    return value if b"\0" in value else value.replace(b"\r\n", b"\n")
+def _file_with_lf(data: bytes) -> bytes:
+    """Git takes a file with a NUL byte for binary, and converts nothing in it."""
+    return data if b"\0" in data else with_lf(data)
+
+
+def _tree_with_lf(tree: dict[str, bytes]) -> dict[str, bytes]:
+    return {name: _file_with_lf(data) for name, data in tree.items()}
+
+
+def _draft_with_lf(draft: Draft, parts: list[str]) -> Draft:
+    """Convert only these parts: another may have been locked with CRLF."""
+    if "prompt" in parts:
+        draft = replace(draft, prompt=_file_with_lf(draft.prompt))
+    if "reference" in parts:
+        draft = replace(draft, reference=_file_with_lf(draft.reference))
+    if "contract" in parts:
+        draft = replace(draft, contract=_tree_with_lf(draft.contract))
+    if "wrong" in parts:
+        draft = replace(draft, wrong=_tree_with_lf(draft.wrong))
+    if "source" in parts and draft.source_files is not None:
+        draft = replace(draft, source_files=_tree_with_lf(draft.source_files))
+    return draft
 
 
 def _edited(draft: Draft, lock: Lock) -> list[str]:
+    """The parts whose digests differ from the lock's."""
     found = {**draft.own_digests(), "recipe": records.digest(lock.recipe)}
     return [part for part, digest in found.items() if digest != getattr(lock.digests, part)]
 
 
 def bind(draft: Draft, lock: Lock) -> Task:
     """Join a draft to its lock, or refuse it as edited."""
-    if edited := _edited(draft, lock):
+    edited = _edited(draft, lock)
+    if edited:
         # A Windows checkout has other line ends. If undoing them gives the locked bytes, those are used.
-        parts = {"prompt", "contract", "reference", "wrong", "source"}.intersection(edited)
-        names = ("source_files" if part == "source" else part for part in parts)
-        draft = replace(draft, **{name: _with_lf(getattr(draft, name)) for name in names})
+        draft = _draft_with_lf(draft, edited)
         edited = _edited(draft, lock)
     if edited or lock.id != draft.id:
+        # The spec is made of the prompt and the definition, so it is not named beside them.
         what = ", ".join(part for part in edited if part != "spec") or "lock"
         remedy = "Undo the edit, or run `riido task lock` (under a new id, if evidence names this lock)."
         raise Refusal("task_changed", f"{draft.folder} was edited after locking: its {what}", remedy)
@@ -182,7 +198,8 @@ def bind(draft: Draft, lock: Lock) -> Task:
 
 
 def read_lock(folder: Path) -> Lock:
-    if not (path := folder / LOCK_FILE).exists():
+    path = folder / LOCK_FILE
+    if not path.exists():
         raise Refusal("task_not_locked", f"{folder} has no lock", "Run `riido task lock` on it.")
     return records.decode(files.read_text(path, limits.LOCK), Lock, path)
 

@@ -11,7 +11,7 @@ LOCK_FILE = "task.lock.json"
 Tests = dict[str, list[str]]
 
 
-class Recipe(Record):
+class TaskRecipe(Record):
     """How a candidate is built. The language and the toolchain are different things."""
 
     module: str
@@ -48,7 +48,7 @@ class Lock(SparseRecord):
     schema: Literal["riido.lock/1", "riido.lock/2"] = "riido.lock/2"
     id: str
     digests: Digests
-    recipe: Recipe
+    recipe: TaskRecipe
     required_tests: Tests
     # Original tests that fail or vary with the reference. They are neither run nor counted.
     excluded_tests: Tests

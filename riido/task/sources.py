@@ -1,17 +1,15 @@
 """Get a task's source: from its folder, a Go module or a Git commit."""
 
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from riido.core import cache, git, process
-from riido.core.cache import inventory
-from riido.core.digests import key, tree_digest
-from riido.core.errors import Refusal, Unavailable
-from riido.core.text import excerpt
+from riido.core import git
+from riido.core.digests import tree_digest
+from riido.core.errors import Refusal
 from riido.golang.modules import downloads
 from riido.golang.toolchain import releases
+from riido.task import clones
 from riido.task.loading import Draft, Task
 
 
@@ -20,63 +18,18 @@ def is_remote(repository: str) -> bool:
     return bool(re.match(r"[^/]+:", repository))
 
 
-def _is_sound(repository: Path, commit: str) -> bool:
-    record = cache.record_of(repository)
-    if inventory.is_recorded(record):
-        return inventory.check(repository, record) is not None
-    # A clone cannot be made again offline, so one with no inventory is kept if Git finds it whole.
-    heads = [commit] if _has(repository, commit) else []
-    return _in_clone(repository, "fsck", "--no-dangling", *heads)
+def _commit_tree(repository: Path, commit: str, folder: str) -> dict[str, bytes]:
+    return git.read_tree(repository, git.resolve_commit(repository, commit), folder)
 
 
-def _in_clone(repository: Path, *args: str) -> bool:
-    """Whether a command succeeds. Left to search, Git would pass a damaged clone for one above it."""
-    return git.git(repository, "--git-dir=.", *args, check=False).returncode == 0
-
-
-def _has(repository: Path, commit: str) -> bool:
-    return _in_clone(repository, "cat-file", "-e", commit)
-
-
-def _start_again(repository: Path, kind: str) -> None:
-    with cache.scratch() as damaged:
-        for path in list(repository.iterdir()):
-            path.rename(damaged / path.name)
-    git.git(repository, "init", "-q", "--bare", "--template=", f"--object-format={kind}")
-
-
-def _fetch_commit(repository: Path, url: str, commit: str) -> None:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "SS" in name}
-    settings = ["-c", "protocol.ext.allow=never", "-c", "gc.auto=0"]
-    command = ["git", "-C", str(repository), *settings, "fetch", "-q"]
-    # Not every server gives out a commit by its hash.
-    attempts = [["--depth=1", "--", url, commit], ["--depth=2147483647", "--", url, "+refs/*:refs/all/*"]]
-    said = b""
-    while not _has(repository, commit):
-        if not attempts:
-            if not said:
-                raise Refusal("unknown_commit", f"{url} has no commit {commit}", "Check task.toml.")
-            message = f"cannot fetch {commit[:12]} from {url}: {excerpt(said)}"
-            raise Unavailable("source_unavailable", message, "Connect to the network once.")
-        done = process.run(command + attempts.pop(0), env=env | {"GIT_TERMINAL_PROMPT": "0"}, check=False)
-        said = done.stderr if done.returncode else b""
-
-
-def fetch(url: str, commit: str) -> cache.Entry:
-    """The caller's credentials and proxies apply. They cannot change the bytes, which the hash decides."""
-    kind = "sha256" if len(commit) == 64 else "sha1"
-    name = key(url, kind)
-    held = cache.entry("repositories", name)
-    with cache.exclusive(f"fetch-{name[:2]}"):
-        is_sound = _is_sound(held.path, commit)
-        # Until the fetch has ended, only Git can say whether the clone is whole.
-        if not (is_sound and _has(held.path, commit)):
-            cache.forget(held.path)
-            if not is_sound:
-                _start_again(held.path, kind)
-            _fetch_commit(held.path, url, commit)
-        inventory.take(held.path, cache.record_of(held.path))
-    return held
+def _git_tree(draft: Draft) -> dict[str, bytes]:
+    source = draft.definition.source
+    assert source.git and source.commit
+    if not is_remote(source.git):
+        return _commit_tree(draft.folder / source.git, source.commit, source.folder)
+    # The cache keeps a clone for as long as its entry is held.
+    held = clones.fetch(source.git, source.commit)
+    return _commit_tree(held.path, source.commit, source.folder)
 
 
 def source_tree(draft: Draft, release: str | None = None) -> dict[str, bytes]:
@@ -85,13 +38,11 @@ def source_tree(draft: Draft, release: str | None = None) -> dict[str, bytes]:
     if draft.source_files is not None:
         return draft.source_files
     if source.module and source.version and source.sum:
-        release = release or (draft.lock.recipe.toolchain if isinstance(draft, Task) else None)
+        if not release and isinstance(draft, Task):
+            release = draft.lock.recipe.toolchain
         tree = downloads.module_tree(releases.find(release), source.module, source.version, source.sum)
     else:
-        assert source.git and source.commit
-        held = fetch(source.git, source.commit) if is_remote(source.git) else None
-        repository = held.path if held else draft.folder / source.git
-        tree = git.read_tree(repository, git.resolve_commit(repository, source.commit), source.folder)
+        tree = _git_tree(draft)
     if isinstance(draft, Task) and tree_digest(tree) != draft.lock.digests.source:
         raise Refusal("task_changed", f"the source of {draft.id} differs from its lock", "Lock it again.")
     return tree

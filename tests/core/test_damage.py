@@ -11,7 +11,7 @@ from riido.core.cache import inventory, trimming
 from riido.core.errors import Unavailable
 from riido.golang import command, gocache
 from riido.golang.modules import downloads
-from riido.task import sources
+from riido.task import clones
 from tests.damage import DAMAGES, empty, files_in, zero
 from tests.support import commit, write
 
@@ -87,21 +87,21 @@ def test_a_trim_takes_the_inventory_too():
 @pytest.mark.parametrize("damage", DAMAGES)
 def test_a_damaged_clone_is_fetched_again(tmp_path, damage):
     head, url = commit(tmp_path / "origin", TREE), (tmp_path / "origin").as_uri()
-    clone = sources.fetch(url, head).path
+    clone = clones.fetch(url, head).path
     blob = git.list_tree(clone, head)["a"].oid
     for has_inventory in True, False:
         for name in "HEAD", f"objects/{blob[:2]}/{blob[2:]}":
             damage(clone / name)
             if not has_inventory:
                 cache.forget(clone)
-            assert git.read_tree(sources.fetch(url, head).path, head) == TREE
+            assert git.read_tree(clones.fetch(url, head).path, head) == TREE
 
 
 def test_a_whole_clone_with_no_inventory_opens_offline(tmp_path):
     head, url = commit(tmp_path / "origin", TREE), (tmp_path / "origin").as_uri()
-    cache.forget(sources.fetch(url, head).path)
+    cache.forget(clones.fetch(url, head).path)
     shutil.rmtree(tmp_path / "origin")
-    assert git.read_tree(sources.fetch(url, head).path, head) == TREE
+    assert git.read_tree(clones.fetch(url, head).path, head) == TREE
 
 
 @pytest.fixture

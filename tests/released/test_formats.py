@@ -46,8 +46,8 @@ from riido.replay.replaying import Summary as ReplaySummary
 from riido.replay.verdicts import Recorded, Verdicts
 from riido.reports.evidence import Written
 from riido.task.definition import Definition
-from riido.task.loading import Spec
 from riido.task.lock import Lock
+from riido.task.spec import Spec
 from riido.verify.verdict import Verdict
 from tests.support import git, riido, riido_json, write
 

@@ -18,7 +18,7 @@ from riido.core import git, records
 from riido.core.errors import Refusal, Unavailable
 from riido.core.progress import Progress, no_progress
 from riido.patch import apply
-from riido.task import sources
+from riido.task.clones import fetch as fetch_clone
 from riido.task.definition import TaskId
 
 _TEST_FUNCTION = re.compile(rb"(?m)^func ((?:Test|Example|Fuzz)\w*)\(")
@@ -31,7 +31,7 @@ def _repository(row: rows.Row, clones: Path | None) -> Iterator[Repository]:
         raise Refusal("invalid_file", f"{repo!r} at {row.commit!r} is not OWNER/NAME at a commit's hash")
     if clones is None:
         url = f"https://github.com/{repo}"
-        held = sources.fetch(url, row.commit)
+        held = fetch_clone(url, row.commit)
         yield Repository(held.path, "", url, url)
         return
     places = (

@@ -21,7 +21,7 @@ from riido.golang.toolchain.releases import Toolchain
 from riido.task import sources
 from riido.task.licences import licence_digests
 from riido.task.loading import Draft, Task, bind, read
-from riido.task.lock import LOCK_FILE, Digests, Lock, Protection, Recipe, Tests
+from riido.task.lock import LOCK_FILE, Digests, Lock, Protection, TaskRecipe, Tests
 from riido.verify.candidate.scope import folder_of
 from riido.verify.candidate_build import Trial, trial_of
 from riido.verify.checks import inspection
@@ -263,7 +263,7 @@ def lock(
             demands, protecting = _try_reference(bench, runs, spares_contract, compares_paths=False)
     except Stop as stop:
         raise _reference_fails(stop.ruling, ignored) from stop
-    recipe = Recipe(
+    recipe = TaskRecipe(
         module=module_path(go_mod),
         module_digest=sha256(go_mod),
         language=bench.language,
