@@ -15,12 +15,13 @@ from riido.authoring.solved.split import Tree
 from riido.core import files, records
 from riido.core.digests import key
 from riido.core.errors import Refusal
+from riido.golang.modules import go_mod
 from riido.golang.toolchain import releases
+from riido.golang.toolchain.releases import Toolchain
 from riido.patch import diffs
 from riido.task.definition import Definition
 from riido.task.lock import Lock
 from riido.verify.locking import locker
-from riido.verify.prepared_task import declared_go
 
 _ONE_IN = 8
 
@@ -52,8 +53,8 @@ class Work(NamedTuple):
     reference: dict[str, bytes | None]
 
     @classmethod
-    def between(cls, before: Tree, after: Tree, tests: Collection[str] = ()) -> "Work":
-        work = cls(before, *split.split(before, after, tests))
+    def between(cls, toolchain: Toolchain, before: Tree, after: Tree, tests: Collection[str] = ()) -> "Work":
+        work = cls(before, *split.split(toolchain, before, after, tests))
         if not work.reference:
             message = "the change touches no Go source besides tests"
             raise Refusal(
@@ -110,7 +111,7 @@ def make(
     scope = {"mutable": split.mutable_patterns(work.reference), "packages": work.packages}
     definition = settings.definition(**scope | dict(keys))
     parsed = solution.parse(toolchain, work.base, work.solved, work.contract)
-    language = declared_go({**work.base, **definition.source.stand_ins()}["go.mod"])[0]
+    language = go_mod.read(toolchain, {**work.base, **definition.source.stand_ins()}["go.mod"]).language
     prompt = conditions.with_conditions(drafting.draft(request, needs(parsed)), definition, language)
     contents = {"task.toml": _toml(definition), "prompt.md": prompt.encode()}
     contents["reference.patch"] = diffs.diff(work.base, work.solved)

@@ -124,7 +124,7 @@ def new(
     request = files.read_text(prompt) if prompt else request
     return making.make(
         folder,
-        Work.between(before, after),
+        Work.between(releases.find(settings.go), before, after),
         request,
         settings,
         keys,

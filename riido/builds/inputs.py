@@ -6,18 +6,16 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from riido.builds import recipe as recipes
 from riido.builds.recipe import Recipe
 from riido.builds.record import EVIDENCE, RECORD_FILES, Go, RecipeFile, Source
-from riido.core import cache, files, git, records
+from riido.core import files, git, records
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal
 from riido.core.git import freezing
 from riido.core.records.circumstance import host_platform
-from riido.core.text import excerpt
-from riido.golang import command, gocache
+from riido.golang import layout
+from riido.golang.modules import go_mod
 from riido.golang.toolchain import releases
 from riido.golang.toolchain.releases import Toolchain
 
@@ -46,44 +44,25 @@ class Inputs(NamedTuple):
         return key(records.compact(self.recipe), self.source.tree, self.toolchain.identity)
 
 
-class _Module(msgspec.Struct, rename="pascal"):
-    path: str
-    version: str = ""
-
-
-class _Replacement(msgspec.Struct, rename="pascal"):
-    new: _Module
-
-
-class _GoMod(msgspec.Struct, rename="pascal"):
-    replace: list[_Replacement] | None = None
-
-
-def _local_replacements(toolchain: Toolchain, folder: str, go_mod: bytes) -> set[str]:
-    if b"=>" not in go_mod:
-        return set()
-    with cache.scratch() as scratch:
-        files.write_new(scratch / "go.mod", go_mod)
-        go = command.GoCommand(toolchain, scratch, gocache.shared(toolchain))
-        outcome = command.run(go.job(["mod", "edit", "-json"]))
-    if not outcome.succeeded:
-        raise Refusal("invalid_module", excerpt(outcome.stderr), "Correct go.mod.")
+def _local_replacements(toolchain: Toolchain, folder: str, text: bytes) -> set[str]:
+    module = go_mod.read(toolchain, text)
+    if module.complaint:
+        raise Refusal("invalid_module", module.complaint, "Correct go.mod.")
     found = set()
-    for replacement in msgspec.json.decode(outcome.stdout, type=_GoMod).replace or ():
-        if not replacement.new.version:
-            place = posixpath.normpath(posixpath.join(folder, replacement.new.path))
-            if place != "." and not files.is_inside(place):
-                message = f"go.mod replaces a module with {replacement.new.path}, outside the repository"
-                raise Refusal("source_not_committed", message, "Bring it into the repository, or vendor it.")
-            found.add("" if place == "." else place)
+    for replacement in module.local_replacements:
+        place = posixpath.normpath(posixpath.join(folder, replacement))
+        if place != "." and not files.is_inside(place):
+            message = f"go.mod replaces a module with {replacement}, outside the repository"
+            raise Refusal("source_not_committed", message, "Bring it into the repository, or vendor it.")
+        found.add("" if place == "." else place)
     return found
 
 
 def _read_folder(repository: Path, commit: str, folder: str) -> dict[str, bytes]:
     for name, entry in git.list_tree(repository, commit, folder).items():
         # Go would follow the link, so a build without it could succeed and be another program.
-        is_built = name.endswith(_COMPILED) and not name.endswith("_test.go")
-        if entry.mode == _LINK and is_built and "testdata" not in name.split("/"):
+        is_built = name.endswith(_COMPILED) and not layout.is_test(name)
+        if entry.mode == _LINK and is_built:
             message = f"{freezing.name_in(folder, name)} is a symbolic link in commit {commit[:12]}"
             raise Refusal("not_a_file", message, "Commit a copy in its place.")
     tree = git.read_tree(repository, commit, folder)
@@ -93,7 +72,7 @@ def _read_folder(repository: Path, commit: str, folder: str) -> dict[str, bytes]
 
 def _no_module(repository: Path, commit: str, recipe: Recipe) -> Refusal:
     names = git.list_tree(repository, commit)
-    found = [posixpath.dirname(name) or "." for name in names if posixpath.basename(name) == "go.mod"]
+    found = [posixpath.dirname(name) or "." for name in names if layout.is_go_mod(name)]
     remedy = f"Set `module` to one of: {', '.join(found[:10])}." if found else "Commit the module first."
     return Refusal("no_module", f"commit {commit[:12]} has no go.mod in {recipe.module!r}", remedy)
 
@@ -112,10 +91,10 @@ def gather(repository: Path, recipe_file: RecipeFile, revision: str, go: str | N
         raise Refusal("input_not_frozen", message, "Commit the recipe, for example with `riido freeze`.")
     toolchain = releases.find(go or recipe.toolchain)
     names = (freezing.name_in(recipe.folder, name) for name in ("go.mod", "vendor/modules.txt"))
-    go_mod, vendored = git.read_blobs(repository, (f"{commit}:{name}" for name in names))
-    if go_mod is None:
+    go_mod_text, vendored = git.read_blobs(repository, (f"{commit}:{name}" for name in names))
+    if go_mod_text is None:
         raise _no_module(repository, commit, recipe)
-    replaced = _local_replacements(toolchain, recipe.folder, go_mod) if vendored is None else set()
+    replaced = _local_replacements(toolchain, recipe.folder, go_mod_text) if vendored is None else set()
     folders = sorted({recipe.folder, *replaced})
     tree: dict[str, bytes] = {}
     for folder in folders:

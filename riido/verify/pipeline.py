@@ -56,7 +56,10 @@ class Checks:
     def _empty_comparisons(self, trial: Trial) -> list[comparisons.Method]:
         """The changed methods, if the tests fail once those that hold for everything hold for nothing."""
         project = self.bench.project
-        if (probe := comparisons.probe(project.toolbox, project.source, trial.changes, trial.files)) is None:
+        probe = comparisons.probe(
+            project.toolbox, project.go_mods, project.source, trial.changes, trial.files
+        )
+        if probe is None:
             return []
         try:
             if self._passes(probe.changes, trial.threads):

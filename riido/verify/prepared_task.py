@@ -14,10 +14,11 @@ from riido.core.errors import Refusal
 from riido.core.limits import MIB
 from riido.core.shipped import PACKAGE
 from riido.core.text import printable
-from riido.golang.build.plan import DEFAULT_LANGUAGE
 from riido.golang.build.project import Layers, Project
 from riido.golang.facts import source_facts
 from riido.golang.facts.names import describe_texts
+from riido.golang.layout import folder_of, is_code
+from riido.golang.modules import go_mod
 from riido.golang.toolchain.releases import Toolchain
 from riido.patch.apply import LINK
 from riido.patch.hunks import Mismatch
@@ -27,11 +28,9 @@ from riido.verify import limits
 from riido.verify.candidate import reading
 from riido.verify.candidate.clashes import Clashes
 from riido.verify.candidate.declarations import Version, changed, identity
-from riido.verify.candidate.scope import Patterns, Scope, Sorted, compile_patterns, folder_of
+from riido.verify.candidate.scope import Patterns, Scope, Sorted, compile_patterns
 from riido.verify.rules import Stop, require
 from riido.verify.verdict import Diagnostic
-
-_GO_LINE = re.compile(rb"(?m)^[ \t]*go[ \t]+(\d+\.\d+)(\S*).*$")
 
 
 @remembered
@@ -45,22 +44,14 @@ def code_digest() -> str:
     return key(*parts)
 
 
-def declared_go(go_mod: bytes) -> tuple[str, str]:
-    """The go line's language version, and what follows it, such as `.3`."""
-    found = _GO_LINE.search(go_mod)
-    return (found[1].decode(), found[2].decode(errors="replace")) if found else (DEFAULT_LANGUAGE, "")
-
-
 def _layers(draft: Draft, toolchain: Toolchain) -> Layers:
     from riido.task.sources import base_tree
 
     source = base_tree(draft, toolchain.release)
-    hidden = {
-        n: data for n, data in draft.contract.items() if n.endswith(".go") and "/testdata/" not in f"/{n}"
-    }
+    hidden = {name: data for name, data in draft.contract.items() if is_code(name)}
     laid = {name: data for name, data in draft.contract.items() if name not in hidden}
     if draft.definition.language == "toolchain":
-        laid["go.mod"] = _GO_LINE.sub(b"", source["go.mod"]) + f"\ngo {toolchain.language}\n".encode()
+        laid["go.mod"] = go_mod.with_language(toolchain, source["go.mod"], toolchain.language)
     return Layers(source, laid, hidden)
 
 
@@ -92,7 +83,10 @@ class Workbench:
         )
         self._set_support([])
         self.is_plain = False
-        self.language = declared_go(project.visible["go.mod"])[0]
+        if definition.language == "toolchain":
+            self.language = toolchain.language
+        else:
+            self.language = project.go_mods.holding("").language
         seconds = definition.timeout_seconds
         self.limits = Limits(seconds, 3 * seconds, memory_bytes=definition.memory_mib * MIB)
         self._written: dict[str, Written] = {}
@@ -100,7 +94,7 @@ class Workbench:
 
     def _set_support(self, support: list[str]) -> None:
         self.support = support
-        self.scope = Scope(self.project.source, [*self._draft.contract], self._mutable(), support)
+        self.scope = Scope(self.project, [*self._draft.contract], self._mutable(), support)
         self._used_by_tests: dict[tuple[str, str], set[str]] = {}
         self._reference: Sorted | None = None
         sources = (name for name in self.project.source if name.endswith(".go") and support)
@@ -134,7 +128,9 @@ class Workbench:
     def clashes(self) -> Clashes:
         if self._clashes is None:
             project = self.project
-            self._clashes = Clashes(project.toolbox, project.source, project.hidden, self.reference.taken)
+            self._clashes = Clashes(
+                project.toolbox, project.go_mods, project.source, project.hidden, self.reference.taken
+            )
         return self._clashes
 
     def _mutable(self) -> Patterns:

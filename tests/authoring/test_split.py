@@ -9,7 +9,7 @@ from riido.core.errors import Refusal
 from tests.authoring.samples import encoded
 
 
-def test_tests_and_their_data_become_the_contract_and_source_the_reference():
+def test_tests_and_their_data_become_the_contract_and_source_the_reference(toolchain):
     before = encoded({"a.go": "1", "old.go": "1", "old_test.go": "1", "README.md": "1"})
     after = encoded(
         {
@@ -25,7 +25,7 @@ def test_tests_and_their_data_become_the_contract_and_source_the_reference():
             "tool/main.go": "2",
         }
     )
-    contract, reference = split.split(before, after)
+    contract, reference = split.split(toolchain, before, after)
     assert reference == {"a.go": after["a.go"], "table.txt": b"2", "old.go": None}
     assert sorted(contract) == ["a_test.go", "fixtures/case.json", "old_test.go", "testdata/broken.go"]
     assert contract["old_test.go"].startswith(b"//go:build ignore")

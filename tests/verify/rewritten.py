@@ -1,11 +1,13 @@
 """Give rewritten trees to the real `go test`, many in one module, since each run has a fixed cost."""
 
 import json
+from functools import partial
 
 from riido import sandbox
 from riido.core import cache, files
 from riido.golang import command, gocache
 from riido.golang.facts.source_facts import FileRequest, describe_files
+from riido.golang.modules.go_mod import GoMods, read
 
 MODULE = "example.com/m"
 
@@ -16,6 +18,10 @@ def in_folder(folder, texts):
     for name, text in texts.items():
         moved[f"{folder}/{name}"] = text and text.replace(MODULE, f"{MODULE}/{folder}").encode()
     return moved
+
+
+def go_mods(toolbox, tree):
+    return GoMods(tree, partial(read, toolbox.toolchain))
 
 
 def go_mod(language):

@@ -6,7 +6,7 @@ import pytest
 
 from riido.golang.toolbox import Toolbox
 from riido.verify.candidate.clashes import Clashes
-from tests.verify.rewritten import facts_of, go_mod, go_test, in_folder
+from tests.verify.rewritten import facts_of, go_mod, go_mods, go_test, in_folder
 
 SOURCE = {"half.go": "package m\n\ntype Box struct{ N int }\n\nfunc Half(n int) int { return n }\n"}
 REFERENCE = {"half.go": SOURCE["half.go"].replace("return n", "return n / 2")}
@@ -208,7 +208,9 @@ def toolbox(toolchain):
 def opened(toolbox, name, case):
     source = go_mod("1.16") | in_folder(name, case.source)
     hidden = in_folder(name, case.contract)
-    return Clashes(toolbox, source, hidden, in_folder(name, REFERENCE)), source | hidden
+    return Clashes(
+        toolbox, go_mods(toolbox, source), source, hidden, in_folder(name, REFERENCE)
+    ), source | hidden
 
 
 def rename(toolbox, clashes, changes):

@@ -9,7 +9,7 @@ import pytest
 
 from riido.golang.toolbox import Toolbox
 from riido.verify.checks.comparisons import Method, probe
-from tests.verify.rewritten import facts_of, go_mod, go_test, in_folder
+from tests.verify.rewritten import facts_of, go_mod, go_mods, go_test, in_folder
 
 VERSION = "type Version struct{ Major, Minor int }\n"
 EQUAL = "func (v Version) Equal(other Version) bool { return same(v, other) }\n"
@@ -191,7 +191,8 @@ def toolbox(toolchain):
 
 def probed(toolbox, name, candidate):
     changes = in_folder(name, candidate)
-    return probe(toolbox, go_mod("1.16") | in_folder(name, SOURCE), changes, facts_of(toolbox, changes))
+    source = go_mod("1.16") | in_folder(name, SOURCE)
+    return probe(toolbox, go_mods(toolbox, source), source, changes, facts_of(toolbox, changes))
 
 
 @pytest.fixture(scope="module")
@@ -234,4 +235,7 @@ def test_no_probe_for_a_change_that_no_comparison_reaches(toolbox):
 
 def test_no_request_for_a_folder_without_comparisons(toolbox):
     changes = in_folder("m", {"other/half.go": "package other\nfunc Half(n int) int { return n / 2 }"})
-    assert probe(None, go_mod("1.16") | in_folder("m", SOURCE), changes, facts_of(toolbox, changes)) is None
+    assert (
+        probe(None, None, go_mod("1.16") | in_folder("m", SOURCE), changes, facts_of(toolbox, changes))
+        is None
+    )

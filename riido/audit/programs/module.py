@@ -10,6 +10,7 @@ from riido.core.digests import tree_digest
 from riido.core.errors import Refusal
 from riido.core.git import freezing
 from riido.core.records import seals
+from riido.golang import layout
 
 Tree = Mapping[str, bytes]
 _BESIDE = {DATASET: PLAN, RESULTS: seals.SEAL}
@@ -18,12 +19,12 @@ _BESIDE = {DATASET: PLAN, RESULTS: seals.SEAL}
 def _list(repository: Path, commit: str, folder: str) -> dict[str, git.TreeEntry]:
     """Links and submodules are left out, as in a Go module's archive."""
     (go_mod,) = freezing.blobs_at(repository, commit, [freezing.name_in(folder, "go.mod")])
-    # A replacement may lie anywhere in the repository.
+    # A replacement may lie anywhere in the repository. Stored plans bind the files that this rule chose.
     root = "" if b".." in (go_mod or b"") else folder
     entries = git.list_tree(repository, commit, root)
     for name, entry in entries.items():
         # Go would follow the link, so a build without it could succeed and be another program.
-        if not entry.is_file and name.endswith(".go") and "testdata" not in name.split("/"):
+        if not entry.is_file and layout.is_code(name):
             message = f"{freezing.name_in(root, name)} is a symbolic link in commit {commit[:12]}"
             raise Refusal("not_a_file", message, "Commit a copy in its place.")
     return {freezing.name_in(root, name): entry for name, entry in entries.items() if entry.is_file}
@@ -56,8 +57,9 @@ def require_committed(repository: Path, folder: str) -> None:
     """Someone who has edited the source and names no commit expects the edits to be audited."""
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules")
     for row in git.git(repository, "status", *options, "--", folder or ".").stdout.split(b"\0"):
-        if row.endswith((b".go", b".s", b"go.mod", b"go.sum")) and not row.endswith(b"_test.go"):
-            message = f"{row[3:].decode(errors='replace')} has changes that are not committed"
+        name = row[3:].decode(errors="replace")
+        if name.endswith((".go", ".s", "go.mod", "go.sum")) and not layout.is_test_file(name):
+            message = f"{name} has changes that are not committed"
             raise Refusal("source_not_committed", message, "Commit it, or pass `--source-commit HEAD`.")
 
 

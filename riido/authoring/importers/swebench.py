@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from posixpath import dirname
 
 from riido.authoring import journal, making
 from riido.authoring.importers import rows
@@ -17,6 +16,8 @@ from riido.authoring.solved.split import Tree
 from riido.core import git, records
 from riido.core.errors import Refusal, Unavailable
 from riido.core.progress import Progress, no_progress
+from riido.golang import layout
+from riido.golang.toolchain import releases
 from riido.patch import apply
 from riido.task.clones import fetch as fetch_clone
 from riido.task.definition import TaskId
@@ -57,10 +58,7 @@ def _module_folder(tree: Tree, changed: Collection[str]) -> str:
     found = set()
     for name in changed:
         if split.role(name) == "source":
-            folder = dirname(name)
-            while folder and f"{folder}/go.mod" not in tree:
-                folder = dirname(folder)
-            found.add(folder)
+            found.add(layout.module_root(tree, layout.folder_of(name)))
     if not found:
         raise Refusal("not_go", "the row's patch changes no Go source")
     if len(found) > 1 and "" not in found:
@@ -76,9 +74,10 @@ def _below(tree: Tree, folder: str) -> dict[str, bytes]:
 def _holding(tests: Collection[str], tree: Tree) -> list[str]:
     """Rows name tests without their package."""
     wanted = {name.partition("/")[0].encode() for name in tests}
-    nested = tuple(name.removesuffix("go.mod") for name in tree if name.endswith("/go.mod"))
-    names = (name for name in tree if name.endswith("_test.go") and split.role(name) == "test")
-    names = (name for name in names if not name.startswith(nested) and "testdata/" not in name)
+    names = (name for name in tree if layout.is_test_file(name) and split.role(name) == "test")
+    names = (
+        name for name in names if not (layout.is_in_nested_module(tree, name) or layout.is_testdata(name))
+    )
     return split.touched_packages(
         [n for n in names if wanted.intersection(_TEST_FUNCTION.findall(tree[n]))], tree
     )
@@ -91,7 +90,8 @@ def _make(task: str, row: rows.Row, repository: Repository, settings: Settings, 
     folder = _module_folder(whole, split.changed(whole, fixed))
     tested = _patched(fixed, row.test_patch, "test patch")
     before, fixed, after = (_below(tree, folder) for tree in (whole, fixed, tested))
-    work = Work.between(before, after, {*split.changed(fixed, after)} - {*split.changed(before, fixed)})
+    tests = {*split.changed(fixed, after)} - {*split.changed(before, fixed)}
+    work = Work.between(releases.find(settings.go), before, after, tests)
     packages = sorted({*work.packages, *_holding(row.fail_to_pass + row.pass_to_pass, after)})
     repository = repository._replace(folder=folder)
     module = f"github.com/{row.repo}/{folder}".rstrip("/")

@@ -17,6 +17,7 @@ from riido.authoring.solved.split import role
 from riido.core import git
 from riido.core.errors import Refusal
 from riido.core.progress import Progress, no_progress
+from riido.golang.toolchain import releases
 from riido.verify.rules import Stop
 
 
@@ -52,7 +53,7 @@ class Miner(NamedTuple):
     def make(self, commit: Commit, original: Commit, folder: Path) -> None:
         repository, parent = self.repository, commit.parents[0]
         before, after = (git.read_tree(repository.path, c, repository.folder) for c in (parent, commit.id))
-        work = Work.between(before, after)
+        work = Work.between(releases.find(self.settings.go), before, after)
         source = repository.source(parent)
         source |= go_mod.source_keys(before, after, self.module, self.settings.go, work.packages)
         keys = {
@@ -102,7 +103,7 @@ def mine(
     settings.check()
     repository = provenance.open_repository(place)
     repository = repository._replace(address=address or repository.address)
-    miner = Miner(repository, repository.module, settings)
+    miner = Miner(repository, repository.module(releases.find(settings.go)), settings)
     commits = history.read_log(repository.path, revisions, repository.folder)
     with journal.opened(out, settings.partition) as log:
         candidates = []

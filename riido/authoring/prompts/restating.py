@@ -4,10 +4,10 @@ from pathlib import Path
 
 from riido.authoring.prompts import conditions
 from riido.core import files
+from riido.golang.modules import go_mod
 from riido.golang.toolchain import releases
 from riido.task import sources
 from riido.task.loading import read
-from riido.verify.prepared_task import declared_go
 
 
 def state(id_or_folder: str | Path, *, write: bool) -> tuple[str, bool]:
@@ -16,7 +16,7 @@ def state(id_or_folder: str | Path, *, write: bool) -> tuple[str, bool]:
     if draft.definition.language == "toolchain":
         language = releases.find().language
     else:
-        language = declared_go(sources.base_tree(draft)["go.mod"])[0]
+        language = go_mod.read(releases.find(), sources.base_tree(draft)["go.mod"]).language
     path = draft.folder / "prompt.md"
     old = files.read_text(path)
     new = conditions.with_conditions(old, draft.definition, language) if write else old

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from riido.authoring.solved.solution import GoFile, Solution
 from riido.authoring.solved.split import Tree, role
+from riido.golang import layout
 from riido.golang.facts import source_facts
 from riido.golang.facts.source_facts import Outline, Token
 from riido.golang.toolchain.releases import Toolchain
@@ -63,7 +64,7 @@ class _Packages:
 
     def __init__(self, tree: Tree, module: str, parser: Parser) -> None:
         self._tree, self._module, self._parser = tree, module, parser
-        go_files = [name for name in tree if name.endswith(".go") and "/testdata/" not in f"/{name}"]
+        go_files = [name for name in tree if layout.is_code(name)]
         self.tests = [name for name in go_files if role(name) == "test"]
         self.sources = [name for name in go_files if role(name) == "source"]
 
@@ -149,9 +150,7 @@ def _flags(files: Sequence[GoFile], named: dict[str, str]) -> dict[str, str]:
 
 def _data(tree: Tree, contract: Tree, folders: Collection[str]) -> list[str]:
     """A test can write only below its own folder."""
-    names = [
-        name for name in tree if "/testdata/" in f"/{name}" or (name in contract and role(name) == "data")
-    ]
+    names = [name for name in tree if layout.is_testdata(name) or (name in contract and role(name) == "data")]
     paths = {relpath(f"/{name}", f"/{folder}") for name in names for folder in folders}
     reachable = (path for path in paths if not path.startswith("../"))
     return sorted({"".join(path.partition("testdata/")[:2]).removesuffix("/") for path in reachable})

@@ -8,8 +8,9 @@ from posixpath import basename, dirname
 
 from riido.authoring.solved.split import Tree, role
 from riido.core.errors import Refusal, RiidoError
-from riido.golang.build.plan import DEFAULT_LANGUAGE
-from riido.golang.modules import downloads
+from riido.golang import layout
+from riido.golang.modules import downloads, go_mod
+from riido.golang.modules.go_mod import DEFAULT_LANGUAGE, GoMod
 from riido.golang.toolchain import releases
 
 _IMPORTS = re.compile(rb'(?m)^import\s*(?:\([^)]*\)|[\w.]*\s*"[^"]*")|^package \w+ // import "[^"]*"')
@@ -17,16 +18,11 @@ _IMPORTS = re.compile(rb'(?m)^import\s*(?:\([^)]*\)|[\w.]*\s*"[^"]*")|^package \
 _HOSTED = re.compile(rb'(?m)(?:^|import|;)[ \t(]*[\w.]*[ \t]*"([\w-]+\.[\w.-]+/[\w./~-]+)"')
 
 
-def module_path(go_mod: bytes) -> str | None:
-    found = re.search(rb'(?m)^\s*module\s+"?([^\s"]+)', go_mod)
-    return found[1].decode(errors="replace") if found else None
-
-
 def _imports(tree: Tree) -> dict[str, set[str]]:
     """By folder. This only proposes a go.mod: the go command then decides whether it serves."""
     found: dict[str, set[str]] = {}
     for name, source in tree.items():
-        if name.endswith(".go") and role(name) in ("source", "test") and "testdata/" not in name:
+        if layout.is_code(name) and role(name) in ("source", "test"):
             paths = _HOSTED.findall(b"\n".join(_IMPORTS.findall(source)))
             found.setdefault(dirname(name), set()).update(map(bytes.decode, paths))
     return found
@@ -65,18 +61,11 @@ def _third_party(tree: Tree, own_path: str, packages: Sequence[str] | None) -> s
 @remembered
 def _stand_in(path: str, imports: frozenset[str], go: str | None) -> tuple[bytes, bytes] | RiidoError:
     """Many commits import the same, so the proxy is asked once, also if it says no."""
-    go_mod = f"module {path}\n\ngo {DEFAULT_LANGUAGE}\n".encode()
+    text = f"module {path}\n\ngo {DEFAULT_LANGUAGE}\n".encode()
     try:
-        return (
-            downloads.requirements(releases.find(go), go_mod, sorted(imports)) if imports else (go_mod, b"")
-        )
+        return downloads.requirements(releases.find(go), text, sorted(imports)) if imports else (text, b"")
     except RiidoError as error:
         return error
-
-
-def _words(go_mod: bytes) -> set[tuple[bytes, ...]]:
-    lines = (line.partition(b"//")[0].replace(b'"', b"").split() for line in go_mod.split(b"\n"))
-    return {tuple(word for word in line if word not in (b"require", b"(", b")")) for line in lines} - {()}
 
 
 def _rewritten() -> Refusal:
@@ -84,21 +73,35 @@ def _rewritten() -> Refusal:
     return Refusal("module_rewritten", message, "Change the module first, in a step of its own.")
 
 
-def _successor(before: Tree, after: Tree) -> tuple[bytes, bytes] | None:
+def _require_serves_base(old: GoMod, new: GoMod, base: Tree) -> None:
+    if new.path != old.path:
+        raise _rewritten()
+    dropped = set(old.required_paths) - set(new.required_paths)
+    imported = {path for paths in _imports(base).values() for path in paths}
+    if any(f"{path}/".startswith(f"{module}/") for module in dropped for path in imported):
+        raise _rewritten()
+
+
+def _says_more(before: Tree, after: Tree, go: str | None) -> bool:
+    if "go.mod" not in before:
+        return True
+    if before["go.mod"] == after["go.mod"]:
+        return False
+    old, new = (go_mod.read(releases.find(go), tree["go.mod"]) for tree in (before, after))
+    return bool(new.complaint) or not set(new.statements) <= set(old.statements)
+
+
+def _successor(before: Tree, after: Tree, go: str | None) -> tuple[bytes, bytes] | None:
     """The solution's own files, if it needs more than the base's give, and the base can live with them."""
     if "go.mod" not in after:
         return None
-    old, new = _words(before.get("go.mod", b"")), _words(after["go.mod"])
     old_sums, new_sums = (set(tree.get("go.sum", b"").splitlines()) for tree in (before, after))
-    if new <= old and new_sums <= old_sums:
+    if new_sums <= old_sums and not _says_more(before, after, go):
         return None
-    renamed = "go.mod" in before and module_path(before["go.mod"]) != module_path(after["go.mod"])
-    dropped = {line[0].decode(errors="replace") for line in old} - {
-        line[0].decode(errors="replace") for line in new
-    }
-    imported = {path for paths in _imports(before).values() for path in paths}
-    if renamed or any(f"{path}/".startswith(f"{module}/") for module in dropped for path in imported):
-        raise _rewritten()
+    if "go.mod" in before:
+        old, new = (go_mod.read(releases.find(go), tree["go.mod"]) for tree in (before, after))
+        if not (old.complaint or new.complaint):
+            _require_serves_base(old, new, before)
     return after["go.mod"], b"".join(line + b"\n" for line in sorted(old_sums | new_sums))
 
 
@@ -106,7 +109,7 @@ def source_keys(
     before: Tree, after: Tree, known_path: str, go: str | None, packages: Sequence[str] | None = None
 ) -> dict[str, str]:
     """The keys `go_mod` and `go_sum` of a task's source, or nothing if the base's own files serve."""
-    found = _successor(before, after)
+    found = _successor(before, after, go)
     if found is None and "go.mod" not in before:
         path = _own_path(after, known_path)
         imports = _third_party(before, path, packages) | _third_party(after, path, packages)

@@ -5,11 +5,12 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.authoring.solved.go_mod import module_path
 from riido.authoring.solved.split import Tree
 from riido.core import git
 from riido.core.errors import Refusal
 from riido.core.git import freezing
+from riido.golang.modules import go_mod
+from riido.golang.toolchain.releases import Toolchain
 
 _LICENCE_FILE = re.compile(r"(?i)(un)?licen[cs]e|copying")
 # In order: each text may quote those after it.
@@ -44,14 +45,14 @@ class Repository(NamedTuple):
     address: str
     remote: str
 
-    @property
-    def module(self) -> str:
+    def module(self, toolchain: Toolchain) -> str:
         """The module's path today, or else the likeliest one."""
-        [go_mod] = git.read_blobs(self.path, [f"HEAD:{freezing.name_in(self.folder, 'go.mod')}"])
+        [text] = git.read_blobs(self.path, [f"HEAD:{freezing.name_in(self.folder, 'go.mod')}"])
         hosted = re.sub(r"^(\w+://)?([^/@]*@)?|(\.git)?/*$", "", self.remote).replace(":", "/")
         plain = re.sub(r"[^\w.-]+", "-", self.path.name.removesuffix(".git"), flags=re.ASCII).strip(".-")
         is_hosted = re.fullmatch(r"[\w-]+\.[\w.-]+(/[\w.-]+)+", hosted, re.ASCII)
-        return module_path(go_mod or b"") or (hosted if is_hosted else f"example.com/{plain or 'module'}")
+        declared = go_mod.read(toolchain, text or b"").path
+        return declared or (hosted if is_hosted else f"example.com/{plain or 'module'}")
 
     def source(self, commit: str) -> dict[str, str]:
         return {"git": self.address, "commit": commit, "folder": self.folder}

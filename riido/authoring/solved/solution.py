@@ -7,6 +7,7 @@ from posixpath import dirname
 from typing import NamedTuple
 
 from riido.authoring.solved.split import Tree, changed, role
+from riido.golang import layout
 from riido.golang.facts import source_facts
 from riido.golang.facts.source_facts import Declaration, Outline, Token
 from riido.golang.toolchain.releases import Toolchain
@@ -88,7 +89,7 @@ def parse(toolchain: Toolchain, base: Tree, solved: dict[str, bytes], contract: 
         f"{index}{name}": content
         for index, side in enumerate(sides)
         for name, content in side.items()
-        if content is not None and name.endswith(".go") and "testdata/" not in name
+        if content is not None and layout.is_code(name)
     }
     parsed: list[list[GoFile]] = [[], [], []]
     for key, outline in source_facts.outline(toolchain, sources).items():

@@ -2,9 +2,14 @@
 
 import re
 from collections.abc import Collection, Mapping
-from fnmatch import fnmatchcase
-from posixpath import dirname, join
+from functools import cache as remembered
+from posixpath import dirname
 from typing import Literal, NamedTuple
+
+from riido.golang import layout
+from riido.golang.facts import embeds
+from riido.golang.toolbox import Toolbox
+from riido.golang.toolchain.releases import Toolchain
 
 Tree = Mapping[str, bytes]
 Role = Literal["source", "test", "data", "module", "other"]
@@ -26,52 +31,53 @@ class Split(NamedTuple):
 def role(name: str) -> Role:
     """What a file is to the go command, as far as its name tells."""
     parts = name.split("/")
-    if "testdata" in parts[:-1]:
+    if layout.is_testdata(name):
         return "test"
-    if name in ("go.mod", "go.sum") or parts[0] == "vendor":
+    if name in ("go.mod", "go.sum") or layout.is_vendored(name):
         return "module"
     if name.endswith((".go", ".s")):
-        if any(part[0] in "._" for part in parts):
+        if layout.is_ignored(name) or layout.is_in_ignored_folder(name):
             return "other"
-        return "test" if name.endswith("_test.go") else "source"
+        return "test" if layout.is_test_file(name) else "source"
     is_tooling = any(part[0] == "." for part in parts) or parts[-1] in ("go.mod", "go.sum", "go.work")
     return "other" if is_tooling or _PROSE.search(name) else "data"
 
 
-def _embedded_patterns(tree: Tree) -> list[str]:
-    return [
-        join(dirname(name), word.strip('`"').removeprefix("all:"))
-        for name in tree
-        if role(name) == "source" and b"//go:embed" in tree[name]
-        for line in re.findall(r"(?m)^\s*//go:embed (.*)", tree[name].decode(errors="replace"))
-        for word in re.findall(r'"[^"]*"|`[^`]*`|\S+', line)
-    ]
+def _embedded(toolchain: Toolchain, tree: Tree, names: Collection[str]) -> set[str]:
+    """Those of the files that the tree's own code, and not only its tests, embeds."""
+
+    @remembered
+    def patterns_in(folder: str) -> list[str]:
+        beside = [name for name in tree if name.endswith(".go") and layout.folder_of(name) == folder]
+        sources = [name for name in beside if role(name) == "source"]
+        return embeds.find_patterns(Toolbox(toolchain), tree, sources)
+
+    return {name for name in names if embeds.is_embedded(name, patterns_in)}
 
 
 def changed(before: Tree, after: Tree) -> list[str]:
     return sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
 
 
-def split(before: Tree, after: Tree, tests: Collection[str] = ()) -> Split:
+def split(toolchain: Toolchain, before: Tree, after: Tree, tests: Collection[str] = ()) -> Split:
     """`tests` names files that belong to the contract, whatever they look like."""
-    nested = tuple(name.removesuffix("go.mod") for name in after if name.endswith("/go.mod"))
     names = changed(before, after)
-    embedded = _embedded_patterns(after) if any(not name.endswith(".go") for name in names) else []
+    embedded = _embedded(toolchain, after, [name for name in names if not name.endswith(".go")])
     contract, reference = {}, {}
     for name in names:
         kind = role(name)
-        if kind == "module" or (name.startswith(nested) and kind != "test"):
+        is_nested = layout.is_in_nested_module(after, name)
+        if kind == "module" or (is_nested and kind != "test"):
             continue
-        is_embedded = any(fnmatchcase(name, each) or fnmatchcase(name, f"{each}/*") for each in embedded)
-        if is_embedded and kind != "test" and not name.endswith(".go") and not _TEST_FOLDER.search(name):
+        if name in embedded and kind != "test" and not _TEST_FOLDER.search(name):
             kind = "source"
         if kind == "source" and name not in tests:
             reference[name] = after.get(name)
-        elif kind == "other" or (name.startswith(nested) and "testdata/" not in name):
+        elif kind == "other" or (is_nested and not layout.is_testdata(name)):
             continue
         elif name in after:
             contract[name] = after[name]
-        elif name.endswith(".go") and "testdata/" not in name:
+        elif layout.is_code(name):
             contract[name] = _REMOVED
     return Split(contract, reference)
 
@@ -96,8 +102,7 @@ def touched_packages(names: Collection[str], tree: Tree) -> list[str]:
     packages = {
         dirname(name)
         for name, content in tree.items()
-        if name.endswith(".go") and role(name) != "other" and "testdata/" not in name
-        if not re.search(rb"(?m)^//(go:build| ?\+build) ignore\b", content[:4096])
+        if layout.is_code(name) and role(name) != "other" and not layout.opts_out(content)
     }
     found = set()
     for name in names:

@@ -17,6 +17,7 @@ from riido.experiments.ledger.receipts import Gates, Receipt, Routing
 from riido.experiments.ledger.storage import Ledger
 from riido.experiments.plan import plans
 from riido.experiments.plan.plans import EARLIER, ChildPlan, Plan
+from riido.golang import layout
 from riido.task import loading as tasks
 from riido.task import sources
 from riido.task.definition import Definition
@@ -168,7 +169,7 @@ def module_that_builds(published: Path) -> Path | None:
     for folder in (published.resolve(), *published.resolve().parents):
         if (folder / "go.mod").is_file():
             return folder if (folder / "go.mod").stat().st_size else None
-        if folder.name.startswith(("_", ".")) or folder.name == "testdata":
+        if layout.is_ignored(folder.name) or layout.is_testdata(f"{folder.name}/"):
             break
     return None
 

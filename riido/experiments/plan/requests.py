@@ -13,6 +13,8 @@ from typing import Literal
 
 from riido.core.digests import key
 from riido.core.records import Record
+from riido.golang.modules import go_mod
+from riido.golang.toolchain import releases
 from riido.task.definition import Definition
 from riido.task.loading import Draft
 from riido.task.sources import is_remote
@@ -119,10 +121,17 @@ def describe(
     )
 
 
+def _declared_module(task: Draft) -> str:
+    """The path in go.mod. It is needed, and Go is asked, only if no address or module names the source."""
+    source = task.definition.source
+    text = source.stand_ins().get("go.mod") or (task.source_files or {}).get("go.mod")
+    if not text or source.module or is_remote(source.git or ""):
+        return ""
+    return go_mod.read(releases.find(), text).path
+
+
 def of_task(task: Draft) -> Request:
-    go_mod = (task.source_files or {}).get("go.mod", b"").decode(errors="replace")
-    module = re.search(r'(?m)^\s*module\s+"?([^\s"]+)', task.definition.source.go_mod or go_mod)
-    return describe(task.definition, task.prompt, task.contract, task.reference, module[1] if module else "")
+    return describe(task.definition, task.prompt, task.contract, task.reference, _declared_module(task))
 
 
 class _Sets:

@@ -20,6 +20,7 @@ from riido.experiments.ledger import claims, results
 from riido.experiments.ledger.receipts import Gates
 from riido.experiments.plan import installation
 from riido.experiments.plan.plans import Agent, Plan, Slot
+from riido.golang.modules import go_mod
 from riido.golang.toolchain import releases
 from riido.task import sources
 from riido.task.loading import Task
@@ -27,8 +28,6 @@ from riido.verify.verdict import Status
 from riido.verify.verifier import Verifier
 
 Say = Callable[[str], object]
-# The go command prints no version for a go.mod without a go line, and then compiles as this one.
-_IMPLIED_LANGUAGE = "1.16"
 _SELF_CHECK = 'go list -m -f "{{.GoVersion}}" && go build -o /dev/null "$@"'
 
 
@@ -88,12 +87,13 @@ def self_check(task: Task, runner: Runner) -> None:
         outcome = runner.check(workspace, ["/bin/sh", "-c", _SELF_CHECK, "sh", *packages])
         pins = (name for name in ("go.mod", "go.sum") if (workspace.tree / name).exists())
         changed = [name for name in pins if (workspace.tree / name).read_bytes() != workspace.base.get(name)]
-    language, judged = outcome.stdout.decode().strip() or _IMPLIED_LANGUAGE, task.lock.recipe.language
+    # The go command prints no version for a go.mod without a go line.
+    language, judged = outcome.stdout.decode().strip() or go_mod.DEFAULT_LANGUAGE, task.lock.recipe.language
     if not outcome.succeeded:
         fault = f"does not build: {excerpt(outcome.stderr) or outcome.ending}"
     elif changed:
         fault = f"has its {changed[0]} changed by the go command"
-    elif language.split(".")[:2] != judged.split(".")[:2]:
+    elif go_mod.language_of(language) != judged:
         fault = f"builds as Go {language}, but its candidates are judged as Go {judged}"
     else:
         return

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from fnmatch import fnmatchcase
 
 from msgspec import Struct, field
 
 from riido.core.records.structs import Record
+from riido.golang import layout
 from riido.golang.build import testmain
 from riido.golang.command import SOURCE
-
-# A module that names no version has this one.
-DEFAULT_LANGUAGE = "1.16"
+from riido.golang.facts import embeds
+from riido.golang.modules import go_mod
 
 
 class _Error(Struct, rename="pascal"):
@@ -87,7 +86,7 @@ class Unit(Record, kw_only=True):
 
     @property
     def has_tests(self) -> bool:
-        return any(file.endswith("_test.go") for file in self.files)
+        return any(map(layout.is_test_file, self.files))
 
 
 class Binary(Record, kw_only=True):
@@ -122,18 +121,6 @@ def problems_in(output: str) -> list[Problem]:
     return found
 
 
-def embedded(pattern: str, names: Sequence[str]) -> list[str]:
-    """Which of the files that the go command chose belong to one pattern (see package embed)."""
-    globs = re.sub(r"\\(.)", r"[\1]", pattern.removeprefix("all:").replace("[^", "[!")).split("/")
-    return [
-        name
-        for name in names
-        if len(parts := name.split("/")) >= len(globs)
-        and all(map(fnmatchcase, parts, globs))
-        and (pattern.startswith("all:") or not any(part[0] in "._" for part in parts[len(globs) :]))
-    ]
-
-
 def path_of(identifier: str) -> str:
     """A package that is compiled again for another's tests has that one's name in brackets."""
     return identifier.partition(" [")[0]
@@ -147,7 +134,11 @@ def _unit(package: Listed, listing: Mapping[str, Listed]) -> Unit:
     elif path == f"{package.for_test}_test":
         # The go command gives an external test's patterns only with the package that it tests.
         patterns += listing[package.for_test].x_test_embed_patterns
-    embeds = {pattern: embedded(pattern, package.embed_files) for pattern in patterns}
+    embedded = {}
+    for pattern in patterns:
+        # The compiler refuses a pattern that is missing here, as the go command does one with no match.
+        if found := [name for name in package.embed_files if embeds.matches(pattern, name)]:
+            embedded[pattern] = found
     renamed = package.import_map or {}
     imports = {name: name for name in package.imports if name not in renamed.values()} | dict(renamed)
     imports.pop("unsafe", None)
@@ -162,11 +153,10 @@ def _unit(package: Listed, listing: Mapping[str, Listed]) -> Unit:
     return Unit(
         path="main" if package.name == "main" and not package.for_test else path,
         folder=package.dir,
-        language="go" + re.split(r"(?<=^\d\.\d\d)|(?<=^\d\.\d)(?!\d)", version or DEFAULT_LANGUAGE)[0],
+        language=f"go{go_mod.language_of(version)}",
         files=[*package.go_files],
         other_sources=[file for files in others for file in files],
-        # The compiler refuses a pattern that is missing here, as the go command does one with no match.
-        embeds={pattern: found for pattern, found in embeds.items() if found},
+        embeds=embedded,
         imports=imports,
     )
 

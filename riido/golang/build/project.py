@@ -8,7 +8,7 @@ import os
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
@@ -16,7 +16,9 @@ from riido.core import cache, files, records
 from riido.core.digests import key, tree_digest
 from riido.golang.build.overlay import overlay
 from riido.golang.build.store import Made, Store
-from riido.golang.modules import downloads
+from riido.golang.facts import embeds
+from riido.golang.modules import downloads, go_mod
+from riido.golang.modules.go_mod import GoMod, GoMods
 from riido.golang.toolbox import Toolbox
 from riido.golang.toolchain.releases import Toolchain
 
@@ -107,6 +109,7 @@ class Project:
             for layer, digests in zip(Layers._fields, index, strict=True)
         )
         self.visible: Mapping[str, bytes] = ChainMap(self.laid, self.source)  # type: ignore[arg-type]
+        self.go_mods = GoMods(self.source, self._read_go_mod)
         self.modules = downloads.dependencies(toolchain, self.visible)
         # Projects with the same requirements share these, so a new one seldom has to ask the go command.
         alike = key(
@@ -134,6 +137,20 @@ class Project:
         with cache.scratch() as folder:
             files.write_new(folder / name, data := records.compact(record))
             self.store.put(name, Made(f"{folder}/{name}", key(data)))
+
+    def recall_or_make(self, name: str, kind: type[T], make: Callable[[], T]) -> T:
+        if (record := self.recall(name, kind)) is None:
+            record = make()
+            self.remember(name, record)
+        return record
+
+    def _read_go_mod(self, text: bytes) -> GoMod:
+        return self.recall_or_make(key("go.mod", text), GoMod, lambda: go_mod.read(self.toolchain, text))
+
+    def embed_patterns(self, names: Sequence[str]) -> list[str]:
+        """The `//go:embed` patterns in these Go files of the source."""
+        find = partial(embeds.find_patterns, self.toolbox, self.source, names)
+        return self.recall_or_make(key("embeds", *names), list[str], find)
 
     @contextmanager
     def workspace(self, changes: Changes) -> Iterator[Workspace]:

@@ -17,7 +17,7 @@ from riido.core import cache, files
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.text import excerpt
-from riido.golang import host
+from riido.golang import host, layout
 from riido.golang.toolchain.releases import Toolchain
 
 _DOWNLOADED = "cache/download"
@@ -101,7 +101,7 @@ def requirements(toolchain: Toolchain, go_mod: bytes, imports: Sequence[str]) ->
 def dependencies(toolchain: Toolchain, tree: Mapping[str, bytes], module: str = "") -> cache.Entry:
     """Return a module cache that holds what the module in that folder requires, and nothing else."""
     at = f"{module}/" if module else ""
-    pins = {name: tree[name] for name in tree if name == f"{at}go.sum" or name.rpartition("/")[2] == "go.mod"}
+    pins = {name: tree[name] for name in tree if name == f"{at}go.sum" or layout.is_go_mod(name)}
     if f"{at}vendor/modules.txt" in tree or b"require" not in pins.get(f"{at}go.mod", b""):
         return cache.entry("modules", "none")
 

@@ -13,9 +13,9 @@ from riido.golang.build.project import Changes
 from riido.golang.facts import names
 from riido.golang.facts.names import Edit, Occurrence
 from riido.golang.facts.source_facts import Declaration, FileFacts, Import
-from riido.golang.layout import is_built, module_of
+from riido.golang.layout import folder_of, is_built, is_test_file
+from riido.golang.modules.go_mod import GoMods
 from riido.golang.toolbox import Toolbox
-from riido.verify.candidate.scope import folder_of
 
 _TEST_FUNCTION = re.compile(r"Test|Benchmark|Fuzz|Example")
 _QUALIFIER = re.compile(rb"(?<![\w.])([\w\x80-\xff]+)\.\s*[A-Z\x80-\xff]")
@@ -99,22 +99,19 @@ class _Tree(NamedTuple):
     source: Mapping[str, bytes]
     contract: Mapping[str, bytes]
     reference: Changes
+    go_mods: GoMods
 
     def solved(self, folder: str | None = None) -> dict[str, bytes]:
         """The Go files of one folder, or of all, with the reference and the contract in place."""
         texts: dict[str, bytes | None] = {}
-        for layer in self:
+        for layer in self.source, self.contract, self.reference:
             for name in layer:
                 if is_built(name) and folder in (None, folder_of(name)):
                     texts[name] = layer[name]
         return {name: text for name, text in texts.items() if text is not None}
 
-    def import_path(self, folder: str) -> str:
-        root, path = module_of(self.source, folder)
-        return f"{path}/{folder[len(root) :].lstrip('/')}".rstrip("/")
-
     def may_rewrite(self, name: str) -> bool:
-        return name in self.contract or name.endswith("_test.go")
+        return name in self.contract or is_test_file(name)
 
 
 class _Folder:
@@ -123,7 +120,7 @@ class _Folder:
     def __init__(self, toolbox: Toolbox, tree: _Tree, folder: str) -> None:
         self._toolbox, self._tree, self._folder = toolbox, tree, folder
         self._files = self._describe(tree.contract)
-        self._path = tree.import_path(folder) if self._files else ""
+        self._path = tree.go_mods.import_path(folder) if self._files else ""
         declared = {name for file in self._files.values() for name in _declared(file)}
         self._names = {name for name in declared if name.kind == "global"}
         for name in declared:
@@ -156,10 +153,12 @@ class _Folder:
     @cached_property
     def _occurrences(self) -> Sequence[Occurrence]:
         folders = {self._folder}
-        if not all(name.endswith("_test.go") for name in self._files):
+        if not all(map(is_test_file, self._files)):
             quoted = f'"{self._path}"'.encode()
             folders.update(folder_of(name) for name, text in self._tree.solved().items() if quoted in text)
-        texts = {self._tree.import_path(folder): self._tree.solved(folder) for folder in sorted(folders)}
+        texts = {
+            self._tree.go_mods.import_path(folder): self._tree.solved(folder) for folder in sorted(folders)
+        }
         return names.occurrences(self._toolbox, texts, {each.name for each in self._names})
 
     def clashes(self, file_name: str, file: FileFacts, text: bytes) -> set[Name]:
@@ -248,11 +247,12 @@ class Clashes:
     def __init__(
         self,
         toolbox: Toolbox,
+        go_mods: GoMods,
         source: Mapping[str, bytes],
         contract: Mapping[str, bytes],
         reference: Changes,
     ) -> None:
-        self._toolbox, self._tree = toolbox, _Tree(source, contract, reference)
+        self._toolbox, self._tree = toolbox, _Tree(source, contract, reference, go_mods)
         self._folders: dict[str, _Folder] = {}
 
     def _folder(self, folder: str) -> _Folder:
@@ -281,7 +281,7 @@ class Clashes:
         for folder, private in sorted(clashing):
             for name, edit in self._folder(folder).edits(private, suffix, builtins):
                 edits.setdefault(name, []).append(edit)
-        source, contract, _ = self._tree
+        source, contract, _, _ = self._tree
         return {
             name: names.edited(contract[name] if name in contract else source[name], edits[name])
             for name in sorted(edits)

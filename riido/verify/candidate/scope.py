@@ -1,11 +1,14 @@
 """Sort a candidate's changes: taken, ignored, or out of scope."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from riido.golang.build.plan import embedded
+from riido.golang import layout
+from riido.golang.build.project import Project
+from riido.golang.facts import embeds
+from riido.golang.layout import folder_of, folders_above, is_test
 from riido.patch.apply import LINK, UNREAD, Edits, Opaque
 from riido.task.licences import is_licence
 
@@ -14,7 +17,6 @@ _OTHER_SOURCES = (
     *(".s", ".S", ".sx", ".c", ".cc", ".cpp", ".cxx", ".m", ".h", ".hh", ".hpp", ".hxx"),
     *(".f", ".F", ".for", ".f90", ".swig", ".swigcxx", ".syso"),
 )
-_NEVER_BUILT = re.compile(rb"(?m)^//(?:go:build| \+build) ignore[ \t]*(?:&&[^|\n]*)?$")
 # Each is a regular expression, and whether a match makes a file mutable. The last match decides.
 Patterns = list[tuple[str, bool]]
 
@@ -35,19 +37,6 @@ def compile_patterns(mutable: Sequence[str]) -> Patterns:
     return [(each.regex.pattern, bool(each.include)) for each in compiled if each.regex]
 
 
-def is_test(name: str) -> bool:
-    return name.endswith("_test.go") or "/testdata/" in f"/{name}"
-
-
-def folder_of(name: str) -> str:
-    return name.rpartition("/")[0]
-
-
-def _folders_above(name: str) -> Iterator[str]:
-    while name:
-        yield (name := folder_of(name))
-
-
 def _hidden_folders_named(edits: Edits) -> set[str]:
     """Each folder, below a `_` or `.` one, that a changed file's import could mean."""
     texts = (edit for name, edit in edits.items() if name.endswith(".go") and isinstance(edit, bytes))
@@ -62,10 +51,11 @@ def _hidden_folders_named(edits: Edits) -> set[str]:
 
 class Scope:
     def __init__(
-        self, base: Mapping[str, bytes], laid_over: Sequence[str], mutable: Patterns, support: Sequence[str]
+        self, project: Project, laid_over: Sequence[str], mutable: Patterns, support: Sequence[str]
     ) -> None:
         """`laid_over` are the contract's files. They and the test support win over a candidate's."""
-        self._base, self._contract, self._support = base, set(laid_over), set(support)
+        self._project, self._base = project, project.source
+        self._contract, self._support = set(laid_over), set(support)
         self._mutable = [(re.compile(pattern), includes) for pattern, includes in reversed(mutable)]
         self._embeds: dict[str, list[str]] = {}
 
@@ -80,7 +70,7 @@ class Scope:
             return name
         package: str | None = folder_of(name)
         if not name.endswith(".go"):
-            package = next((folder for folder in _folders_above(name) if folder in self._go_files), None)
+            package = next((folder for folder in folders_above(name) if folder in self._go_files), None)
         return f"{package}/" if f"{package}/" in self._support else None
 
     def judges(self, name: str) -> bool:
@@ -97,31 +87,25 @@ class Scope:
 
     @cached_property
     def _folders(self) -> set[str]:
-        return {folder for name in (*self._base, *self._contract) for folder in _folders_above(name)}
+        return {folder for name in (*self._base, *self._contract) for folder in folders_above(name)}
 
     def _embed_patterns(self, folder: str) -> list[str]:
+        if folder not in self._go_files:
+            return []
         if folder not in self._embeds:
-            text = b"\n".join(self._base[name] for name in self._go_files.get(folder, ()))
-            words = b" ".join(re.findall(rb"(?m)^[ \t]*//go:embed[ \t](.*)", text)).decode(errors="replace")
-            self._embeds[folder] = [word.strip('"`') for word in re.findall(r'"[^"]*"|`[^`]*`|\S+', words)]
+            self._embeds[folder] = self._project.embed_patterns(self._go_files[folder])
         return self._embeds[folder]
 
     def _is_embedded(self, name: str) -> bool:
-        return any(
-            embedded(pattern, [name[len(folder) :].lstrip("/")])
-            for folder in _folders_above(name)
-            for pattern in self._embed_patterns(folder)
-        )
+        return embeds.is_embedded(name, self._embed_patterns)
 
     def _is_in_other_module(self, name: str, edits: Edits) -> bool:
         """A nested module is not built, unless go.mod points to it. Nor is a new one in a new folder."""
-        for folder in filter(None, _folders_above(name)):
-            if f"{folder}/go.mod" in self._base:
-                replacement = rb'=>\s*"?\./%s/?"?\s' % re.escape(folder.encode(errors="replace"))
-                return not re.search(replacement, self._base["go.mod"] + b"\n")
-            if edits.get(f"{folder}/go.mod") and folder not in self._folders:
+        for folder in folders_above(name):
+            if folder not in self._folders and edits.get(f"{folder}/go.mod"):
                 return True
-        return False
+        root = layout.module_root(self._base, folder_of(name))
+        return root != "" and not self._project.go_mods.holding("").builds_from(root)
 
     def _role(
         self, name: str, edits: Edits, imported: set[str]
@@ -136,9 +120,9 @@ class Scope:
         # The go command passes over these files. It builds such a folder only if it is imported.
         folder = folder_of(name)
         is_imported = folder in self._go_files or folder in imported
-        is_unseen = last[0] in "._" or (bool(re.search(r"(?:^|/)[._]", folder)) and not is_imported)
+        is_unseen = layout.is_ignored(name) or (layout.is_in_ignored_folder(name) and not is_imported)
         if last.endswith(".go") and name not in self._base and isinstance(edit, bytes):
-            is_unseen |= bool(_NEVER_BUILT.search((b"\n" + edit).partition(b"\npackage ")[0]))
+            is_unseen |= layout.opts_out(edit)
         if not is_unseen:
             if last in ("go.mod", "go.sum") or name == "vendor/modules.txt":
                 return "module"
@@ -176,9 +160,9 @@ class Scope:
         if added:
             kept = {*self._contract, *(name for name in self._base if found.taken.get(name, b"") is not None)}
             kept.update(added)
-            folders = {folder for name in kept for folder in _folders_above(name)}
+            folders = {folder for name in kept for folder in folders_above(name)}
             for name in added:
-                if name in folders or not kept.isdisjoint(_folders_above(name)):
+                if name in folders or not kept.isdisjoint(folders_above(name)):
                     found.forbidden[name] = "a file and a folder would have the same name"
                 elif not _is_ordinary(name):
                     found.forbidden[name] = "its name is too long, or is not UTF-8"

@@ -18,9 +18,9 @@ from riido.golang.facts import mentions
 from riido.golang.facts.mentions import Declared, FileMentions, Parameter, Signature
 from riido.golang.facts.names import Edit, edited, unguessable
 from riido.golang.facts.source_facts import FileFacts
-from riido.golang.layout import is_built, module_of
+from riido.golang.layout import folder_of, is_built, is_test, module_root
+from riido.golang.modules.go_mod import GoMods
 from riido.golang.toolbox import Toolbox
-from riido.verify.candidate.scope import folder_of, is_test
 
 _EQUALITY = re.compile(
     r"Is|As|(?i:(?:is)?(?:deep|approx|almost|nearly)?(?:eq|equals?|equiv|equivalent|identical|same)(?:to|as)?)"
@@ -257,7 +257,11 @@ def _packages(
 
 
 def probe(
-    toolbox: Toolbox, source: Mapping[str, bytes], changes: Changes, files: Mapping[str, FileFacts]
+    toolbox: Toolbox,
+    go_mods: GoMods,
+    source: Mapping[str, bytes],
+    changes: Changes,
+    files: Mapping[str, FileFacts],
 ) -> Probe | None:
     """None if the candidate bears on no comparison method. `files` describes its changed Go files."""
     added: dict[str, bytes | None] = {}
@@ -268,7 +272,7 @@ def probe(
         suspects = {name: found for name in sorted(package.files) if (found := list(package.suspects(name)))}
         if not suspects:
             continue
-        root, module = module_of(source, folder)
+        root, module = module_root(source, folder), go_mods.holding(folder).path
         for name, text in disk.read_tree(Path(__file__).with_name("strangers")).items():
             added[f"{root}/{strangers}/{name}".lstrip("/")] = text
         switches.add(f"{root}/{strangers}/doubts.go".lstrip("/"))

@@ -5,9 +5,9 @@ from functools import partial
 
 from riido.core.text import printable
 from riido.golang.build.plan import Unit, path_of
+from riido.golang.layout import folder_of
 from riido.task.definition import Shape
 from riido.verify.candidate.reading import clean
-from riido.verify.candidate.scope import folder_of
 from riido.verify.candidate_build import Trial
 from riido.verify.checks import guard, shape
 from riido.verify.rules import require

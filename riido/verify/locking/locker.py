@@ -15,33 +15,31 @@ from riido.golang import command
 from riido.golang.build.listing import go_command, list_packages
 from riido.golang.build.plan import Binary
 from riido.golang.build.project import Changes
-from riido.golang.layout import module_path
+from riido.golang.layout import folder_of, is_test_file
+from riido.golang.modules import go_mod
+from riido.golang.modules.go_mod import GoMod
 from riido.golang.toolchain import releases
 from riido.golang.toolchain.releases import Toolchain
 from riido.task import sources
 from riido.task.licences import licence_digests
 from riido.task.loading import Draft, Task, bind, read
 from riido.task.lock import LOCK_FILE, Digests, Lock, Protection, TaskRecipe, Tests
-from riido.verify.candidate.scope import folder_of
 from riido.verify.candidate_build import Trial, trial_of
 from riido.verify.checks import inspection
 from riido.verify.locking import protection
 from riido.verify.locking.agreement import Disagreement, require_agreement
 from riido.verify.locking.stable_tests import Survey, survey
-from riido.verify.prepared_task import Workbench, declared_go, require_scope
+from riido.verify.prepared_task import Workbench, require_scope
 from riido.verify.rules import Ruling, Stop
 from riido.verify.testing.decision import ancestors
 from riido.verify.testing.luck import other_orders
 from riido.verify.testing.suite import Demands, Suite, suite_of
 
 
-def _require_old_enough(go_mod: bytes, toolchain: Toolchain) -> None:
-    language, rest = declared_go(go_mod)
-    needed, given = (
-        [*map(int, re.findall(r"(?:^|go|\.)(\d+)", v))] for v in (language + rest, toolchain.release)
-    )
+def _require_old_enough(module: GoMod, toolchain: Toolchain) -> None:
+    needed, given = ([*map(int, re.findall(r"(?:^|go|\.)(\d+)", v))] for v in (module.go, toolchain.release))
     if needed > given:
-        message = f"the module needs Go {language}{rest}, which is newer than {toolchain.release}"
+        message = f"the module needs Go {module.go}, which is newer than {toolchain.release}"
         raise Refusal("needs_newer_go", message, "Use an older revision of the source.")
 
 
@@ -97,7 +95,7 @@ def _survey_all(trial: Trial, runs: int, spares_contract: bool) -> dict[str, Sur
         tests = (
             name
             for name in {*project.source, *project.hidden}
-            if folder_of(name) == folder and name.endswith("_test.go")
+            if folder_of(name) == folder and is_test_file(name)
         )
         return survey(
             partial(trial.run, binary.package),
@@ -249,8 +247,9 @@ def lock(
     """
     draft, toolchain = read(folder), releases.find(go)
     source = sources.source_tree(draft, toolchain.release)
-    go_mod = sources.with_module(draft, source)["go.mod"]
-    _require_old_enough(go_mod, toolchain)
+    go_mod_text = sources.with_module(draft, source)["go.mod"]
+    module = go_mod.read(toolchain, go_mod_text)
+    _require_old_enough(module, toolchain)
     bench = Workbench(draft, toolchain, tree_digest(source))
     ignored: list[str] = []
     spares_contract = flaky_contract == "refuse"
@@ -264,8 +263,8 @@ def lock(
     except Stop as stop:
         raise _reference_fails(stop.ruling, ignored) from stop
     recipe = TaskRecipe(
-        module=module_path(go_mod),
-        module_digest=sha256(go_mod),
+        module=module.path,
+        module_digest=sha256(go_mod_text),
         language=bench.language,
         toolchain=toolchain.release,
         race=draft.definition.race,

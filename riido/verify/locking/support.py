@@ -9,8 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from riido.golang.layout import module_path
-from riido.verify.candidate.scope import folder_of, is_test
+from riido.golang.layout import folder_of, is_code, is_go_mod, is_test, is_vendored
 from riido.verify.prepared_task import Workbench
 
 _PRIVATE_OR_HELPFUL = re.compile(
@@ -37,13 +36,13 @@ def _folder_at(path: str, modules: Mapping[str, str]) -> str:
 def read_imports(bench: Workbench) -> list[GoFile]:
     """Every Go file of the source and the contract, and the reference's version of those that it changes."""
     project, reference = bench.project, bench.reference.taken
-    go_mods = (name for name in project.source if name.rpartition("/")[2] == "go.mod" and not is_test(name))
-    folders = {module_path(project.source[name]): folder_of(name) for name in go_mods}
+    roots = [folder_of(name) for name in project.source if is_go_mod(name) and not is_test(name)]
+    folders = {project.go_mods.holding(root).path: root for root in roots}
     modules = dict(sorted(folders.items(), key=lambda item: -len(item[0])))
 
     def matters(name: str) -> bool:
-        is_fixed_copy = name.startswith("vendor/") and not bench.scope.is_mutable(name)
-        return name.endswith(".go") and "/testdata/" not in f"/{name}" and not is_fixed_copy
+        is_fixed_copy = is_vendored(name) and not bench.scope.is_mutable(name)
+        return is_code(name) and not is_fixed_copy
 
     described = [*bench.describe(project.source.folder, filter(matters, project.source)).items()]
     described += bench.describe(project.hidden.folder, project.hidden).items()

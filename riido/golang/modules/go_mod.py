@@ -1,0 +1,114 @@
+"""Read and edit a go.mod. The go command does both, so riido accepts every spelling that Go does."""
+
+import posixpath
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from riido.core import cache, files, records
+from riido.core.text import excerpt
+from riido.golang import command, layout
+from riido.golang.command import GoCommand
+from riido.golang.gocache import BuildCache
+from riido.golang.toolchain.releases import Toolchain
+from riido.sandbox import Outcome
+
+# A module without a go line is compiled as this version.
+DEFAULT_LANGUAGE = "1.16"
+# The go command fills these keys from comments.
+_REMARKS = ("Deprecated", "Indirect", "Rationale")
+
+
+def language_of(version: str) -> str:
+    """`1.21` for a go line's `1.21.3` or `1.21rc2`."""
+    major, _, rest = (version or DEFAULT_LANGUAGE).partition(".")
+    minor = "".join(takewhile(str.isdigit, rest))
+    return f"{major}.{minor}"
+
+
+class GoMod(NamedTuple):
+    """What a go.mod says. If the go command refuses the file, it says nothing, and `complaint` tells why."""
+
+    path: str = ""
+    # The go line's version, or "" without one.
+    go: str = ""
+    required_paths: tuple[str, ...] = ()
+    # The folders that stand in for other modules, as they are written.
+    local_replacements: tuple[str, ...] = ()
+    # Each directive in one spelling, without its comments. Only for comparing two files.
+    statements: tuple[str, ...] = ()
+    complaint: str = ""
+
+    @property
+    def language(self) -> str:
+        return language_of(self.go)
+
+    def builds_from(self, folder: str) -> bool:
+        """Whether the module in a folder, named from this module's root, replaces one that it may need."""
+        return folder in map(posixpath.normpath, self.local_replacements)
+
+
+def _edit(toolchain: Toolchain, text: bytes, *flags: str) -> Outcome:
+    with cache.scratch() as folder:
+        files.write_tree(folder / "module", {"go.mod": text})
+        # It builds nothing, and opening the shared cache would take longer than the command.
+        go = GoCommand(toolchain, folder / "module", BuildCache(files.make_folder(folder / "gocache")))
+        return command.run(go.job(["mod", "edit", *flags]))
+
+
+def _statements(printed: Mapping[str, Any]) -> tuple[str, ...]:
+    found = []
+    for directive, value in printed.items():
+        entries = value if isinstance(value, list) else [value]
+        for entry in filter(None, entries):
+            meaning = entry
+            if isinstance(entry, dict):
+                meaning = {name: entry[name] for name in entry if name not in _REMARKS}
+            found.append(f"{directive} {records.compact(meaning).decode()}")
+    return tuple(found)
+
+
+@lru_cache(256)
+def read(toolchain: Toolchain, text: bytes) -> GoMod:
+    """Ask the go command, once for each text: most commits of a history share their go.mod."""
+    if not text:
+        return GoMod()
+    outcome = _edit(toolchain, text, "-json")
+    if not outcome.succeeded:
+        return GoMod(complaint=excerpt(outcome.stderr))
+    # `go help mod edit` gives the keys.
+    printed = records.parse(outcome.stdout, dict[str, Any])
+    replacements = [each["New"] for each in printed.get("Replace") or ()]
+    return GoMod(
+        path=printed["Module"]["Path"],
+        go=printed.get("Go", ""),
+        required_paths=tuple(each["Path"] for each in printed.get("Require") or ()),
+        local_replacements=tuple(each["Path"] for each in replacements if "Version" not in each),
+        statements=_statements(printed),
+    )
+
+
+def with_language(toolchain: Toolchain, text: bytes, language: str) -> bytes:
+    """The file with this go line. One that the go command refuses stays as it is, for the build to report."""
+    outcome = _edit(toolchain, text, f"-go={language}", "-print")
+    return outcome.stdout if outcome.succeeded else text
+
+
+class GoMods:
+    """The go.mod files of a tree, which has one at its root. Each is read when it is first needed."""
+
+    def __init__(self, tree: Mapping[str, bytes], read: Callable[[bytes], GoMod]) -> None:
+        self._tree, self._read = tree, read
+        self._known: dict[str, GoMod] = {}
+
+    def holding(self, folder: str) -> GoMod:
+        """That of the module to which a folder belongs."""
+        root = layout.module_root(self._tree, folder)
+        if root not in self._known:
+            self._known[root] = self._read(self._tree[posixpath.join(root, "go.mod")])
+        return self._known[root]
+
+    def import_path(self, folder: str) -> str:
+        inside = folder.removeprefix(layout.module_root(self._tree, folder)).lstrip("/")
+        return f"{self.holding(folder).path}/{inside}".rstrip("/")
