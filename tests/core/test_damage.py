@@ -8,6 +8,7 @@ import pytest
 
 from riido.core import cache, files, git
 from riido.core.cache import inventory, trimming
+from riido.core.digests import key
 from riido.core.errors import Unavailable
 from riido.golang import command, gocache
 from riido.golang.modules import downloads
@@ -30,7 +31,7 @@ def fill(folder):
 
 
 @pytest.mark.parametrize("damage", DAMAGES)
-@pytest.mark.parametrize("name", [*TREE, "../../inventories/tasks/one.inventory"])
+@pytest.mark.parametrize("name", [*TREE, "../../inventories/tasks/one.inventory-2"])
 def test_a_damaged_entry_is_repaired_while_it_is_held(damage, name):
     held = cache.entry("tasks", "one", fill)
     write(held.path, {"later/added": "kept"})
@@ -141,6 +142,20 @@ def test_damaged_modules_are_fetched_again(toolchain, user_of_library, monkeypat
     damage(download)
     with pytest.raises(Unavailable, match="module_unavailable"):
         damage_and_read()
+
+
+def test_modules_with_the_inventory_of_an_earlier_release_open_offline(
+    toolchain, user_of_library, monkeypatch
+):
+    path = downloads.dependencies(toolchain, user_of_library).path
+    whole = files.read_tree(path)
+    cache.forget(path)
+    # MessagePack, after its checksum.
+    body = b"\x92\xa4boot\x90"
+    cache.record_of(path, "inventory").write_bytes(key(body).encode() + body)
+    monkeypatch.setenv("GOPROXY", "off")
+    assert downloads.dependencies(toolchain, user_of_library).is_intact()
+    assert files.read_tree(path) == whole
 
 
 @pytest.mark.parametrize("damage", DAMAGES)

@@ -13,6 +13,8 @@ from riido.core.errors import Unavailable
 SCRATCH = "scratch"
 # Beside the entries, where no sandbox has them mounted.
 _RECORDS = "inventories"
+# Each format of an inventory has a suffix of its own, so that two releases can share a cache.
+_INVENTORY = "inventory-2"
 
 
 def root() -> Path:
@@ -42,6 +44,7 @@ class Entry:
         return self.check()
 
     def __del__(self, close: Callable[[int], None] = os.close) -> None:
+        # `close` is bound early, since `os` may be gone while Python shuts down.
         close(self._descriptor)
 
 
@@ -86,7 +89,7 @@ def exclusive(name: str) -> Iterator[None]:
         yield
 
 
-def record_of(path: Path, suffix: str = "inventory") -> Path:
+def record_of(path: Path, suffix: str = _INVENTORY) -> Path:
     """Where a note about an entry is kept."""
     return path.parent.parent / _RECORDS / path.parent.name / f"{path.name}.{suffix}"
 

@@ -4,16 +4,16 @@ A write shows in a file's status. A power cut can lose content and leave the sta
 every file is hashed again after the machine starts. Files that were added later are not covered.
 """
 
+import marshal
 import os
 import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache as remembered
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 from blake3 import blake3
 
 from riido.core import files
@@ -21,23 +21,24 @@ from riido.core.digests import key
 
 _CHEAP_SECONDS = 0.02
 _REST_FOR_EACH_SECOND = 50
+_CHECKSUM_BYTES = 64
+_MARSHAL_VERSION = 4
 
-
-class Item(msgspec.Struct, array_like=True, gc=False):
-    name: bytes
-    digest: bytes
-    size: int
-    modified: int
-    # A new hard link moves this too, so it asks for a new hash and proves nothing.
-    changed: int
+# A file's size, modification time and change time. A new hard link moves the change time too, so that
+# asks for a new hash and proves nothing. A folder has no status, since files may be added to it.
+Status = tuple[int, int, int] | None
 
 
 class Inventory(NamedTuple):
+    """Three lists in step. Plain lists load fast, and a module cache has tens of thousands of files."""
+
     boot: str
-    items: list[Item]
+    names: list[bytes]
+    statuses: list[Status]
+    digests: list[bytes]
 
 
-@remembered
+@cache
 def boot_id() -> str:
     try:
         return Path("/proc/sys/kernel/random/boot_id").read_text()
@@ -58,7 +59,15 @@ def names_in(folder: bytes) -> Iterator[bytes]:
             yield parent + entry.name
 
 
-def _digest(path: bytes, mode: int) -> bytes:
+def _status(path: bytes) -> Status:
+    found = os.lstat(path)
+    if stat.S_ISDIR(found.st_mode):
+        return None
+    return found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+def _digest(path: bytes) -> bytes:
+    mode = os.lstat(path).st_mode
     if stat.S_ISDIR(mode):
         return b""
     hasher = blake3(b"%o " % mode)
@@ -71,28 +80,37 @@ def _digest(path: bytes, mode: int) -> bytes:
     return hasher.digest()
 
 
-def _measure(folder: bytes, name: bytes, known: Item | None) -> Item:
-    path = folder + b"/" + name
-    status = os.lstat(path)
-    if stat.S_ISDIR(status.st_mode):
-        return Item(name, b"", 0, 0, 0)
-    seen = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    if known and seen == (known.size, known.modified, known.changed):
-        return known
-    return Item(name, _digest(path, status.st_mode), *seen)
+def _measure(folder: Path, names: list[bytes], earlier: Inventory | None) -> Inventory:
+    """A file that stands as it did earlier in this boot keeps its digest, and is not read."""
+    root = os.fsencode(folder) + b"/"
+    statuses = [_status(root + name) for name in names]
+    known = {}
+    if earlier and earlier.boot == boot_id():
+        if names == earlier.names and statuses == earlier.statuses:
+            return earlier
+        for name, status, digest in zip(earlier.names, earlier.statuses, earlier.digests, strict=True):
+            known[name, status] = digest
+    digests = []
+    for name, status in zip(names, statuses, strict=True):
+        digests.append(known.get((name, status)) or _digest(root + name))
+    return Inventory(boot_id(), names, statuses, digests)
 
 
 def _read(record: Path) -> Inventory | None:
-    with suppress(FileNotFoundError, msgspec.DecodeError):
+    try:
         data = record.read_bytes()
-        if data[:64] == key(data[64:]).encode():
-            return msgspec.msgpack.decode(data[64:], type=Inventory)
-    return None
+    except FileNotFoundError:
+        return None
+    checksum, body = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
+    # marshal must never see damaged bytes.
+    if checksum != key(body).encode():
+        return None
+    return Inventory(*marshal.loads(body))
 
 
 def _write(record: Path, inventory: Inventory) -> None:
-    data = msgspec.msgpack.encode(inventory)
-    files.write_atomic(record, [key(data).encode(), data], replace=True, durable=False)
+    body = marshal.dumps(tuple(inventory), _MARSHAL_VERSION)
+    files.write_atomic(record, [key(body).encode(), body], replace=True, durable=False)
 
 
 def is_recorded(record: Path) -> bool:
@@ -101,43 +119,44 @@ def is_recorded(record: Path) -> bool:
 
 def take(folder: Path, record: Path) -> Inventory:
     """Record all that a folder holds, in a file outside it."""
-    root, earlier = os.fsencode(folder), _read(record)
-    known = {item.name: item for item in earlier.items} if earlier and earlier.boot == boot_id() else {}
-    inventory = Inventory(boot_id(), [_measure(root, name, known.get(name)) for name in names_in(root)])
+    names = list(names_in(os.fsencode(folder)))
+    inventory = _measure(folder, names, _read(record))
     _write(record, inventory)
     return inventory
 
 
 def check(folder: Path, record: Path) -> Inventory | None:
     """Return how the folder stands now. None means that it or its record is damaged."""
-    if (recorded := _read(record)) is None:
+    recorded = _read(record)
+    if recorded is None:
         return None
-    root, is_same_boot = os.fsencode(folder), recorded.boot == boot_id()
-    found = Inventory(boot_id(), [])
-    for item in recorded.items:
-        try:
-            found.items.append(_measure(root, item.name, item if is_same_boot else None))
-        except (FileNotFoundError, NotADirectoryError, PermissionError):
-            return None
-        if found.items[-1].digest != item.digest:
-            return None
-    if found != recorded:
-        # This only saves the next caller some hashing.
-        with suppress(OSError):
-            _write(record, found)
+    try:
+        found = _measure(folder, recorded.names, recorded)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return None
+    if found is recorded:
+        return found
+    if found.digests != recorded.digests:
+        return None
+    # This only saves the next caller some hashing.
+    with suppress(OSError):
+        _write(record, found)
     return found
 
 
 def is_untouched(folder: Path, inventory: Inventory) -> bool:
     """Whether nothing was written, replaced or removed since the inventory. No file is read."""
     root = os.fsencode(folder) + b"/"
-    try:
-        for item in inventory.items:
-            status = os.lstat(root + item.name)
-            if item.digest and (status.st_size != item.size or status.st_mtime_ns != item.modified):
-                return False
-    except (FileNotFoundError, NotADirectoryError):
-        return False
+    for name, status in zip(inventory.names, inventory.statuses, strict=True):
+        try:
+            found = os.lstat(root + name)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        if status is None:
+            continue
+        size, modified, _ = status
+        if found.st_size != size or found.st_mtime_ns != modified:
+            return False
     return True
 
 
