@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from riido.core.errors import Unavailable
 from riido.core.process import find_program
@@ -21,6 +22,13 @@ _ETC = {
     "/etc/passwd": b"nobody:x:65534:65534:nobody:/tmp:/bin/sh\n",
     "/etc/group": b"nogroup:x:65534:\n",
 }
+
+
+class _Layer(NamedTuple):
+    """Something that the sandbox sees at `target`, and the words that go before that path."""
+
+    target: str
+    option: list[str]
 
 
 @cache
@@ -52,36 +60,50 @@ def failure(said: str) -> Unavailable:
     return Unavailable("no_sandbox", f"the sandbox could not start: {said}", remedy)
 
 
+def _host_layers(job: Job) -> list[_Layer]:
+    paths: list[str] = []
+    if job.host_programs:
+        paths += _HOST_PROGRAMS
+    if job.network:
+        paths += _NETWORK_SETTINGS
+    layers = []
+    for path in paths:
+        # Where /usr is merged, /bin and its like are links into it.
+        if path.count("/") == 1 and os.path.islink(path):
+            layers.append(_Layer(path, ["--symlink", os.readlink(path)]))
+        else:
+            layers.append(_Layer(path, ["--ro-bind-try", path]))
+    return layers
+
+
+def _layers(job: Job, hand_over: Callable[[bytes], int]) -> list[_Layer]:
+    layers = _host_layers(job)
+    for target in ("/tmp", "/dev/shm", *job.scratch):
+        layers.append(_Layer(target, ["--size", str(job.limits.scratch_bytes), "--tmpfs"]))
+    for source, target, mode in job.mounts:
+        bind = "--ro-bind" if mode == "ro" else "--bind"
+        layers.append(_Layer(target, [bind, os.path.abspath(source)]))
+    taken = {layer.target for layer in layers} | set(job.files)
+    defaults = {}
+    if "/etc" not in taken:
+        defaults = {target: data for target, data in _ETC.items() if target not in taken}
+    for target, data in {**defaults, **job.files}.items():
+        layers.append(_Layer(target, ["--perms", "0600", "--file", str(hand_over(data))]))
+    # Parents first, or they would hide what is mounted below them.
+    return sorted(layers, key=lambda layer: layer.target.count("/"))
+
+
 def options(job: Job, hand_over: Callable[[bytes], int]) -> list[str]:
     """`hand_over` turns bytes into a descriptor that bubblewrap inherits."""
-    words = [
-        "--unshare-pid",
-        "--unshare-ipc",
-        "--unshare-uts",
-        "--unshare-cgroup-try",
-        "--hostname",
-        "sandbox",
-    ]
+    words = ["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
+    words += ["--hostname", "sandbox"]
     words += ["--uid", str(job.user), "--gid", str(job.user), "--cap-drop", "ALL", "--new-session"]
     words += ["--seccomp", str(hand_over(seccomp.program(job.nested)))]
     words += ["--proc", "/proc", "--dev", "/dev", "--chdir", job.cwd]
-    words += [] if job.network else ["--unshare-net"]
+    if not job.network:
+        words.append("--unshare-net")
     for name, value in job.env.items():
         words += ["--setenv", name, value]
-
-    layers: list[tuple[str, list[str]]] = []
-    for path in _HOST_PROGRAMS * job.host_programs + _NETWORK_SETTINGS * job.network:
-        is_merged = path.count("/") == 1 and os.path.islink(path)
-        layers.append((path, ["--symlink", os.readlink(path)] if is_merged else ["--ro-bind-try", path]))
-    for target in ("/tmp", "/dev/shm", *job.scratch):
-        layers.append((target, ["--size", str(job.limits.scratch_bytes), "--tmpfs"]))
-    for source, target, mode in job.mounts:
-        layers.append((target, ["--ro-bind" if mode == "ro" else "--bind", os.path.abspath(source)]))
-    taken = {target for target, _ in layers} | {*job.files}
-    defaults = {target: data for target, data in _ETC.items() if not taken & {target, "/etc"}}
-    for target, data in {**defaults, **job.files}.items():
-        layers.append((target, ["--perms", "0600", "--file", str(hand_over(data))]))
-    # Parents first, or they would hide what is mounted below them.
-    for target, option in sorted(layers, key=lambda layer: layer[0].count("/")):
-        words += [*option, target]
+    for layer in _layers(job, hand_over):
+        words += [*layer.option, layer.target]
     return [*words, "--remount-ro", "/dev", "--remount-ro", "/"]

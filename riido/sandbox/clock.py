@@ -44,13 +44,16 @@ class Clock:
     def look(self, processes: Iterable[str], cpu_seconds: float, own_seconds: float) -> None:
         """`processes` are folders in /proc. Measuring has taken `own_seconds` since the last look."""
         now = time.monotonic()
-        if (gap := now - self._looked - own_seconds) > _LONGEST_GAP:
+        gap = now - self._looked - own_seconds
+        if gap > _LONGEST_GAP:
             self._suspended += gap
             self._sampled += gap
         self._looked = now
-        if (span := now - self._sampled) < _SECONDS_BETWEEN_SAMPLES:
+        span = now - self._sampled
+        if span < _SECONDS_BETWEEN_SAMPLES:
             return
-        threads, ran, waited = _thread_times(processes), 0.0, 0.0
+        threads = _thread_times(processes)
+        ran = waited = 0.0
         for thread, (running, waiting) in threads.items():
             ran_before, waited_before = self._threads.get(thread, (0, 0))
             ran += max(0, running - ran_before) / 1e9
@@ -60,4 +63,6 @@ class Clock:
         # Threads that wait for each other lose nothing: one of them runs all the while.
         self._starved += max(0, min(span, ran + waited) - ran)
         self.is_asleep = ran + waited < _ASLEEP_BELOW * span
-        self._sampled, self._cpu_seconds, self._threads = now, cpu_seconds, threads
+        self._sampled = now
+        self._cpu_seconds = cpu_seconds
+        self._threads = threads

@@ -5,15 +5,14 @@ files, and be exempt from the limit on processes. So root's sandboxes really run
 user namespace that also maps root, which lets bubblewrap reach root's folders while it mounts them.
 """
 
+import json
 import os
 import signal
 import subprocess
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-
-import msgspec
 
 from riido.core import forks
 from riido.sandbox import bubblewrap, orphans, shortages
@@ -27,10 +26,11 @@ os.register_at_fork(after_in_child=_idle_namespaces.clear)
 @cache
 def _can_become_nobody() -> bool:
     """False in a rootless container that maps no other user, where root is an ordinary user already."""
-    numbers = [int(word) for word in Path("/proc/self/uid_map").read_text().split()]
-    return any(
-        first <= NOBODY < first + size for first, size in zip(numbers[::3], numbers[2::3], strict=True)
-    )
+    for line in Path("/proc/self/uid_map").read_text().splitlines():
+        first, _, count = map(int, line.split())
+        if first <= NOBODY < first + count:
+            return True
+    return False
 
 
 def _new_namespace(user: int) -> int:
@@ -39,7 +39,9 @@ def _new_namespace(user: int) -> int:
     pipe = subprocess.PIPE
     with ExitStack() as stack:
         afterwards = stack.enter_context(ExitStack())
-        theirs, held_back = (stack.enter_context(closing(end)) for end in forks.pipe())
+        theirs, held_back = forks.pipe()
+        stack.callback(theirs.close)
+        stack.callback(held_back.close)
         argv = [bubblewrap.program(), "--args", str(theirs.fileno()), *options, "/none"]
         with forks.postponed:
             maker = subprocess.Popen(
@@ -54,7 +56,8 @@ def _new_namespace(user: int) -> int:
             info = maker.stdout.readline() + maker.stdout.readline()
             if not info:
                 raise bubblewrap.failure(maker.stderr.read().decode(errors="replace").strip())
-            pid = msgspec.json.decode(info.rstrip(b",\n}") + b"}")["child-pid"]
+            # These are the first two lines of a longer JSON object.
+            pid = json.loads(info.rstrip(b",\n}") + b"}")["child-pid"]
             afterwards.callback(orphans.collect, os.pidfd_open(pid))
             # No user is 0 inside, so that bubblewrap keeps its capabilities when it becomes nobody.
             for name in "uid_map", "gid_map":

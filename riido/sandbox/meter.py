@@ -5,14 +5,16 @@ import os
 import resource
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from riido.sandbox.clock import Clock
 from riido.sandbox.job import Ending, Job, Limits
 
 _TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
 _PAGE = resource.getpagesize()
+_SECONDS_BETWEEN_DISK_LOOKS = 0.25
 # However starved a job is, it ends after this many times its wall limit.
-_MOST_WALL_LIMITS = 4
+MOST_WALL_LIMITS = 4
 
 
 def set_backstops(pid: int, limits: Limits) -> None:
@@ -28,6 +30,17 @@ def set_backstops(pid: int, limits: Limits) -> None:
         resource.prlimit(pid, kind, (allowed, allowed))
 
 
+def _folder_bytes(root: Path) -> int:
+    """Each name counts for at least a page, so that empty files are not free."""
+    total = 0
+    with suppress(RecursionError):
+        for folder, _, names in os.walk(root):
+            for name in (".", *names):
+                with suppress(OSError):
+                    total += max(os.lstat(f"{folder}/{name}").st_blocks * 512, _PAGE)
+    return total
+
+
 class Meter:
     def __init__(self, job: Job) -> None:
         self._limits = job.limits
@@ -35,26 +48,22 @@ class Meter:
         self._disk_at_start = self._disk_bytes()
         self._is_agent = job.is_agent
         self.clock = Clock()
-        self._next_disk_look = self.clock.started + 0.25
+        self._next_disk_look = self.clock.started + _SECONDS_BETWEEN_DISK_LOOKS
         self._processes: list[str] = []
+        self._resident_bytes = 0
         self._ticks = self._ticks_at_start = 0
 
     def _disk_bytes(self) -> int:
-        total = 0
-        with suppress(RecursionError):
-            for folder, _, names in (step for root in self._folders for step in os.walk(root)):
-                for name in (".", *names):
-                    with suppress(OSError):
-                        total += max(os.lstat(f"{folder}/{name}").st_blocks * 512, _PAGE)
-        return total
+        return sum(map(_folder_bytes, self._folders))
 
-    def _resident_bytes(self, pid: int) -> int:
-        """Sum memory, and note processor time, over the sandbox's own /proc."""
-        proc, ticks, pages = f"/proc/{pid}/root/proc", 0, 0
+    def _look_at_processes(self, pid: int) -> None:
+        """Sum memory and processor time over the sandbox's own /proc."""
+        proc = f"/proc/{pid}/root/proc"
+        ticks = pages = 0
         with suppress(OSError):
             # Until the mounts are done, that path still leads to the host's /proc.
             if os.stat(proc).st_dev == os.stat("/proc").st_dev:
-                return 0
+                return
             self._processes = [f"{proc}/{name}" for name in os.listdir(proc) if name.isdigit()]
             for process in self._processes:
                 with suppress(OSError, IndexError), open(f"{process}/stat", "rb", buffering=0) as file:
@@ -63,11 +72,12 @@ class Meter:
                     ticks += sum(map(int, fields[11:15]))
                     pages += int(fields[21])
         self._ticks = max(self._ticks, ticks)
-        return pages * _PAGE
+        self._resident_bytes = pages * _PAGE
 
     def restart(self, pid: int) -> None:
-        self._resident_bytes(pid)
-        self.clock, self._ticks_at_start = Clock(), self._ticks
+        self._look_at_processes(pid)
+        self.clock = Clock()
+        self._ticks_at_start = self._ticks
 
     @property
     def cpu_seconds(self) -> float:
@@ -83,7 +93,8 @@ class Meter:
         return self.clock.charged <= self._limits.wall_seconds
 
     def passed_limit(self, pid: int) -> Ending | None:
-        if self._resident_bytes(pid) > self._limits.memory_bytes:
+        self._look_at_processes(pid)
+        if self._resident_bytes > self._limits.memory_bytes:
             return "memory_limit"
         if self.cpu_seconds > self._limits.cpu_seconds:
             return "cpu_limit"
@@ -92,10 +103,11 @@ class Meter:
             if self._disk_bytes() - self._disk_at_start > self._limits.scratch_bytes:
                 return "scratch_limit"
             # A large folder is measured less often, so that measuring stays a small share of the time.
-            self._next_disk_look = now + max(0.25, 20 * (time.monotonic() - now))
+            measuring = time.monotonic() - now
+            self._next_disk_look = now + max(_SECONDS_BETWEEN_DISK_LOOKS, 20 * measuring)
         most = self._limits.wall_seconds
         if self._is_agent:
             return "wall_limit" if now - self.clock.started > most else None
         self.clock.look(self._processes, self.cpu_seconds, time.monotonic() - now)
-        is_over = self.clock.charged > most or self.clock.elapsed > _MOST_WALL_LIMITS * most
+        is_over = self.clock.charged > most or self.clock.elapsed > MOST_WALL_LIMITS * most
         return "wall_limit" if is_over else None

@@ -56,7 +56,8 @@ def make_room(pid: int) -> None:
         for kind, wanted in _LIFTED.items():
             soft, hard = resource.getrlimit(kind)
             if _number(soft) < min(wanted, _number(hard)):
-                resource.prlimit(pid, kind, (int(wanted) if wanted < _number(hard) else hard, hard))
+                raised = int(wanted) if wanted < _number(hard) else hard
+                resource.prlimit(pid, kind, (raised, hard))
         Path(f"/proc/{pid}/oom_score_adj").write_bytes(b"1000")
 
 
@@ -66,6 +67,12 @@ def _too_low(option: str, what: str, has: float, needs: float, unit: int = 1) ->
     return Unavailable("resource_limit", message, f"Start it where the hard limit is {wanted}.")
 
 
+def _threads_of_machine() -> int:
+    """A bound on the user's threads that is quick to get."""
+    running_of_all = Path("/proc/loadavg").read_text().split()[3]
+    return int(running_of_all.partition("/")[2])
+
+
 def _threads_of_user() -> int:
     users = (0, NOBODY) if os.geteuid() == 0 else (os.getuid(),)
     count = 0
@@ -73,6 +80,7 @@ def _threads_of_user() -> int:
         with suppress(FileNotFoundError, ProcessLookupError, PermissionError):
             threads = os.stat(f"/proc/{name}/task")
             if threads.st_uid in users:
+                # That folder has a link for each thread, and two of its own.
                 count += threads.st_nlink - 2
     return count
 
@@ -91,11 +99,12 @@ def require_limits(limits: Limits, *, host_programs: bool = False, cpu_seconds_u
         if _hard(kind) < needs:
             raise _too_low(option, what, _hard(kind), needs, unit)
     # The meter's last look may be a second behind the kernel.
-    if (seconds := _hard(resource.RLIMIT_CPU)) < min(cpu_seconds_used, limits.cpu_seconds) + 1:
+    seconds = _hard(resource.RLIMIT_CPU)
+    if seconds < min(cpu_seconds_used, limits.cpu_seconds) + 1:
         raise _too_low("-t", "processor time", seconds, limits.cpu_seconds + 1)
     # This limit counts all of the user's threads, and not only the job's.
-    on_machine = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
-    if (most := _hard(resource.RLIMIT_NPROC)) < on_machine + _SPARE_PROCESSES:
+    most = _hard(resource.RLIMIT_NPROC)
+    if most < _threads_of_machine() + _SPARE_PROCESSES:
         needs = _threads_of_user() + _SPARE_PROCESSES
         if most < needs:
             raise _too_low("-u", "processes", most, needs)

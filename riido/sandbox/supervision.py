@@ -1,5 +1,6 @@
 """Start a sandbox, watch it, and see that nothing of it remains."""
 
+import json
 import logging
 import os
 import select
@@ -9,9 +10,8 @@ import time
 from contextlib import ExitStack, closing, suppress
 from io import FileIO
 
-import msgspec
-
 from riido.core import command_log, files, forks
+from riido.core.limits import MIB
 from riido.core.text import excerpt
 from riido.sandbox import bubblewrap, identity, orphans, shortages
 from riido.sandbox.job import KILLED, Ending, Job, Outcome
@@ -21,6 +21,7 @@ from riido.sandbox.watchdog import watching
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LOOKS = 0.04
+_MOST_KEPT_OF_END = MIB
 
 
 class _Capture:
@@ -33,8 +34,9 @@ class _Capture:
 
     def add(self, data: bytes) -> None:
         self.kept += data
-        if (excess := len(self.kept) - self._most) > 0:
-            middle = self._most - min(self._most // 2, 1 << 20)
+        excess = len(self.kept) - self._most
+        if excess > 0:
+            middle = self._most - min(self._most // 2, _MOST_KEPT_OF_END)
             del self.kept[middle : middle + excess]
             self.truncated = True
 
@@ -47,7 +49,13 @@ def _pipe(stack: ExitStack) -> tuple[forks.Private, forks.Private]:
 def _gate(stack: ExitStack) -> FileIO:
     """A pipe whose reader is a writer too, so that riido's death does not open it."""
     with ExitStack() as ends:
-        return stack.enter_context(FileIO(f"/proc/self/fd/{_pipe(ends)[0].fileno()}", "r+"))
+        reader, _ = _pipe(ends)
+        return stack.enter_context(FileIO(f"/proc/self/fd/{reader.fileno()}", "r+"))
+
+
+def _write_all(pipe: forks.Private, data: bytes) -> None:
+    with open(pipe.fileno(), "wb", closefd=False) as buffered:
+        buffered.write(data)
 
 
 def _end_group(process: subprocess.Popen[bytes]) -> None:
@@ -62,8 +70,11 @@ class Sandbox:
         orphans.adopt()
         namespace = stack.enter_context(identity.assume(job))
         after_bubblewrap = stack.enter_context(ExitStack())
-        (their_options, options), (status, their_status), gate = _pipe(stack), _pipe(stack), _gate(stack)
-        (stdout, their_stdout), (stderr, their_stderr) = _pipe(stack), _pipe(stack)
+        their_options, options = _pipe(stack)
+        status, their_status = _pipe(stack)
+        gate = _gate(stack)
+        stdout, their_stdout = _pipe(stack)
+        stderr, their_stderr = _pipe(stack)
         inherited = [*job.pass_fds, their_options.fileno(), gate.fileno(), their_status.fileno()]
 
         def hand_over(data: bytes) -> int:
@@ -76,11 +87,17 @@ class Sandbox:
             words.append("--unshare-user")
         else:
             inherited.append(namespace)
-            words += ["--userns", str(namespace), *["--cap-add", "CAP_DAC_READ_SEARCH"] * job.reads_as_caller]
+            words += ["--userns", str(namespace)]
+            if job.reads_as_caller:
+                words += ["--cap-add", "CAP_DAC_READ_SEARCH"]
 
-        self._job, self.meter, self._counters = job, Meter(job), shortages.counters()
-        self.stdout, self._stderr = _Capture(job.limits.output_bytes), _Capture(job.limits.output_bytes)
-        self._report, self._status = _Capture(1 << 16), status.fileno()
+        self._job = job
+        self.meter = Meter(job)
+        self._counters = shortages.counters()
+        self.stdout = _Capture(job.limits.output_bytes)
+        self._stderr = _Capture(job.limits.output_bytes)
+        self._report = _Capture(1 << 16)
+        self._status = status.fileno()
         self._open = {stdout.fileno(): self.stdout, stderr.fileno(): self._stderr, self._status: self._report}
         self._first_process: int | None = None
         self.pid = 0
@@ -105,13 +122,10 @@ class Sandbox:
         shortages.make_room(self.process.pid)
 
         # A sandbox that fails this early is explained later, by what bubblewrap said.
-        with suppress(BrokenPipeError, ProcessLookupError, msgspec.DecodeError):
-            with open(options.fileno(), "wb", closefd=False) as buffered:
-                buffered.write(b"".join(os.fsencode(word) + b"\0" for word in words))
+        with suppress(BrokenPipeError, ProcessLookupError, json.JSONDecodeError):
+            _write_all(options, b"".join(os.fsencode(word) + b"\0" for word in words))
             options.close()
-            while b"\n" not in self._report.kept and (data := os.read(self._status, 4096)):
-                self._report.add(data)
-            self.pid = msgspec.json.decode(self._report.kept.partition(b"\n")[0])["child-pid"]
+            self.pid = self._read_first_pid()
             self._first_process = os.pidfd_open(self.pid)
             after_bubblewrap.callback(orphans.collect, self._first_process)
             stack.enter_context(watching(self.pid))
@@ -120,6 +134,16 @@ class Sandbox:
             if job.on_start:
                 job.on_start()
             gate.write(b"\n")
+
+    def _read_first_pid(self) -> int:
+        """The first line of bubblewrap's report names the first process in the sandbox."""
+        while b"\n" not in self._report.kept:
+            data = os.read(self._status, 4096)
+            if not data:
+                break
+            self._report.add(data)
+        first_line = self._report.kept.partition(b"\n")[0]
+        return int(json.loads(first_line)["child-pid"])
 
     def restart(self) -> None:
         self.meter.restart(self.pid)
@@ -136,7 +160,8 @@ class Sandbox:
     def watch(self, turn: Turn | None, *, until_line: bool = False) -> Ending | None:
         """Collect output until every writer is gone, or else until a whole line has come (None)."""
         ending: Ending | None = None
-        waiting, first = select.poll(), self._first_process
+        first = self._first_process
+        waiting = select.poll()
         for descriptor in self._open:
             waiting.register(descriptor, select.POLLIN)
         next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
@@ -163,7 +188,7 @@ class Sandbox:
         return ending or "exited"
 
     def outcome(self, ending: Ending) -> Outcome:
-        code, out, err = self.process.wait(), self.stdout, self._stderr
+        code = self.process.wait()
         if ending == "exited" and code < 0:
             ending = "killed"
         if code and ending in ("exited", "killed", "wall_limit") and not self._job.is_agent:
@@ -172,10 +197,14 @@ class Sandbox:
                 shortages.require_processor()
         # bubblewrap reports an exit code only for a program that it started, on a pipe of its own.
         if ending == "exited" and b'"exit-code"' not in self._report.kept:
-            raise bubblewrap.failure(excerpt(bytes(err.kept)))
-        exit_code, seconds = code if ending == "exited" else None, time.monotonic() - self.meter.clock.started
+            raise bubblewrap.failure(excerpt(bytes(self._stderr.kept)))
         return Outcome(
-            ending, exit_code, bytes(out.kept), bytes(err.kept), out.truncated or err.truncated, seconds
+            ending,
+            exit_code=code if ending == "exited" else None,
+            stdout=bytes(self.stdout.kept),
+            stderr=bytes(self._stderr.kept),
+            truncated=self.stdout.truncated or self._stderr.truncated,
+            seconds=time.monotonic() - self.meter.clock.started,
         )
 
 
@@ -219,8 +248,8 @@ class Session:
     def ask(self, line: bytes, turn: Turn | None = None) -> bytes | Outcome:
         """Return the answer, or how the program ended without giving one."""
         self._sandbox.restart()
-        with suppress(BrokenPipeError), open(self._requests.fileno(), "wb", closefd=False) as buffered:
-            buffered.write(line + b"\n")
+        with suppress(BrokenPipeError):
+            _write_all(self._requests, line + b"\n")
         if ending := self._sandbox.watch(turn, until_line=True):
             return self._sandbox.outcome(ending)
         answer = bytes(self._sandbox.stdout.kept)

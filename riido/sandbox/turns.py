@@ -12,7 +12,7 @@ import resource
 import struct
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
 
@@ -29,7 +29,8 @@ _MEMORY_BYTES, _DESCRIPTORS, _PROCESSES = GIB, 64, 128
 _QUEUE, _WOKEN, _FIRST_TURN, _FIRST_PLACE = 0, 1, 2, 1 << 16
 _FLOCK = struct.Struct("hhqqi4x")
 # A running job touches the file each second. Without that, its holders are suspended, as by Ctrl-Z.
-_SECONDS_BETWEEN_TOUCHES, _SECONDS_OF_SILENCE = 1, 5
+_SECONDS_BETWEEN_TOUCHES = 1
+SECONDS_OF_SILENCE = 5
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.002, 0.02
 
 
@@ -50,7 +51,7 @@ def places() -> int:
     return max(1, int(most))
 
 
-class _Threads:
+class _ThreadQueues:
     """Only one thread of a process waits at the file. The others wait here, and hold no descriptor."""
 
     def __init__(self) -> None:
@@ -61,12 +62,12 @@ class _Threads:
         self.admitted: set[int] = set()
 
 
-_threads = _Threads()
+_threads = _ThreadQueues()
 
 
 def _forget_parent() -> None:
     global _threads
-    _threads = _Threads()
+    _threads = _ThreadQueues()
 
 
 os.register_at_fork(after_in_child=_forget_parent)
@@ -103,29 +104,38 @@ class Turn:
         self._touched = 0.0
         # Processes that have other processors, or another quota, have turns of their own.
         group = key(boot_id(), str(sorted(os.sched_getaffinity(0))), str(cgroups.processor_quota()))
-        self._name, self._start = f"turns-{group[:2]}", int(group[2:12], 16) << 20
+        # Lock files are never deleted, so groups share a bounded set of them, each with a range of bytes.
+        self._name = f"turns-{group[:2]}"
+        self._start = int(group[2:12], 16) << 20
+
+    def _flock(self, command: int, kind: int, byte: int) -> int:
+        """Return the kind of lock in the kernel's answer."""
+        assert self._file
+        asked = _FLOCK.pack(kind, os.SEEK_SET, self._start + byte, 1, 0)
+        answered_kind: int = _FLOCK.unpack(fcntl.fcntl(self._file, command, asked))[0]
+        return answered_kind
 
     def _lock(self, byte: int, kind: int = fcntl.F_WRLCK) -> bool:
-        assert self._file
         try:
-            fcntl.fcntl(
-                self._file, fcntl.F_OFD_SETLK, _FLOCK.pack(kind, os.SEEK_SET, self._start + byte, 1, 0)
-            )
+            self._flock(fcntl.F_OFD_SETLK, kind, byte)
         except BlockingIOError:
             return False
         return True
 
-    def _is_free(self, byte: int) -> bool:
-        assert self._file
-        asked = _FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, self._start + byte, 1, 0)
-        kind: int = _FLOCK.unpack(fcntl.fcntl(self._file, fcntl.F_OFD_GETLK, asked))[0]
-        return kind == fcntl.F_UNLCK
+    def _unlock(self, byte: int) -> None:
+        self._flock(fcntl.F_OFD_SETLK, fcntl.F_UNLCK, byte)
 
-    def _first_free(self, candidates: Iterable[int]) -> int | None:
-        return next(filter(self._lock, candidates), None)
+    def _is_free(self, byte: int) -> bool:
+        return self._flock(fcntl.F_OFD_GETLK, fcntl.F_WRLCK, byte) == fcntl.F_UNLCK
+
+    def _lock_any(self, first: int, count: int) -> int | None:
+        for byte in range(first, first + count):
+            if self._lock(byte):
+                return byte
+        return None
 
     def _take_turn(self) -> bool:
-        self._turn = self._first_free(range(_FIRST_TURN, _FIRST_TURN + processors()))
+        self._turn = self._lock_any(_FIRST_TURN, processors())
         return self._turn is not None
 
     def _wait(self, file: forks.Private) -> bool:
@@ -135,15 +145,17 @@ class Turn:
         while True:
             _threads.freed.clear()
             if self._lock(_QUEUE):
-                place = place or self._first_free(range(_FIRST_PLACE, _FIRST_PLACE + places()))
-                if place and self._is_free(_WOKEN) and self._take_turn():
-                    return self._lock(_QUEUE, fcntl.F_UNLCK)
+                if place is None:
+                    place = self._lock_any(_FIRST_PLACE, places())
+                if place is not None and self._is_free(_WOKEN) and self._take_turn():
+                    self._unlock(_QUEUE)
+                    return True
             status, now = os.fstat(file.fileno()), time.monotonic()
             if status.st_nlink == 0:
                 return False
             if status.st_mtime_ns != touched:
                 touched, heard = status.st_mtime_ns, now
-            elif now - heard > _SECONDS_OF_SILENCE:
+            elif now - heard > SECONDS_OF_SILENCE:
                 cache.lock_path(self._name).unlink(missing_ok=True)
             _threads.freed.wait(min(_SHORTEST_WAIT + (now - started) / 20, _LONGEST_WAIT))
 
@@ -182,9 +194,11 @@ class Turn:
             self._touched = time.monotonic()
             os.utime(self._file.fileno())
         if self._turn is None:
-            is_waiting = not is_asleep and not self._take_turn()
-            self._lock(_WOKEN, fcntl.F_RDLCK if is_waiting else fcntl.F_UNLCK)
+            if is_asleep or self._take_turn():
+                self._unlock(_WOKEN)
+            else:
+                self._lock(_WOKEN, fcntl.F_RDLCK)
         elif is_asleep:
-            self._lock(self._turn, fcntl.F_UNLCK)
+            self._unlock(self._turn)
             self._turn = None
             _threads.freed.set()

@@ -24,10 +24,11 @@ class _Watchdog:
 
     def _start(self) -> int:
         reader, writer = os.pipe()
-        streams: list[tuple[int, int, int] | tuple[int, int, str, int, int]] = [
-            (os.POSIX_SPAWN_DUP2, reader, 0)
+        streams = [
+            (os.POSIX_SPAWN_DUP2, reader, 0),
+            (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+            (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
         ]
-        streams += [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)]
         stops = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
         pid = os.posix_spawn(
             "/bin/sh", ["sh", "-c", _SCRIPT], {}, file_actions=streams, setsid=True, setsigmask=stops
@@ -43,10 +44,12 @@ class _Watchdog:
             self.pipe = None
 
     def toggle(self, target: int) -> None:
+        """Start or stop watching it, and give the shell the whole new list."""
         with forks.postponed:
             self.running ^= {target}
             line = " ".join(map(str, self.running)).encode() + b"\n"
-            self.pipe = self._start() if self.pipe is None else self.pipe
+            if self.pipe is None:
+                self.pipe = self._start()
             try:
                 os.write(self.pipe, line)
             except BrokenPipeError:

@@ -28,9 +28,11 @@ def processes_named(mark):
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         try:
-            found += [path.parent.name] * (f"sleep {mark}".encode() in path.read_bytes().replace(b"\0", b" "))
+            command = path.read_bytes().replace(b"\0", b" ")
         except OSError:
             continue
+        if f"sleep {mark}".encode() in command:
+            found.append(path.parent.name)
     return found
 
 
@@ -145,7 +147,8 @@ def test_nothing_survives_when_riido_is_killed():
 def test_nothing_survives_a_kill_during_set_up():
     mark = f"1{os.getpid()}.3"
     code = "import os\nfrom tests.sandbox.test_sandbox import shell\n"
-    code += f"shell('exec sleep {mark}', on_start=lambda: print(flush=True) or os.kill(os.getpid(), 9))"
+    code += "def die():\n    print(flush=True)\n    os.kill(os.getpid(), 9)\n"
+    code += f"shell('exec sleep {mark}', on_start=die)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, stdout=subprocess.PIPE).stdout == b"\n"
     assert wait_until(lambda: not processes_named(mark))
 

@@ -16,7 +16,7 @@ from riido.core.threads import in_background, in_order
 from riido.sandbox import Limits, Mount, clock, meter, turns
 from riido.sandbox.turns import Turn
 from tests.sandbox.test_sandbox import shell
-from tests.support import ROOT
+from tests.support import ROOT, write
 
 SPIN = "while :; do :; done"
 HOLD = "from riido.sandbox.turns import Turn\nwith Turn():\n    print(flush=True)\n    input()"
@@ -67,7 +67,7 @@ def test_threads_share_the_turns_and_the_places():
 
 
 def test_a_job_waits_for_another_process_and_its_clock_starts_after(monkeypatch):
-    monkeypatch.setattr(turns, "_SECONDS_OF_SILENCE", 600)
+    monkeypatch.setattr(turns, "SECONDS_OF_SILENCE", 600)
     with held_elsewhere() as holder, in_background(lambda: shell("sleep 0.1")) as waiting:
         assert shell(":", is_agent=True).succeeded
         assert not futures.wait([waiting], 0.5).done
@@ -77,7 +77,7 @@ def test_a_job_waits_for_another_process_and_its_clock_starts_after(monkeypatch)
 
 
 def test_a_suspended_process_does_not_keep_its_turn(monkeypatch):
-    monkeypatch.setattr(turns, "_SECONDS_OF_SILENCE", 0.1)
+    monkeypatch.setattr(turns, "SECONDS_OF_SILENCE", 0.1)
     with held_elsewhere() as holder:
         holder.send_signal(signal.SIGSTOP)
         assert shell(":").succeeded
@@ -97,7 +97,7 @@ def test_a_sleeping_job_lets_another_run(tmp_path):
 
 
 def test_a_job_that_wakes_is_next(monkeypatch):
-    monkeypatch.setattr(turns, "_SECONDS_OF_SILENCE", 600)
+    monkeypatch.setattr(turns, "SECONDS_OF_SILENCE", 600)
     with Turn() as sleeper, ExitStack() as stack:
         sleeper.report(is_asleep=True)
         with held_elsewhere():
@@ -120,23 +120,24 @@ def crowded():
 
 
 def test_time_that_others_took_is_not_the_jobs(monkeypatch):
-    monkeypatch.setattr(meter, "_MOST_WALL_LIMITS", 1000)
+    monkeypatch.setattr(meter, "MOST_WALL_LIMITS", 1000)
     with crowded():
         assert shell(SPIN, limits=Limits(cpu_seconds=0.25, wall_seconds=0.75)).ending == "cpu_limit"
         assert shell("sleep 100", limits=Limits(wall_seconds=0.3)).ending == "wall_limit"
-        monkeypatch.setattr(meter, "_MOST_WALL_LIMITS", 1)
+        monkeypatch.setattr(meter, "MOST_WALL_LIMITS", 1)
         with pytest.raises(Unavailable, match="machine_busy"):
             shell(SPIN, limits=Limits(wall_seconds=0.5))
 
 
-def test_threads_that_wait_for_each_other_lose_no_time(monkeypatch):
+def test_threads_that_wait_for_each_other_lose_no_time(tmp_path, monkeypatch):
     ticks = iter(range(1000))
     monkeypatch.setattr(clock.time, "monotonic", lambda: next(ticks) / 2)
     wall = clock.Clock()
     for step in range(1, 5):
-        times = {str(thread): (step * 0.05e9, step * 0.45e9) for thread in range(10)}
-        monkeypatch.setattr(clock, "_thread_times", lambda _, times=times: times)
-        wall.look([], 0, 0)
+        ran, waited = step * 50_000_000, step * 450_000_000
+        write(tmp_path, {f"task/{thread}/schedstat": f"{ran} {waited} 1\n" for thread in range(10)})
+        wall.look([str(tmp_path)], 0, 0)
+        assert not wall.is_asleep
     assert wall.charged == pytest.approx(wall.elapsed) == 2
 
 
