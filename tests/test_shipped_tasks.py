@@ -8,7 +8,7 @@ import pytest
 from riido.authoring.prompts import conditions
 from riido.authoring.review import reviewer
 from riido.task.loading import load, shipped_ids
-from riido.verify.checks import comparisons
+from riido.verify.checks.comparisons import wrappers
 from riido.verify.verifier import Verifier
 from tests.authoring.relock import HELD
 
@@ -77,8 +77,8 @@ def test_an_unsupported_shape_is_unknown_before_anything_runs(name, control):
 
 
 def test_formatting_a_type_calls_for_no_probe_of_its_comparisons(monkeypatch):
-    probes, probe = [], comparisons.probe
-    monkeypatch.setattr(comparisons, "probe", lambda *given: probes.append(probe(*given)))
+    probes, probe = [], wrappers.probe
+    monkeypatch.setattr(wrappers, "probe", lambda *given: probes.append(probe(*given)))
     verifier = Verifier("go55-uuid-canonical-parse-v2")
     assert b"type URNPrefixError struct{" in verifier.task.reference
     assert (verifier.verify(verifier.task.reference).status, probes) == ("accepted", [None])

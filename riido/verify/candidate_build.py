@@ -20,7 +20,7 @@ from riido.golang.testing.testrun import Order, Results, Settings, run_tests
 from riido.golang.toolbox import Overrun
 from riido.verify.candidate.declarations import Version, changed, identity
 from riido.verify.prepared_task import Workbench
-from riido.verify.rules import Stop, require
+from riido.verify.rules import CheckFailed, require
 from riido.verify.verdict import Diagnostic
 
 T = TypeVar("T")
@@ -109,6 +109,17 @@ class Trial:
             found.file = names.get(found.file, found.file)
         return described
 
+    def packages_built_from(self, names: Collection[str]) -> Iterator[tuple[str, Unit, tuple[str, ...]]]:
+        """Each package that is built from some of the files, without its tests, and those files."""
+        seen = set()
+        # A package's own name sorts before those of its copies for other packages' tests.
+        for identifier, unit in sorted(self.plan.units.items()):
+            if unit.folder in seen or unit.has_tests:
+                continue
+            if inputs := tuple(name for name in unit.inputs if name in names):
+                seen.add(unit.folder)
+                yield identifier, unit, inputs
+
     def examine(self, identifier: str, inputs: tuple[str, ...]) -> source_facts.PackageFacts | None:
         """Type-check a package without its tests, and report on `inputs`. None if it does not compile."""
         if (identifier, inputs) not in self._examined:
@@ -118,10 +129,10 @@ class Trial:
         return self._examined[identifier, inputs]
 
     def build(self) -> None:
-        require("build", "rejected", "build_failed", _diagnostics(self.plan.problems))
+        require("build", "build_failed", _diagnostics(self.plan.problems))
         programs = self._on_either_path(lambda: None if self._build.problems else self._build.programs())
         if programs is None:
-            raise Stop("build", "rejected", "build_failed", _diagnostics(self._build.problems))
+            raise CheckFailed("build", "build_failed", _diagnostics(self._build.problems))
         self._programs = programs
 
     @cached_property
@@ -183,5 +194,5 @@ def trial_of(bench: Workbench, changes: Changes, threads: int) -> Iterator[Trial
     except Overrun as overrun:
         faults = [Diagnostic(message=f"Go's tools could not handle the source ({overrun.ending})")]
         if overrun.ending == "wall_limit":
-            raise Stop("build", "verifier_unknown", "wall_limit", faults) from overrun
-        raise Stop("build", "rejected", "build_limit", faults) from overrun
+            raise CheckFailed("build", "wall_limit", faults) from overrun
+        raise CheckFailed("build", "build_limit", faults) from overrun

@@ -20,7 +20,6 @@ from riido.golang.facts.names import describe_texts
 from riido.golang.layout import folder_of, is_code
 from riido.golang.modules import go_mod
 from riido.golang.toolchain.releases import Toolchain
-from riido.patch.apply import LINK
 from riido.patch.hunks import Mismatch
 from riido.sandbox import Limits
 from riido.task.loading import Draft
@@ -29,7 +28,7 @@ from riido.verify.candidate import reading
 from riido.verify.candidate.clashes import Clashes
 from riido.verify.candidate.declarations import Version, changed, identity
 from riido.verify.candidate.scope import Patterns, Scope, Sorted, compile_patterns
-from riido.verify.rules import Stop, require
+from riido.verify.rules import CheckFailed
 from riido.verify.verdict import Diagnostic
 
 
@@ -209,7 +208,7 @@ class Workbench:
             edits = reading.read(self.project.source, given, self.scope.matters)
         except Mismatch as mismatch:
             faults = [Diagnostic(message=printable(str(mismatch)))]
-            raise Stop("read", "rejected", "patch_does_not_apply", faults) from mismatch
+            raise CheckFailed("read", "patch_does_not_apply", faults) from mismatch
         # A clone of the source itself has no stand-in.
         for name in self.definition.source.stand_ins():
             if edits.get(name, b"") is None:
@@ -220,26 +219,3 @@ class Workbench:
         for name, data in found.taken.items():
             limits.GO_FILE.check(len(data or b"") * name.endswith(".go"), name)
         return found
-
-
-def require_scope(found: Sorted) -> None:
-    misfits = [
-        Diagnostic(message=edit.why, file=printable(name))
-        for name, edit in found.opaque.items()
-        if edit != LINK
-    ]
-    require("read", "rejected", "patch_does_not_apply", misfits)
-    if not (found.taken or found.forbidden or found.opaque):
-        raise Stop(
-            "changed", "rejected", "no_change", [Diagnostic(message="no file that is assessed has changed")]
-        )
-    reasons = found.forbidden | {name: edit.why for name, edit in found.opaque.items()}
-    require(
-        "scope",
-        "rejected",
-        "out_of_scope",
-        (
-            Diagnostic(message=why, file=printable(n))
-            for n, why in sorted(reasons.items(), key=lambda item: (item[0] != "go.mod", item))
-        ),
-    )

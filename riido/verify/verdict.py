@@ -8,7 +8,60 @@ from riido.core.records.circumstance import Circumstance
 Status = Literal["accepted", "rejected", "verifier_unknown"]
 Cause = Literal["candidate", "environment"]
 EXIT_CODES: dict[Status, int] = {"accepted": 0, "rejected": 1, "verifier_unknown": 3}
-CHECKS = ("pins", "read", "changed", "scope", "syntax", "shape", "format", "build", "tests", "module")
+
+# In the order in which they run.
+Check = Literal["pins", "read", "changed", "scope", "syntax", "shape", "format", "build", "tests", "module"]
+CheckResult = Literal["passed", "failed", "unknown", "not_run"]
+# The codes of the errors that can keep a machine from judging a candidate.
+MachineFault = Literal[
+    "bad_path",
+    "cache_damaged",
+    "cache_unwritable",
+    "disk_full",
+    "machine_busy",
+    "module_unavailable",
+    "no_c_compiler",
+    "no_sandbox",
+    "no_toolchain",
+    "not_permitted",
+    "out_of_memory",
+    "program_failed",
+    "program_missing",
+    "program_timeout",
+    "reference_fails",
+    "resource_limit",
+    "source_unavailable",
+    "system_error",
+    "tests_unstable",
+    "tool_failed",
+    "tool_killed",
+]
+# `rules.RULES` says what each means.
+Reason = Literal[
+    "tests_passed",
+    "patch_does_not_apply",
+    "no_change",
+    "out_of_scope",
+    "syntax_error",
+    "unsupported_shape",
+    "guarded_construct",
+    "not_formatted",
+    "build_failed",
+    "build_limit",
+    "tests_failed",
+    "crashed",
+    "deadlock",
+    "cpu_limit",
+    "memory_limit",
+    "scratch_limit",
+    "required_test_skipped",
+    "required_test_missing",
+    "test_binary_failed",
+    "module_changed",
+    "wall_limit",
+    "test_killed",
+    MachineFault,
+]
 
 
 class Diagnostic(SparseRecord):
@@ -22,9 +75,8 @@ class Diagnostic(SparseRecord):
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.line else self.file
-        return ": ".join(
-            filter(None, [" ".join(filter(None, [place, self.package, self.test])), self.message])
-        )
+        where = " ".join(part for part in (place, self.package, self.test) if part)
+        return ": ".join(part for part in (where, self.message) if part)
 
 
 class Bindings(Record):
@@ -52,10 +104,10 @@ class Verdict(Record):
     schema: Literal["riido.verdict/1"] = "riido.verdict/1"
     task: str
     status: Status
-    reason: str
+    reason: Reason
     cause: Cause | None
     terminal_passes: int | None
-    checks: dict[str, Literal["passed", "failed", "unknown", "not_run"]]
+    checks: dict[str, CheckResult]
     diagnostics: list[Diagnostic]
     changed: list[str]
     ignored: list[str]

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from riido.core import forks
@@ -20,11 +19,13 @@ from riido.sandbox import turns
 from riido.task.loading import Task, load
 from riido.verify.candidate.scope import Sorted
 from riido.verify.candidate_build import trial_of
-from riido.verify.checks import allowances, inspection
-from riido.verify.pipeline import Checks
-from riido.verify.prepared_task import Workbench, require_scope
-from riido.verify.rules import Ruling, Stop
-from riido.verify.verdict import CHECKS, Bindings, Diagnostic, Verdict
+from riido.verify.checks import allowances, guarding
+from riido.verify.locking import protection
+from riido.verify.pipeline import Pipeline, check_changes
+from riido.verify.prepared_task import Workbench
+from riido.verify.rules import CheckFailed, Ruling, machine_failed, rule_for
+from riido.verify.testing.suite import Demands
+from riido.verify.verdict import Bindings, Diagnostic, Verdict
 
 _under_way: set[int] = set()
 
@@ -43,12 +44,30 @@ def _digest(changes: Changes) -> str:
     return tree_digest({name: b"-" if data is None else b"+" + data for name, data in changes.items()})
 
 
-def _unknown(fault: Unavailable | OSError) -> Ruling:
+def _machine_failed(fault: Unavailable | OSError) -> Ruling:
     error = fault if isinstance(fault, Unavailable) else explain(fault)
-    faults = (Diagnostic(message=printable(f"{error.message}. {error.remedy}".strip())),)
-    return Ruling(
-        check="pins", status="verifier_unknown", reason=error.code, cause="environment", diagnostics=faults
-    )
+    return machine_failed(error.code, printable(f"{error.message}. {error.remedy}".strip()))
+
+
+def _judge(pipeline: Pipeline, changes: Changes, threads: int | None) -> Ruling:
+    try:
+        with _share_of_processors() as share:
+            return pipeline.judge(changes, threads or share)
+    except (Unavailable, OSError) as error:
+        return _machine_failed(error)
+
+
+def _judge_and_blame(pipeline: Pipeline, changes: Changes, threads: int | None) -> Ruling:
+    """If a tool fails, riido tries the reference. If that passes, a second failure is the candidate's."""
+    ruling = _judge(pipeline, changes, threads)
+    if ruling.rule.reason != "tool_failed":
+        return ruling
+    if not _judge(pipeline, pipeline.bench.reference.taken, threads).is_accepted:
+        return ruling
+    again = _judge(pipeline, changes, threads)
+    if again.rule.reason != "tool_failed":
+        return again
+    return Ruling(rule_for("build", "tool_failed"), again.diagnostics)
 
 
 class Verifier:
@@ -71,35 +90,26 @@ class Verifier:
         self.task = task if isinstance(task, Task) else load(task)
         self._release = releases.release_name(go or self.task.lock.recipe.toolchain)
         self._go_root, self._wall_seconds, self._plain = go_root, wall_seconds, plain
-        self._checks: Checks | None = None
+        self._pipeline: Pipeline | None = None
         self._opening = forks.ThreadLock()
 
-    def _open(self) -> Checks:
+    def _new_pipeline(self) -> Pipeline:
+        lock = self.task.lock
+        bench = Workbench(self.task, releases.find(self._release, self._go_root), lock.digests.source)
+        if self._plain or lock.plain_because:
+            bench = bench.on_plain_path()
+        demands = Demands(lock.required_tests, lock.excluded_tests)
+        protecting = lock.protection or protection.work_out(bench, demands, self.task.lock_digest)
+        bench = bench.with_support(protecting.support)
+        if self._wall_seconds:
+            bench.limits = bench.limits._replace(wall_seconds=self._wall_seconds)
+        return Pipeline(bench, demands, protecting)
+
+    def _open(self) -> Pipeline:
         with self._opening:
-            if self._checks is None or not self._checks.bench.project.is_intact():
-                toolchain = releases.find(self._release, self._go_root)
-                bench = Workbench(self.task, toolchain, self.task.lock.digests.source)
-                self._checks = Checks(self.task, bench, plain=self._plain)
-                if self._wall_seconds:
-                    self._checks.bench.limits = bench.limits._replace(wall_seconds=self._wall_seconds)
-            return self._checks
-
-    def _judge(self, checks: Checks, changes: Changes, threads: int | None) -> Ruling:
-        try:
-            with _share_of_processors() as share:
-                return checks.apply(changes, threads or share)
-        except (Unavailable, OSError) as error:
-            return _unknown(error)
-
-    def _judge_and_blame(self, checks: Checks, changes: Changes, threads: int | None) -> Ruling:
-        """If a tool fails, riido tries the reference. If that passes, a second failure is the candidate's."""
-        ruling = self._judge(checks, changes, threads)
-        if ruling.reason != "tool_failed":
-            return ruling
-        if self._judge(checks, checks.bench.reference.taken, threads).status != "accepted":
-            return ruling
-        again = self._judge(checks, changes, threads)
-        return replace(again, check="build", cause="candidate") if again.reason == ruling.reason else again
+            if self._pipeline is None or not self._pipeline.bench.project.is_intact():
+                self._pipeline = self._new_pipeline()
+            return self._pipeline
 
     def verify(self, candidate: Path | bytes, *, threads: int | None = None) -> Verdict:
         """Judge a folder, a patch file or a patch's bytes. Bad input raises `Refusal`."""
@@ -113,20 +123,20 @@ class Verifier:
         bench = found = digest = None
         try:
             with turns.admitted():
-                checks = self._open()
-                bench = checks.bench
+                pipeline = self._open()
+                bench = pipeline.bench
                 found = bench.read(candidate)
                 digest = _digest(found.taken)
-                require_scope(found)
-                ruling = self._judge_and_blame(checks, found.taken, threads)
-        except Stop as stop:
-            ruling = stop.ruling
+                check_changes(found)
+                ruling = _judge_and_blame(pipeline, found.taken, threads)
+        except CheckFailed as failure:
+            ruling = failure.ruling
         except MemoryError:
-            ruling = _unknown(out_of_memory())
+            ruling = _machine_failed(out_of_memory())
         except (Unavailable, OSError) as error:
             if bench and isinstance(error, OSError) and not is_of_machine(error):
                 raise Refusal("unreadable", f"cannot read {error.filename}: {error.strerror}") from error
-            ruling = _unknown(error)
+            ruling = _machine_failed(error)
         return self._verdict(ruling, bench, found, digest, started)
 
     async def verify_async(self, candidate: Path | bytes) -> Verdict:
@@ -146,9 +156,9 @@ class Verifier:
         """What the guard would find in a candidate if only the base's own uses were allowed."""
         bench = self._open().bench
         with trial_of(bench, bench.read(candidate).taken, processors()) as trial:
-            if not any(inspection.findings(trial, trial.changes)):
+            if not any(guarding.findings(trial, trial.changes)):
                 return []
-            return list(dict.fromkeys(inspection.unallowed(trial, allowances.of_base(trial))))
+            return list(dict.fromkeys(guarding.unallowed(trial, allowances.of_base(trial))))
 
     def _verdict(
         self,
@@ -158,26 +168,29 @@ class Verifier:
         digest: str | None,
         started: float,
     ) -> Verdict:
-        lock, at = self.task.lock, CHECKS.index(ruling.check)
-        checks = dict.fromkeys(CHECKS[:at], "passed") | dict.fromkeys(CHECKS[at:], "not_run")
-        checks[ruling.check] = {"accepted": "passed", "rejected": "failed"}.get(ruling.status, "unknown")
+        lock, checks = self.task.lock, ruling.check_results()
         if self.task.definition.format == "off":
             checks["format"] = "not_run"
-        bound = {
-            name: getattr(lock.digests, name)
-            for name in ("prompt", "spec", "definition", "contract", "recipe")
-        }
+        bindings = Bindings(
+            lock=self.task.lock_digest,
+            prompt=lock.digests.prompt,
+            spec=lock.digests.spec,
+            definition=lock.digests.definition,
+            contract=lock.digests.contract,
+            recipe=lock.digests.recipe,
+            candidate=digest,
+        )
         return Verdict(
             task=self.task.id,
-            status=ruling.status,
-            reason=ruling.reason,
-            cause=ruling.cause,
+            status=ruling.rule.status,
+            reason=ruling.rule.reason,
+            cause=ruling.rule.cause,
             terminal_passes=ruling.terminal_passes,
-            checks=checks,  # type: ignore[arg-type]
+            checks=checks,
             diagnostics=[*ruling.diagnostics],
             changed=[printable(name) for name in found.taken] if found else [],
             ignored=[printable(name) for name in found.ignored] if found else [],
-            digests=Bindings(lock=self.task.lock_digest, candidate=digest, **bound),
+            digests=bindings,
             language=bench.language if bench else lock.recipe.language,
             toolchain=self._release,
             locked_toolchain=None if self._release == lock.recipe.toolchain else lock.recipe.toolchain,

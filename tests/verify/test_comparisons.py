@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from riido.golang.toolbox import Toolbox
-from riido.verify.checks.comparisons import Method, probe
+from riido.verify.checks.comparisons.wrappers import Method, probe
 from tests.verify.rewritten import facts_of, go_mod, go_mods, go_test, in_folder
 
 VERSION = "type Version struct{ Major, Minor int }\n"

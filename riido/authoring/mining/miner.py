@@ -18,7 +18,7 @@ from riido.core import git
 from riido.core.errors import Refusal
 from riido.core.progress import Progress, no_progress
 from riido.golang.toolchain import releases
-from riido.verify.rules import Stop
+from riido.verify.rules import CheckFailed
 
 
 def _screen(commit: Commit) -> Refusal | None:
@@ -69,7 +69,9 @@ class Miner(NamedTuple):
             make(keys)
         except Refusal as error:
             # Today's gofmt differs from the one that an old commit was written with.
-            if not (isinstance(stop := error.__cause__, Stop) and stop.ruling.check == "format"):
+            if not (
+                isinstance(failure := error.__cause__, CheckFailed) and failure.ruling.rule.check == "format"
+            ):
                 raise
             make(keys | {"format": "off"})
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from riido.verify.candidate_build import Trial, trial_of
 from riido.verify.checks.guard import Finding
-from riido.verify.checks.inspection import findings
+from riido.verify.checks.guarding import findings
 
 
 def _by_folder(found: Iterable[tuple[str, Finding]]) -> dict[str, list[str]]:

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from riido.golang.build.plan import path_of
 from riido.golang.facts.source_facts import FileFacts, PackageFacts, Write
 from riido.task.definition import Shape
+from riido.verify.candidate.reading import clean
+from riido.verify.candidate_build import Trial
 from riido.verify.verdict import Diagnostic
 
 # These write to none of their arguments.
@@ -19,27 +22,34 @@ _READERS = re.compile(
 _FILLERS = re.compile(r"copy|append|fmt\.Append\w*|encoding/\w+\.(?:\w+\.)?(?:Append)?(?:Encode|Decode)")
 
 
-def changed_imports(name: str, before: FileFacts | None, after: FileFacts) -> Iterator[Diagnostic]:
+def _changed_imports(name: str, before: FileFacts | None, after: FileFacts) -> Iterator[Diagnostic]:
     old = {(each.alias, each.path) for each in before.imports} if before else set()
     new = {(each.alias, each.path): each.line for each in after.imports}
-    for (_, path), line in ((key, line) for key, line in new.items() if key not in old):
-        yield Diagnostic(
-            message=f"imports {path}, but the imports must stay as they are", file=name, line=line
-        )
+    for (alias, path), line in new.items():
+        if (alias, path) not in old:
+            message = f"imports {path}, but the imports must stay as they are"
+            yield Diagnostic(message=message, file=name, line=line)
     for _, path in sorted(old - new.keys()):
         yield Diagnostic(
             message=f"no longer imports {path}, but the imports must stay as they are", file=name, line=1
         )
 
 
-def not_appended(
+def _first_differing_line(before: bytes, after: bytes) -> int:
+    pairs = zip(before.split(b"\n"), after.split(b"\n"), strict=False)
+    for number, (old, new) in enumerate(pairs, 1):
+        if old != new:
+            return number
+    return 1
+
+
+def _not_appended(
     name: str, originals: Sequence[bytes], data: bytes, after: FileFacts
 ) -> Iterator[Diagnostic]:
     """`originals` are the base's text and its gofmt form."""
     prefixes = [len(text.rstrip()) for text in originals if data.startswith(text.rstrip())]
     if not prefixes:
-        pairs = [zip(text.split(b"\n"), data.split(b"\n"), strict=False) for text in originals]
-        line = max(next((n for n, (old, new) in enumerate(pair, 1) if old != new), 1) for pair in pairs)
+        line = max(_first_differing_line(text, data) for text in originals)
         yield Diagnostic(
             message="the original text must stay as it is, or as gofmt writes it", file=name, line=line
         )
@@ -67,7 +77,7 @@ def _may_change(write: Write) -> bool:
     return not (_READERS.fullmatch(write.via) or (write.argument and _FILLERS.fullmatch(write.via)))
 
 
-def unsupported_body(
+def _unsupported_body(
     name: str, shape: Shape, path: str, package: PackageFacts, line: int
 ) -> Iterator[Diagnostic]:
     """`line` is where the appended function starts."""
@@ -90,3 +100,30 @@ def unsupported_body(
     for write in package.writes:
         if function.line <= write.line <= function.end_line and _may_change(write):
             yield Diagnostic(message=f"may change the package-level {write.name}", file=name, line=write.line)
+
+
+def unsupported_text(trial: Trial) -> Iterator[Diagnostic]:
+    supported = trial.bench.definition.shape or Shape()
+    if supported.imports == "unchanged":
+        for name, file in trial.files.items():
+            yield from _changed_imports(name, trial.originals.get(name), file)
+    if not supported.append_function:
+        return
+    for index, (name, data) in enumerate(trial.changes.items()):
+        if index or data is None or name not in trial.originals:
+            yield Diagnostic(
+                message="the change must be one function, appended to one file", file=name, line=1
+            )
+        else:
+            texts = [clean(name, trial.bench.project.source[name]), trial.originals[name].formatted]
+            yield from _not_appended(name, [text for text in texts if text], data, trial.files[name])
+
+
+def unsupported_bodies(trial: Trial) -> Iterator[Diagnostic]:
+    supported = trial.bench.definition.shape or Shape()
+    if not supported.append_function:
+        return
+    for identifier, _, inputs in trial.packages_built_from(trial.changes):
+        if (package := trial.examine(identifier, inputs)) and not package.errors:
+            line = trial.files[inputs[0]].declarations[-1].line
+            yield from _unsupported_body(inputs[0], supported, path_of(identifier), package, line)

@@ -1,13 +1,14 @@
-"""Tell from what the driver saw whether code under test touched what judges it. No I/O.
+"""Tell from what the driver saw whether code under test touched what judges it.
 
 An act is allowed where the reference does the same in that test binary. Reading a file counts only
 if the tests read or embed it too, since no other file can hold their answers.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from riido.core.text import printable
 from riido.golang.testing.testrun import Results
+from riido.verify.candidate_build import Trial
 from riido.verify.verdict import Diagnostic
 
 # The acts of driver/watch.go.txt.
@@ -30,7 +31,7 @@ def acts_of(run: Results) -> set[str]:
     return {_key(act, subject) for act, subject in run.acts if act in _MESSAGES}
 
 
-def findings(
+def _findings(
     run: Results, allowed: Collection[str], embedded_by_tests: Collection[str]
 ) -> Iterator[Diagnostic]:
     for act, subject in sorted(run.acts):
@@ -38,3 +39,10 @@ def findings(
             continue
         if act != "read" or ("tests read", subject) in run.acts or subject in embedded_by_tests:
             yield Diagnostic(message=_MESSAGES[act].format(printable(subject or "*")), package=run.package)
+
+
+def in_runs(trial: Trial, runs: Iterable[Results], allowed: Mapping[str, list[str]]) -> Iterator[Diagnostic]:
+    """`allowed` has the reference's acts, for each test binary."""
+    for run in runs:
+        if run.acts:
+            yield from _findings(run, set(allowed.get(run.package, ())), trial.embedded_by_tests(run.package))

@@ -8,7 +8,7 @@ from riido.core.threads import in_order
 from riido.golang.testing.testrun import Order, Results
 from riido.verify.candidate_build import Trial, trial_of
 from riido.verify.locking.stable_tests import Survey, survey
-from riido.verify.rules import Stop
+from riido.verify.rules import CheckFailed
 from riido.verify.testing.decision import ancestors
 
 # A difference counts if it shows this many times in a row, since a test may vary on either path.
@@ -47,8 +47,10 @@ def require_agreement(fast: Trial, surveys: Mapping[str, Survey]) -> None:
     with trial_of(fast.bench.on_plain_path(), fast.changes, fast.threads) as plain:
         try:
             plain.build()
-        except Stop as stop:
-            raise Disagreement(f"the go command does not build it: {stop.ruling.diagnostics[0]}") from stop
+        except CheckFailed as failure:
+            raise Disagreement(
+                f"the go command does not build it: {failure.ruling.diagnostics[0]}"
+            ) from failure
         list(
             in_order(lambda package: _compare(fast, plain, package, surveys[package]), surveys, fast.threads)
         )

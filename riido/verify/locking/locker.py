@@ -25,15 +25,15 @@ from riido.task.licences import licence_digests
 from riido.task.loading import Draft, Task, bind, read
 from riido.task.lock import LOCK_FILE, Digests, Lock, Protection, TaskRecipe, Tests
 from riido.verify.candidate_build import Trial, trial_of
-from riido.verify.checks import inspection
 from riido.verify.locking import protection
 from riido.verify.locking.agreement import Disagreement, require_agreement
 from riido.verify.locking.stable_tests import Survey, survey
-from riido.verify.prepared_task import Workbench, require_scope
-from riido.verify.rules import Ruling, Stop
+from riido.verify.pipeline import check_changes, check_source
+from riido.verify.prepared_task import Workbench
+from riido.verify.rules import CheckFailed, Ruling
 from riido.verify.testing.decision import ancestors
 from riido.verify.testing.luck import other_orders
-from riido.verify.testing.suite import Demands, Suite, suite_of
+from riido.verify.testing.suite import Demands, Suite, require_machine, suite_of
 
 
 def _require_old_enough(module: GoMod, toolchain: Toolchain) -> None:
@@ -70,7 +70,7 @@ def _reference_fails(ruling: Ruling, ignored: Collection[str]) -> Refusal:
         lines += (
             f"\n  Its changes to these are ignored (tests belong in contract/): {', '.join([*ignored][:5])}"
         )
-    message = f"the reference is {ruling.status} ({ruling.reason}):{lines}"
+    message = f"the reference is {ruling.rule.status} ({ruling.rule.reason}):{lines}"
     return Refusal("reference_fails", message, "Correct reference.patch, or the task's conditions.")
 
 
@@ -133,11 +133,11 @@ def _build_both(reference: Trial) -> None:
     """What is built from the untouched source is kept, so a spare processor can build it now."""
 
     def check_reference() -> None:
-        inspection.inspect(reference, None)
+        check_source(reference, None)
         reference.build()
 
     def build_untouched() -> None:
-        with suppress(Stop), trial_of(reference.bench, {}, 1) as trial:
+        with suppress(CheckFailed), trial_of(reference.bench, {}, 1) as trial:
             trial.build()
 
     steps = [check_reference, build_untouched][: processors()]
@@ -147,7 +147,7 @@ def _build_both(reference: Trial) -> None:
 def _in_every_order(suite: Suite) -> Ruling:
     """The fault to be mended may be one of order, which shows only when a map is walked another way."""
     runs = suite.run_all()
-    if (ruling := suite.decide(runs)).status == "accepted":
+    if (ruling := suite.decide(runs)).is_accepted:
         for first in runs:
             for order, _ in other_orders(first):
                 if suite.failing(run := suite.run(first.package, order)):
@@ -156,16 +156,16 @@ def _in_every_order(suite: Suite) -> Ruling:
 
 
 def _require_source_fails(bench: Workbench, demands: Demands, runs: int) -> None:
-    with suppress(Stop), suite_of(bench, {}, demands, processors()) as suite:
+    with suppress(CheckFailed), suite_of(bench, {}, demands, processors()) as suite:
         for attempt in range(runs):
             ruling = _in_every_order(suite)
-            protection.require_machine(ruling)
-            if ruling.status == "accepted":
+            require_machine(ruling)
+            if ruling.is_accepted:
                 code, when = ("contract_unstable", "sometimes") if attempt else ("source_passes", "already")
                 message = f"the untouched source of {bench.definition.id} {when} passes every required test"
                 raise Refusal(code, message, "Add a test to contract/ that always needs the change.")
             # Waiting for a limit again would show nothing new.
-            if ruling.reason.endswith("_limit"):
+            if ruling.rule.reason.endswith("_limit"):
                 return
 
 
@@ -187,14 +187,14 @@ def _require_unnamed(draft: Draft, new: Lock) -> None:
 def _try_reference(
     bench: Workbench, runs: int, spares_contract: bool, *, compares_paths: bool
 ) -> tuple[Demands, Protection]:
-    require_scope(bench.reference)
+    check_changes(bench.reference)
     _require_no_cgo(bench, bench.reference.taken, in_dependencies=False)
     supports = protection.Supports(bench)
     with trial_of(supports.least, bench.reference.taken, processors()) as trial:
         try:
             _build_both(trial)
-        except Stop as stop:
-            if stop.ruling.check == "build":
+        except CheckFailed as failure:
+            if failure.ruling.rule.check == "build":
                 _require_no_cgo(bench, trial.changes, in_dependencies=True)
             raise
         surveys = _survey_all(trial, runs, spares_contract)
@@ -226,10 +226,10 @@ def _try_both_paths(
         if refusal.code != "reference_fails":
             raise
         why = f"on the fast path, {refusal.message}"
-    except Stop as stop:
-        if stop.ruling.check != "build":
+    except CheckFailed as failure:
+        if failure.ruling.rule.check != "build":
             raise
-        why = f"the fast path does not build the reference: {stop.ruling.diagnostics[0]}"
+        why = f"the fast path does not build the reference: {failure.ruling.diagnostics[0]}"
     return *_try_reference(bench.on_plain_path(), runs, spares_contract, compares_paths=False), why
 
 
@@ -260,8 +260,8 @@ def lock(
             demands, protecting, plain_because = _try_both_paths(bench, runs, spares_contract)
         else:
             demands, protecting = _try_reference(bench, runs, spares_contract, compares_paths=False)
-    except Stop as stop:
-        raise _reference_fails(stop.ruling, ignored) from stop
+    except CheckFailed as failure:
+        raise _reference_fails(failure.ruling, ignored) from failure
     recipe = TaskRecipe(
         module=module.path,
         module_digest=sha256(go_mod_text),

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from riido.core.digests import key
-from riido.core.errors import Unavailable
 from riido.core.threads import processors
 from riido.golang.testing.testrun import Results
 from riido.task.lock import Protection
@@ -12,14 +11,9 @@ from riido.verify.candidate_build import Trial
 from riido.verify.checks import allowances, tampering
 from riido.verify.locking import support
 from riido.verify.prepared_task import Workbench
-from riido.verify.rules import Ruling, Stop
+from riido.verify.rules import CheckFailed, Ruling
 from riido.verify.testing.reference import reference_suite
-from riido.verify.testing.suite import Demands, suite_of
-
-
-def require_machine(ruling: Ruling) -> None:
-    if ruling.cause == "environment":
-        raise Unavailable(ruling.reason, "the tests were killed from outside", "Try again.")
+from riido.verify.testing.suite import Demands, require_machine, suite_of
 
 
 class Supports:
@@ -50,10 +44,10 @@ class Supports:
 
 
 def _passes(bench: Workbench, demands: Demands) -> bool:
-    with suppress(Stop), suite_of(bench, bench.reference.taken, demands, processors()) as suite:
+    with suppress(CheckFailed), suite_of(bench, bench.reference.taken, demands, processors()) as suite:
         ruling = suite.decide(suite.run_all())
         require_machine(ruling)
-        return ruling.status == "accepted"
+        return ruling.is_accepted
     return False
 
 

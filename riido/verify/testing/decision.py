@@ -1,7 +1,7 @@
-"""Decide a candidate's status from what its test binaries recorded. No I/O.
+"""Find the faults in what a candidate's test binaries recorded. There is no I/O here.
 
-Invariants: only the driver's events count as results. A rejection in any package outranks an
-unknown in any other. What a test printed may choose between two rejections, and nothing more.
+Only the driver's events count as results. What a test printed may choose between two rejections, and
+nothing more.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,16 +11,9 @@ from riido.core.text import excerpt, printable
 from riido.golang.testing.testrun import Results
 from riido.sandbox.job import KILLED
 from riido.task.lock import Tests
-from riido.verify.rules import MOST_DIAGNOSTICS, Ruling
-from riido.verify.verdict import Diagnostic, Output
+from riido.verify.rules import MOST_DIAGNOSTICS, Rule, Ruling, rank, rule_for
+from riido.verify.verdict import Diagnostic, Output, Reason
 
-# The first that any package has is the verdict's reason.
-_REJECTIONS = (
-    *("tests_failed", "crashed", "deadlock", "cpu_limit", "memory_limit", "scratch_limit"),
-    *("required_test_skipped", "required_test_missing", "test_binary_failed", "module_changed"),
-)
-# A candidate can sleep, or kill itself. It cannot kill its sandbox.
-_UNKNOWNS = ("wall_limit", "test_killed", "tool_killed")
 _ENDINGS = {
     "crashed": "the test binary ended before its tests did",
     "deadlock": "all goroutines are asleep",
@@ -34,11 +27,15 @@ _ENDINGS = {
 
 
 class Fault(NamedTuple):
-    reason: str
+    reason: Reason
     package: str
     test: str | None
     message: str
     output: str = ""
+
+    @property
+    def rule(self) -> Rule:
+        return rule_for("module" if self.reason == "module_changed" else "tests", self.reason)
 
 
 def parent_of(test: str) -> str:
@@ -60,7 +57,7 @@ def deepest(tests: Iterable[str]) -> list[str]:
     return sorted(names - {above for name in names for above in ancestors(name)})
 
 
-def early_ending(results: Results) -> str | None:
+def early_ending(results: Results) -> Reason | None:
     """Why the binary did not run to its end, if it did not."""
     outcome = results.outcome
     if outcome.ending != "exited":
@@ -79,7 +76,9 @@ def printed(results: Results) -> str:
 
 def faults_of(results: Results, required: Sequence[str], only_required: bool) -> Iterator[Fault]:
     package, needed = results.package, set(required)
-    if early_ending(results) in _UNKNOWNS:
+    ending = early_ending(results)
+    # A test that has reported an error has failed, even if it then sleeps until it is stopped.
+    if ending and rule_for("tests", ending).status == "verifier_unknown":
         results = results._replace(failed=results.erred | results.failed)
     failures = [
         name for name in deepest(results.failed) if not only_required or needed & {name, *ancestors(name)}
@@ -88,7 +87,7 @@ def faults_of(results: Results, required: Sequence[str], only_required: bool) ->
         yield Fault(
             "tests_failed", package, name, "failed", excerpt(results.failed[name]) or printed(results)
         )
-    if ending := early_ending(results):
+    if ending:
         # Which of several parallel tests were still running is chance.
         running = deepest(results.unfinished())
         test = running[0] if len(running) == 1 else None
@@ -117,20 +116,12 @@ def decide(runs: Sequence[Results], required: Tests, *, only_required: bool) -> 
         faults.append(Fault("required_test_missing", package, None, "the package has no tests"))
     passes = None if any(map(early_ending, runs)) else sum(len(run.passed) for run in runs)
     if not faults:
-        return Ruling(check="module", status="accepted", reason="tests_passed", terminal_passes=passes)
-    faults.sort(key=lambda fault: ((_REJECTIONS + _UNKNOWNS).index(fault.reason), fault.package))
-    reason = faults[0].reason
-    shown = [fault._replace(test=fault.test and printable(fault.test)) for fault in faults[:MOST_DIAGNOSTICS]]
-    return Ruling(
-        check="module" if reason == "module_changed" else "tests",
-        status="rejected" if reason in _REJECTIONS else "verifier_unknown",
-        reason=reason,
-        cause=None if reason in _REJECTIONS else "environment" if reason == "tool_killed" else "candidate",
-        terminal_passes=passes,
-        diagnostics=tuple(
-            Diagnostic(message=each.message, package=each.package, test=each.test) for each in shown
-        ),
-        output=tuple(
-            Output(package=each.package, test=each.test, text=each.output) for each in shown if each.output
-        ),
-    )
+        return Ruling(rule_for("module", "tests_passed"), terminal_passes=passes)
+    faults.sort(key=lambda fault: (rank(fault.rule), fault.package))
+    diagnostics, output = [], []
+    for fault in faults[:MOST_DIAGNOSTICS]:
+        test = fault.test and printable(fault.test)
+        diagnostics.append(Diagnostic(message=fault.message, package=fault.package, test=test))
+        if fault.output:
+            output.append(Output(package=fault.package, test=test, text=fault.output))
+    return Ruling(faults[0].rule, tuple(diagnostics), passes, tuple(output))

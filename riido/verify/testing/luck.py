@@ -157,7 +157,7 @@ class Judge:
         suite = self._suite
         runs = self._without_bad_luck(suite.run_all())
         ruling = suite.decide(runs)
-        if ruling.status != "accepted":
+        if not ruling.is_accepted:
             return ruling, runs
         failed = {
             run.package: run for run in in_order(self._in_other_orders, runs, suite.trial.threads) if run

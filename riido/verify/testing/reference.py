@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from riido.core.errors import Unavailable
 from riido.golang.testing.testrun import Order, Results
 from riido.verify.prepared_task import Workbench
-from riido.verify.rules import Stop
+from riido.verify.rules import CheckFailed
 from riido.verify.testing.decision import top_of
 from riido.verify.testing.suite import OUTSIDE, Demands, Suite, suite_of
 
@@ -38,9 +38,11 @@ def reference_suite(bench: Workbench, demands: Demands, threads: int) -> Iterato
     try:
         with suite_of(bench, bench.reference.taken, demands, threads) as suite:
             yield suite
-    except Stop as stop:
-        message = f"the reference does not build here: {stop.ruling.diagnostics[0]}"
-        raise Unavailable("reference_fails", message, "Run `riido doctor`, or lock the task again.") from stop
+    except CheckFailed as failure:
+        message = f"the reference does not build here: {failure.ruling.diagnostics[0]}"
+        raise Unavailable(
+            "reference_fails", message, "Run `riido doctor`, or lock the task again."
+        ) from failure
 
 
 class Reference:
@@ -59,10 +61,20 @@ class Reference:
             self._is_built = True
             yield suite
 
-    def require_builds(self) -> None:
-        if not self._is_built:
-            with self._suite():
-                pass
+    @contextmanager
+    def sharing_build_failures(self) -> Iterator[None]:
+        """A failed build that names no line of the module counts only if the reference builds."""
+        try:
+            yield
+        except CheckFailed as failure:
+            # Without such a line, the fault may lie in Go's library or a dependency.
+            is_placed = any(
+                each.file and not each.file.startswith("/") for each in failure.ruling.diagnostics
+            )
+            if not is_placed and not self._is_built:
+                with self._suite():
+                    pass
+            raise
 
     def always_fails(self, package: str, tests: set[str], order: Order) -> bool:
         """Whether it fails every one of these tests, each time."""

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from riido.core.errors import Unavailable
 from riido.core.threads import in_order
 from riido.golang.build.project import Changes
 from riido.golang.testing.testrun import Order, Results
@@ -20,6 +21,11 @@ OUTSIDE = "TestMain"
 class Demands(NamedTuple):
     required: Tests
     excluded: Tests
+
+
+def require_machine(ruling: Ruling) -> None:
+    if ruling.rule.cause == "environment":
+        raise Unavailable(ruling.rule.reason, "the tests were killed from outside", "Try again.")
 
 
 class Suite:
@@ -57,7 +63,7 @@ class Suite:
 
 @contextmanager
 def suite_of(bench: Workbench, changes: Changes, demands: Demands, threads: int) -> Iterator[Suite]:
-    """Build changes that need no inspection. Raises `Stop` if they do not build."""
+    """Build changes that need no inspection. Raises `CheckFailed` if they do not build."""
     with trial_of(bench, changes, threads) as trial:
         trial.build()
         yield Suite(trial, demands)
