@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from riido.cli.crashes import exit_with
-from riido.cli.parser import Parser, load
+from riido.cli.parser import CommandParser, load
 
 
-def _parse_and_run(parser: Parser, words: Sequence[str], always_json: bool) -> int:
+def _parse_and_run(parser: CommandParser, words: Sequence[str], always_json: bool) -> int:
     # The boundary prints records. It is loaded last, so that help need not wait for their library.
     try:
         args = parser.parse_args(words, argparse.Namespace(json=always_json, verbose=False))
@@ -22,7 +22,7 @@ def _parse_and_run(parser: Parser, words: Sequence[str], always_json: bool) -> i
     return code
 
 
-def launch(parser: Parser, argv: Sequence[str] | None, *, always_json: bool = False) -> NoReturn:
+def launch(parser: CommandParser, argv: Sequence[str] | None, *, always_json: bool = False) -> NoReturn:
     # Collecting garbage while modules load, and again at exit, is a twentieth of a short command.
     gc.set_threshold(100_000)
     words = sys.argv[1:] if argv is None else argv

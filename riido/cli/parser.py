@@ -16,7 +16,7 @@ def load(module: str) -> ModuleType:
     return import_module(f"riido.cli.{module}")
 
 
-class Parser(argparse.ArgumentParser):
+class CommandParser(argparse.ArgumentParser):
     """Every command and subcommand takes the common options, and keeps the layout of its examples."""
 
     def __init__(
@@ -31,7 +31,7 @@ class Parser(argparse.ArgumentParser):
         self._module = module
         self._subcommands = subcommands
         self._is_configured = False
-        self.children: list[Parser] = []
+        self.children: list[CommandParser] = []
 
     def _configure(self) -> None:
         if self._is_configured:
@@ -69,5 +69,5 @@ class Parser(argparse.ArgumentParser):
         return super().parse_known_args(args, namespace)
 
 
-def riido_parser() -> Parser:
-    return Parser("riido", "commands", COMMANDS)
+def riido_parser() -> CommandParser:
+    return CommandParser("riido", "commands", COMMANDS)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from riido.cli.launch import launch
-from riido.cli.parser import Parser
+from riido.cli.parser import CommandParser
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
-    launch(Parser("riido-taskverify", "standalone.taskverify"), argv, always_json=True)
+    launch(CommandParser("riido-taskverify", "standalone.taskverify"), argv, always_json=True)

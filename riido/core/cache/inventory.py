@@ -26,7 +26,7 @@ _MARSHAL_VERSION = 4
 
 # A file's size, modification time and change time. A new hard link moves the change time too, so that
 # asks for a new hash and proves nothing. A folder has no status, since files may be added to it.
-Status = tuple[int, int, int] | None
+FileStatus = tuple[int, int, int] | None
 
 
 class Inventory(NamedTuple):
@@ -34,7 +34,7 @@ class Inventory(NamedTuple):
 
     boot: str
     names: list[bytes]
-    statuses: list[Status]
+    statuses: list[FileStatus]
     digests: list[bytes]
 
 
@@ -59,7 +59,7 @@ def names_in(folder: bytes) -> Iterator[bytes]:
             yield parent + entry.name
 
 
-def _status(path: bytes) -> Status:
+def _status(path: bytes) -> FileStatus:
     found = os.lstat(path)
     if stat.S_ISDIR(found.st_mode):
         return None
