@@ -7,12 +7,12 @@ from riido.batch.local import Outcome
 from riido.core import forks, records
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.records import Record
+from riido.core.shipped import code_digest
 from riido.sandbox import turns
 from riido.task.definition import Definition
 from riido.task.loading import Draft, Task, bind
 from riido.task.lock import Lock
 from riido.task.sources import source_tree
-from riido.verify.prepared_task import code_digest
 from riido.verify.verifier import Verifier
 
 _opening = forks.ThreadLock()

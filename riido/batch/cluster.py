@@ -12,8 +12,8 @@ from riido.batch import bundles
 from riido.batch.local import Outcome, Work
 from riido.batch.placement import Placement
 from riido.core.errors import Refusal, RiidoError, Unavailable
+from riido.core.shipped import code_digest
 from riido.task.loading import load
-from riido.verify.prepared_task import code_digest
 
 _SECONDS_BETWEEN_LOOKS = 1
 _CONNECT_SECONDS = 10

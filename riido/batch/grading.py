@@ -10,9 +10,9 @@ from riido.batch.results import Kept, Result, ResultsFile
 from riido.core import records
 from riido.core.digests import key
 from riido.core.errors import Refusal, RiidoError
+from riido.core.shipped import code_digest
 from riido.golang.toolchain import pins, releases
 from riido.task.loading import DEFINITION_FILE, read_lock
-from riido.verify.prepared_task import code_digest
 from riido.verify.verdict import Verdict
 
 # Rows are told apart by their place in this list, since an array may be all on one line.

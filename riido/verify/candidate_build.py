@@ -19,7 +19,7 @@ from riido.golang.facts import source_facts
 from riido.golang.testing.testrun import Order, Results, Settings, run_tests
 from riido.golang.toolbox import Overrun
 from riido.verify.candidate.declarations import Version, changed, identity
-from riido.verify.prepared_task import Workbench
+from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed, require
 from riido.verify.verdict import Diagnostic
 
@@ -33,16 +33,16 @@ def _diagnostics(problems: Iterable[Problem]) -> Iterator[Diagnostic]:
         yield Diagnostic(message=message, file=file or None, line=problem.line or None)
 
 
-class Trial:
-    def __init__(self, bench: Workbench, workspace: Workspace, threads: int) -> None:
-        self.bench, self.threads, self.changes = bench, threads, workspace.changes
+class CandidateBuild:
+    def __init__(self, prepared: PreparedTask, workspace: Workspace, threads: int) -> None:
+        self.prepared, self.threads, self.changes = prepared, threads, workspace.changes
         sources = [name for name in self.changes if name.endswith(".go")]
         present = [name for name in sources if self.changes[name] is not None]
-        self.files = bench.describe(
-            workspace.tree, present, format=bench.definition.format != "off", predeclared=True
+        self.files = prepared.describe(
+            workspace.tree, present, format=prepared.definition.format != "off", predeclared=True
         )
-        self.originals = bench.originals(sources)
-        self._workspace = workspace.with_rewritten(bench.clashes.renamed(self.changes, self.files))
+        self.originals = prepared.originals(sources)
+        self._workspace = workspace.with_rewritten(prepared.clashes.renamed(self.changes, self.files))
         self._programs: dict[str, Path] = {}
         self._examined: dict[tuple[str, tuple[str, ...]], source_facts.PackageFacts | None] = {}
 
@@ -56,48 +56,52 @@ class Trial:
             return None if before and not before.errors and before.header() == after else after
         if name.endswith(_ASSEMBLY):
             return key(data)
-        return None if name in self.bench.project.source else "added"
+        return None if name in self.prepared.project.source else "added"
 
     @cached_property
     def plan(self) -> Plan:
         headers = {name: header for name in self.changes if (header := self._header(name))}
-        return listing.plan_of(self.bench.project, self._workspace, headers)
+        return listing.plan_of(self.prepared.project, self._workspace, headers)
 
     @cached_property
     def binaries(self) -> dict[str, Binary]:
         return {binary.package: binary for binary in self.plan.binaries}
 
     @cached_property
-    def _build(self) -> FastBuild | PlainBuild:
-        if self.bench.is_plain or self.plan.needs_go_command:
-            return PlainBuild(self.bench.project, self._workspace, self.plan)
-        return FastBuild(self.bench.project, self._workspace, self.plan, self.threads)
+    def _builder(self) -> FastBuild | PlainBuild:
+        if self.prepared.is_plain or self.plan.needs_go_command:
+            return PlainBuild(self.prepared.project, self._workspace, self.plan)
+        return FastBuild(self.prepared.project, self._workspace, self.plan, self.threads)
 
     def _on_either_path(self, step: Callable[[], T | None]) -> T | None:
         """The fast path understands one kind of failure: the compiler's complaint about a line."""
-        made, build = step(), self._build
-        if made is None and isinstance(build, FastBuild) and not any(each.file for each in build.problems):
-            self._build = PlainBuild(self.bench.project, self._workspace, self.plan)
+        made, builder = step(), self._builder
+        if (
+            made is None
+            and isinstance(builder, FastBuild)
+            and not any(each.file for each in builder.problems)
+        ):
+            self._builder = PlainBuild(self.prepared.project, self._workspace, self.plan)
             return step()
         return made
 
     def _describe_package(self, identifier: str, inputs: Collection[str]) -> source_facts.PackageFacts | None:
-        project, unit = self.bench.project, self.plan.units[identifier]
-        if (archives := self._build.imports_of(identifier)) is None:
+        project, unit = self.prepared.project, self.plan.units[identifier]
+        if (archives := self._builder.imports_of(identifier)) is None:
             return None
         places = {
             unit.named(file): source_of(project, self._workspace, unit, file).place for file in unit.files
         }
-        secret = [f"{SOURCE}/{name}" for name in self.bench.secret_files]
-        secret += [places[name] for name in self.bench.secret_files if name in places]
+        secret = [f"{SOURCE}/{name}" for name in self.prepared.secret_files]
+        secret += [places[name] for name in self.prepared.secret_files if name in places]
         chosen = [place for name, place in places.items() if name in inputs]
-        signature = self.bench.definition.shape and self.bench.definition.shape.append_function
+        signature = self.prepared.definition.shape and self.prepared.definition.shape.append_function
         request = source_facts.PackageRequest(
             path_of(identifier), unit.language, [*places.values()], chosen, secret, archives, signature or ""
         )
         described = source_facts.describe_package(project.toolbox, request)
         # The compiler has the last word on what is valid Go.
-        if described.errors and not self._build.compiles(identifier):
+        if described.errors and not self._builder.compiles(identifier):
             return None
         names = {place: name for name, place in places.items()}
         placed: list[source_facts.Mention | source_facts.Write] = [
@@ -128,18 +132,18 @@ class Trial:
             )
         return self._examined[identifier, inputs]
 
-    def build(self) -> None:
+    def compile(self) -> None:
         require("build", "build_failed", _diagnostics(self.plan.problems))
-        programs = self._on_either_path(lambda: None if self._build.problems else self._build.programs())
+        programs = self._on_either_path(lambda: None if self._builder.problems else self._builder.programs())
         if programs is None:
-            raise CheckFailed("build", "build_failed", _diagnostics(self._build.problems))
+            raise CheckFailed("build", "build_failed", _diagnostics(self._builder.problems))
         self._programs = programs
 
     @cached_property
     def _changed_lines(self) -> list[tuple[str, int, int]]:
-        source, by_reference = self.bench.project.source, self.bench.changed_by_reference
+        source, by_reference = self.prepared.project.source, self.prepared.changed_by_reference
         found = []
-        for name, file in (self.bench.originals(by_reference) | self.files).items():
+        for name, file in (self.prepared.originals(by_reference) | self.files).items():
             declared = [each for each in file.declarations if identity(each) in by_reference.get(name, ())]
             if text := self.changes.get(name):
                 before = Version(source[name], self.originals[name]) if name in source else None
@@ -148,17 +152,17 @@ class Trial:
         return found
 
     def run(self, package: str, excluded: Collection[str], order: Order = Order.FORWARD) -> Results:
-        bench = self.bench
+        prepared = self.prepared
         settings = Settings(
-            bench.limits,
-            judges=[*bench.support_files, *bench.project.hidden],
+            prepared.limits,
+            judges=[*prepared.support_files, *prepared.project.hidden],
             changed_lines=self._changed_lines,
             excluded=excluded,
             order=order,
-            forgives=bench.definition.required_tests is not None,
+            forgives=prepared.definition.required_tests is not None,
         )
         return run_tests(
-            bench.project, self._workspace, self.binaries[package], self._programs[package], settings
+            prepared.project, self._workspace, self.binaries[package], self._programs[package], settings
         )
 
     def folder_of(self, package: str) -> str:
@@ -183,14 +187,14 @@ class Trial:
     def mentions(self, package: str, words: re.Pattern[bytes]) -> bool:
         """Whether the task's own text of any Go file in a test binary holds these words."""
         names = (unit.named(file) for unit in self._units(package) for file in unit.files)
-        return any(words.search(self.bench.project.text_of(name) or b"") for name in names)
+        return any(words.search(self.prepared.project.text_of(name) or b"") for name in names)
 
 
 @contextmanager
-def trial_of(bench: Workbench, changes: Changes, threads: int) -> Iterator[Trial]:
+def open_build(prepared: PreparedTask, changes: Changes, threads: int) -> Iterator[CandidateBuild]:
     try:
-        with bench.project.workspace(changes) as workspace:
-            yield Trial(bench, workspace, threads)
+        with prepared.project.workspace(changes) as workspace:
+            yield CandidateBuild(prepared, workspace, threads)
     except Overrun as overrun:
         faults = [Diagnostic(message=f"Go's tools could not handle the source ({overrun.ending})")]
         if overrun.ending == "wall_limit":

@@ -2,17 +2,13 @@
 
 import copy
 import os
-import re
 from collections.abc import Iterable
-from functools import cache as remembered
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.core import files
 from riido.core.digests import key, tree_digest
-from riido.core.errors import Refusal
 from riido.core.limits import MIB
-from riido.core.shipped import PACKAGE
+from riido.core.shipped import code_digest
 from riido.core.text import printable
 from riido.golang.build.project import Layers, Project
 from riido.golang.facts import source_facts
@@ -23,29 +19,17 @@ from riido.golang.toolchain.releases import Toolchain
 from riido.patch.hunks import Mismatch
 from riido.sandbox import Limits
 from riido.task.loading import Draft
+from riido.task.sources import base_tree
 from riido.verify import limits
 from riido.verify.candidate import reading
 from riido.verify.candidate.clashes import Clashes
 from riido.verify.candidate.declarations import Version, changed, identity
-from riido.verify.candidate.scope import Patterns, Scope, Sorted, compile_patterns
+from riido.verify.candidate.scope import MutableFiles, Scope, SortedChanges
 from riido.verify.rules import CheckFailed
 from riido.verify.verdict import Diagnostic
 
 
-@remembered
-def code_digest() -> str:
-    """Stands for the verifier: nothing that another version built or decided is reused."""
-    parts = []
-    walked = files.walk(PACKAGE, lambda name: name == "recipes" or name.endswith("__pycache__"))
-    for name, entry in sorted(walked, key=lambda item: item[0]):
-        with open(entry.path, "rb", buffering=0) as file:
-            parts += [name.encode(), file.read()]
-    return key(*parts)
-
-
 def _layers(draft: Draft, toolchain: Toolchain) -> Layers:
-    from riido.task.sources import base_tree
-
     source = base_tree(draft, toolchain.release)
     hidden = {name: data for name, data in draft.contract.items() if is_code(name)}
     laid = {name: data for name, data in draft.contract.items() if name not in hidden}
@@ -54,14 +38,14 @@ def _layers(draft: Draft, toolchain: Toolchain) -> Layers:
     return Layers(source, laid, hidden)
 
 
-class Written(NamedTuple):
+class ContractNames(NamedTuple):
     """The names that the contract declares in one folder, apart from those that it leaves as they were."""
 
     added: set[str]
     changed: set[str]
 
 
-class Workbench:
+class PreparedTask:
     """Thread-safe."""
 
     def __init__(self, draft: Draft, toolchain: Toolchain, source_digest: str) -> None:
@@ -80,6 +64,7 @@ class Workbench:
             patterns=definition.packages or ["./..."],
             race=definition.race,
         )
+        self._mutable = MutableFiles(definition.mutable)
         self._set_support([])
         self.is_plain = False
         if definition.language == "toolchain":
@@ -88,37 +73,37 @@ class Workbench:
             self.language = project.go_mods.holding("").language
         seconds = definition.timeout_seconds
         self.limits = Limits(seconds, 3 * seconds, memory_bytes=definition.memory_mib * MIB)
-        self._written: dict[str, Written] = {}
+        self._contract_names: dict[str, ContractNames] = {}
         self._originals: dict[str, source_facts.FileFacts] = {}
 
     def _set_support(self, support: list[str]) -> None:
         self.support = support
-        self.scope = Scope(self.project, [*self._draft.contract], self._mutable(), support)
+        self.scope = Scope(self.project, [*self._draft.contract], self._mutable, support)
         self._used_by_tests: dict[tuple[str, str], set[str]] = {}
-        self._reference: Sorted | None = None
-        sources = (name for name in self.project.source if name.endswith(".go") and support)
-        self.support_files = [name for name in sources if self.scope.support_holding(name)]
-        added = [
-            name for name in self._draft.contract if name.endswith(".go") and name not in self.project.source
+        self._reference: SortedChanges | None = None
+        source, contract = self.project.source, self._draft.contract
+        self.support_files = [
+            name for name in source if name.endswith(".go") and self.scope.support_holding(name)
         ]
+        added = [name for name in contract if name.endswith(".go") and name not in source]
         # The code under test may not use their names.
         self.secret_files = [*self.support_files, *added]
         self._clashes: Clashes | None = None
 
-    def with_support(self, support: list[str]) -> "Workbench":
+    def with_support(self, support: list[str]) -> "PreparedTask":
         """The same task, where these files and packages belong to the contract."""
         other = copy.copy(self)
         other._set_support(support)
         return other
 
-    def on_plain_path(self) -> "Workbench":
+    def on_plain_path(self) -> "PreparedTask":
         """The same task, built by the go command."""
         other = copy.copy(self)
         other.is_plain = True
         return other
 
     @property
-    def reference(self) -> Sorted:
+    def reference(self) -> SortedChanges:
         if self._reference is None:
             self._reference = self.read(self._draft.reference)
         return self._reference
@@ -131,19 +116,6 @@ class Workbench:
                 project.toolbox, project.go_mods, project.source, project.hidden, self.reference.taken
             )
         return self._clashes
-
-    def _mutable(self) -> Patterns:
-        """Kept with the project, because importing pathspec would take a tenth of a verdict's time."""
-        name = key("mutable", *self.definition.mutable)
-        if (patterns := self.project.recall(name, Patterns)) is None:
-            try:
-                patterns = compile_patterns(self.definition.mutable)
-            except (ValueError, re.error) as error:
-                raise Refusal(
-                    "invalid_task", f"`mutable` is not valid: {error}", "Correct task.toml."
-                ) from error
-            self.project.remember(name, patterns)
-        return patterns
 
     def describe(
         self, folder: Path, names: Iterable[str], **options: bool
@@ -186,13 +158,13 @@ class Workbench:
         if (found := self.project.recall(stored, dict[str, list[str]])) is None:
             found, before = {}, self.originals(texts)
             for name, file in describe_texts(self.project.toolbox, texts).items():
-                versions = Version(source[name], before[name]), Version(texts[name], file)
-                found[name] = [identity(each) for each in changed(*versions)]
+                old, new = Version(source[name], before[name]), Version(texts[name], file)
+                found[name] = [identity(each) for each in changed(old, new)]
             self.project.remember(stored, found)
         return found
 
-    def written_by_contract(self, folder: str) -> Written:
-        if folder not in self._written:
+    def contract_names(self, folder: str) -> ContractNames:
+        if folder not in self._contract_names:
             source, hidden = self.project.source, self.project.hidden
             here = self.describe(hidden.folder, (name for name in hidden if folder_of(name) == folder))
             before = {name: Version(source[name], file) for name, file in self.originals(here).items()}
@@ -200,10 +172,10 @@ class Workbench:
             for name, file in here.items():
                 names.update(map(identity, changed(before.get(name), Version(hidden[name], file))))
             old = {identity(each) for version in before.values() for each in version.facts.declarations}
-            self._written[folder] = Written(added=names - old, changed=names & old)
-        return self._written[folder]
+            self._contract_names[folder] = ContractNames(added=names - old, changed=names & old)
+        return self._contract_names[folder]
 
-    def read(self, given: reading.Candidate) -> Sorted:
+    def read(self, given: reading.Candidate) -> SortedChanges:
         try:
             edits = reading.read(self.project.source, given, self.scope.matters)
         except Mismatch as mismatch:
@@ -217,5 +189,6 @@ class Workbench:
         place = os.fspath(given) if isinstance(given, Path) else "the candidate"
         limits.TAKEN_FILES.check(len(found.taken), place)
         for name, data in found.taken.items():
-            limits.GO_FILE.check(len(data or b"") * name.endswith(".go"), name)
+            if data and name.endswith(".go"):
+                limits.GO_FILE.check(len(data), name)
         return found

@@ -17,12 +17,12 @@ from riido.golang.build.project import Changes
 from riido.golang.toolchain import releases
 from riido.sandbox import turns
 from riido.task.loading import Task, load
-from riido.verify.candidate.scope import Sorted
-from riido.verify.candidate_build import trial_of
+from riido.verify.candidate.scope import SortedChanges
+from riido.verify.candidate_build import open_build
 from riido.verify.checks import allowances, guarding
 from riido.verify.locking import protection
 from riido.verify.pipeline import Pipeline, check_changes
-from riido.verify.prepared_task import Workbench
+from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed, Ruling, machine_failed, rule_for
 from riido.verify.testing.suite import Demands
 from riido.verify.verdict import Bindings, Diagnostic, Verdict
@@ -62,7 +62,7 @@ def _judge_and_blame(pipeline: Pipeline, changes: Changes, threads: int | None) 
     ruling = _judge(pipeline, changes, threads)
     if ruling.rule.reason != "tool_failed":
         return ruling
-    if not _judge(pipeline, pipeline.bench.reference.taken, threads).is_accepted:
+    if not _judge(pipeline, pipeline.prepared.reference.taken, threads).is_accepted:
         return ruling
     again = _judge(pipeline, changes, threads)
     if again.rule.reason != "tool_failed":
@@ -95,19 +95,19 @@ class Verifier:
 
     def _new_pipeline(self) -> Pipeline:
         lock = self.task.lock
-        bench = Workbench(self.task, releases.find(self._release, self._go_root), lock.digests.source)
+        prepared = PreparedTask(self.task, releases.find(self._release, self._go_root), lock.digests.source)
         if self._plain or lock.plain_because:
-            bench = bench.on_plain_path()
+            prepared = prepared.on_plain_path()
         demands = Demands(lock.required_tests, lock.excluded_tests)
-        protecting = lock.protection or protection.work_out(bench, demands, self.task.lock_digest)
-        bench = bench.with_support(protecting.support)
+        protecting = lock.protection or protection.work_out(prepared, demands, self.task.lock_digest)
+        prepared = prepared.with_support(protecting.support)
         if self._wall_seconds:
-            bench.limits = bench.limits._replace(wall_seconds=self._wall_seconds)
-        return Pipeline(bench, demands, protecting)
+            prepared.limits = prepared.limits._replace(wall_seconds=self._wall_seconds)
+        return Pipeline(prepared, demands, protecting)
 
     def _open(self) -> Pipeline:
         with self._opening:
-            if self._pipeline is None or not self._pipeline.bench.project.is_intact():
+            if self._pipeline is None or not self._pipeline.prepared.project.is_intact():
                 self._pipeline = self._new_pipeline()
             return self._pipeline
 
@@ -120,12 +120,12 @@ class Verifier:
                 "bad_path", f"the candidate {candidate} does not exist", "Name a folder or a patch."
             )
         started = time.time()
-        bench = found = digest = None
+        prepared = found = digest = None
         try:
             with turns.admitted():
                 pipeline = self._open()
-                bench = pipeline.bench
-                found = bench.read(candidate)
+                prepared = pipeline.prepared
+                found = prepared.read(candidate)
                 digest = _digest(found.taken)
                 check_changes(found)
                 ruling = _judge_and_blame(pipeline, found.taken, threads)
@@ -134,10 +134,10 @@ class Verifier:
         except MemoryError:
             ruling = _machine_failed(out_of_memory())
         except (Unavailable, OSError) as error:
-            if bench and isinstance(error, OSError) and not is_of_machine(error):
+            if prepared and isinstance(error, OSError) and not is_of_machine(error):
                 raise Refusal("unreadable", f"cannot read {error.filename}: {error.strerror}") from error
             ruling = _machine_failed(error)
-        return self._verdict(ruling, bench, found, digest, started)
+        return self._verdict(ruling, prepared, found, digest, started)
 
     async def verify_async(self, candidate: Path | bytes) -> Verdict:
         """The same, in one of the event loop's threads."""
@@ -147,24 +147,24 @@ class Verifier:
 
     def require_base(self, folder: Path) -> None:
         """Refuse a folder that Go would not build as it does the task's source."""
-        found = self._open().bench.read(folder)
+        found = self._open().prepared.read(folder)
         if names := [*found.taken, *found.forbidden, *found.opaque]:
             message = f"{folder} is not the source of {self.task.id}: {names[0]} differs"
             raise Refusal("base_mismatch", message, "Make one with `riido task checkout`.")
 
     def guard_findings(self, candidate: Path | bytes) -> list[Diagnostic]:
         """What the guard would find in a candidate if only the base's own uses were allowed."""
-        bench = self._open().bench
-        with trial_of(bench, bench.read(candidate).taken, processors()) as trial:
-            if not any(guarding.findings(trial, trial.changes)):
+        prepared = self._open().prepared
+        with open_build(prepared, prepared.read(candidate).taken, processors()) as build:
+            if not any(guarding.findings(build, build.changes)):
                 return []
-            return list(dict.fromkeys(guarding.unallowed(trial, allowances.of_base(trial))))
+            return list(dict.fromkeys(guarding.unallowed(build, allowances.of_base(build))))
 
     def _verdict(
         self,
         ruling: Ruling,
-        bench: Workbench | None,
-        found: Sorted | None,
+        prepared: PreparedTask | None,
+        found: SortedChanges | None,
         digest: str | None,
         started: float,
     ) -> Verdict:
@@ -191,9 +191,9 @@ class Verifier:
             changed=[printable(name) for name in found.taken] if found else [],
             ignored=[printable(name) for name in found.ignored] if found else [],
             digests=bindings,
-            language=bench.language if bench else lock.recipe.language,
+            language=prepared.language if prepared else lock.recipe.language,
             toolchain=self._release,
             locked_toolchain=None if self._release == lock.recipe.toolchain else lock.recipe.toolchain,
             output=[*ruling.output],
-            circumstance=since(started, bench.project.toolchain.identity if bench else None),
+            circumstance=since(started, prepared.project.toolchain.identity if prepared else None),
         )

@@ -16,7 +16,7 @@ from riido.batch import bundles
 from riido.batch.local import Work
 from riido.batch.placement import Placement
 from riido.core import records
-from riido.verify.prepared_task import code_digest
+from riido.core.shipped import code_digest
 from tests.batch.rows import distinct, results, save, start_batch
 from tests.support import ROOT, riido_json
 

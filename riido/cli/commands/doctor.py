@@ -2,8 +2,7 @@
 
 import argparse
 
-from riido.cli import output
-from riido.verify import prerequisites
+from riido.cli import output, prerequisites
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

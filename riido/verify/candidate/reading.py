@@ -1,14 +1,15 @@
 """Read a candidate, a folder or a patch, as its differences from the base."""
 
-import codecs
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from riido.core import files
 from riido.core.limits import MIB
+from riido.core.text import as_unix
 from riido.patch import limits
 from riido.patch.apply import LINK, UNREAD, Edits, Opaque, edits_of
+from riido.patch.diffs import diff
 
 # A folder, a patch file, or a patch.
 Candidate = Path | bytes
@@ -16,14 +17,14 @@ Candidate = Path | bytes
 
 def clean(name: str, data: bytes) -> bytes:
     """Go source as the compiler reads it, whichever editor saved it."""
-    return data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n") if name.endswith(".go") else data
+    return as_unix(data) if name.endswith(".go") else data
 
 
 def _is_same(before: bytes, after: bytes) -> bool:
     """A file that differs only as a Windows checkout does is unchanged."""
     if before == after or b"\0" in before:
         return before == after
-    return len({data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n") for data in (before, after)}) == 1
+    return as_unix(before) == as_unix(after)
 
 
 def _folder_edits(base: Mapping[str, bytes], folder: Path, matters: Callable[[str, int], bool]) -> Edits:
@@ -67,8 +68,6 @@ def read(base: Mapping[str, bytes], candidate: Candidate, matters: Callable[[str
 
 def capture(base: Mapping[str, bytes], folder: Path) -> bytes:
     """The patch that turns the base into the folder. A large new file that is not Go is only named."""
-    from riido.patch.diffs import diff
-
     edits = _folder_edits(base, folder, lambda name, size: size <= MIB or name.endswith(".go"))
     after: dict[str, bytes | Opaque] = {name: edit for name, edit in edits.items() if edit is not None}
     return diff({name: base[name] for name in edits if name in base}, after)

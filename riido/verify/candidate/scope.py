@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from pathspec import GitIgnoreSpec
+
+from riido.core.errors import Refusal
 from riido.golang import layout
-from riido.golang.build.project import Project
+from riido.golang.build.project import Changes, Project
 from riido.golang.facts import embeds
 from riido.golang.layout import folder_of, folders_above, is_test
 from riido.patch.apply import LINK, UNREAD, Edits, Opaque
@@ -17,11 +20,10 @@ _OTHER_SOURCES = (
     *(".s", ".S", ".sx", ".c", ".cc", ".cpp", ".cxx", ".m", ".h", ".hh", ".hpp", ".hxx"),
     *(".f", ".F", ".for", ".f90", ".swig", ".swigcxx", ".syso"),
 )
-# Each is a regular expression, and whether a match makes a file mutable. The last match decides.
-Patterns = list[tuple[str, bool]]
+_QUOTED_PATH = re.compile(rb'"([\w.~/+-]{1,300})"')
 
 
-class Sorted(NamedTuple):
+class SortedChanges(NamedTuple):
     taken: dict[str, bytes | None]
     ignored: list[str]
     # With the reason for each.
@@ -30,37 +32,47 @@ class Sorted(NamedTuple):
     opaque: dict[str, Opaque]
 
 
-def compile_patterns(mutable: Sequence[str]) -> Patterns:
-    from pathspec import GitIgnoreSpec
+class MutableFiles:
+    """The files that a task's `mutable` names. The last pattern that matches a file decides."""
 
-    compiled = GitIgnoreSpec.from_lines(mutable).patterns
-    return [(each.regex.pattern, bool(each.include)) for each in compiled if each.regex]
+    def __init__(self, lines: Sequence[str]) -> None:
+        try:
+            self._patterns = GitIgnoreSpec.from_lines(lines).patterns
+        except (ValueError, re.error) as error:
+            raise Refusal("invalid_task", f"`mutable` is not valid: {error}", "Correct task.toml.") from error
+
+    def __contains__(self, name: str) -> bool:
+        for pattern in reversed(self._patterns):
+            if pattern.regex and pattern.regex.search(name):
+                return bool(pattern.include)
+        return False
 
 
 def _hidden_folders_named(edits: Edits) -> set[str]:
     """Each folder, below a `_` or `.` one, that a changed file's import could mean."""
-    texts = (edit for name, edit in edits.items() if name.endswith(".go") and isinstance(edit, bytes))
-    paths = (
-        path
-        for text in texts
-        for path in re.findall(rb'"([\w.~/+-]{1,300})"', text)
-        if re.search(rb"/[._]", path)
-    )
-    return {path.decode().split("/", count)[-1] for path in paths for count in range(1, path.count(b"/") + 1)}
+    folders: set[str] = set()
+    for name, edit in edits.items():
+        if not (name.endswith(".go") and isinstance(edit, bytes)):
+            continue
+        for path in _QUOTED_PATH.findall(edit):
+            if b"/." in path or b"/_" in path:
+                parts = path.decode().split("/")
+                folders.update("/".join(parts[start:]) for start in range(1, len(parts)))
+    return folders
 
 
 class Scope:
     def __init__(
-        self, project: Project, laid_over: Sequence[str], mutable: Patterns, support: Sequence[str]
+        self, project: Project, laid_over: Sequence[str], mutable: MutableFiles, support: Sequence[str]
     ) -> None:
         """`laid_over` are the contract's files. They and the test support win over a candidate's."""
         self._project, self._base = project, project.source
         self._contract, self._support = set(laid_over), set(support)
-        self._mutable = [(re.compile(pattern), includes) for pattern, includes in reversed(mutable)]
+        self._mutable = mutable
         self._embeds: dict[str, list[str]] = {}
 
     def is_mutable(self, name: str) -> bool:
-        return next((includes for pattern, includes in self._mutable if pattern.search(name)), False)
+        return name in self._mutable
 
     def support_holding(self, name: str) -> str | None:
         """A package's files include those below it that are in no other package, since it may embed them."""
@@ -137,35 +149,41 @@ class Scope:
         """Whether a verdict may depend on the file's content."""
         return not is_test(name) and (name.endswith(".go") or self.is_mutable(name))
 
-    def sort(self, edits: Edits) -> Sorted:
-        found, imported = Sorted({}, [], {}, {}), _hidden_folders_named(edits)
+    def _impossible_names(self, taken: Changes) -> dict[str, str]:
+        """The added files that no folder could hold, with the reason for each."""
+        added = [name for name, data in taken.items() if data is not None and name not in self._base]
+        if not added:
+            return {}
+        deleted = {name for name, data in taken.items() if data is None}
+        files = {*self._contract, *added, *(name for name in self._base if name not in deleted)}
+        folders = {folder for name in files for folder in folders_above(name)}
+        found = {}
+        for name in added:
+            if name in folders or not files.isdisjoint(folders_above(name)):
+                found[name] = "a file and a folder would have the same name"
+            elif not _is_ordinary(name):
+                found[name] = "its name is too long, or is not UTF-8"
+        return found
+
+    def sort(self, edits: Edits) -> SortedChanges:
+        found, imported = SortedChanges({}, [], {}, {}), _hidden_folders_named(edits)
         for name, edit in edits.items():
             role, is_mutable = self._role(name, edits, imported), self.is_mutable(name)
             if role == "ignored" or (role == "other" and (isinstance(edit, Opaque) or not is_mutable)):
                 found.ignored.append(name)
             elif isinstance(edit, Opaque) and edit not in (LINK, UNREAD):
                 found.opaque[name] = edit
+            elif role == "module" and name == "go.mod" and edit is None:
+                found.forbidden[name] = "it is missing: is this the module's root?"
             elif role == "module":
-                is_lost = name == "go.mod" and edit is None
-                found.forbidden[name] = (
-                    "it is missing: is this the module's root?" if is_lost else "it may not change"
-                )
+                found.forbidden[name] = "it may not change"
             elif not is_mutable:
                 found.forbidden[name] = "Go builds from this file, and it is not mutable"
             elif isinstance(edit, Opaque):
                 found.opaque[name] = edit
             else:
                 found.taken[name] = edit
-        added = [name for name, data in found.taken.items() if data is not None and name not in self._base]
-        if added:
-            kept = {*self._contract, *(name for name in self._base if found.taken.get(name, b"") is not None)}
-            kept.update(added)
-            folders = {folder for name in kept for folder in folders_above(name)}
-            for name in added:
-                if name in folders or not kept.isdisjoint(folders_above(name)):
-                    found.forbidden[name] = "a file and a folder would have the same name"
-                elif not _is_ordinary(name):
-                    found.forbidden[name] = "its name is too long, or is not UTF-8"
+        found.forbidden.update(self._impossible_names(found.taken))
         return found
 
 

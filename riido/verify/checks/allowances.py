@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from riido.verify.candidate_build import Trial, trial_of
+from riido.verify.candidate_build import CandidateBuild, open_build
 from riido.verify.checks.guard import Finding
 from riido.verify.checks.guarding import findings
 
@@ -14,18 +14,18 @@ def _by_folder(found: Iterable[tuple[str, Finding]]) -> dict[str, list[str]]:
     return {folder: sorted(keys[folder]) for folder in keys}
 
 
-def _in_base(changed: Trial) -> list[tuple[str, Finding]]:
+def _in_base(changed: CandidateBuild) -> list[tuple[str, Finding]]:
     """Unchanged files are read from the changed build: the contract may import a package that is new."""
-    bench = changed.bench
-    code = {name for name in bench.project.source if not bench.scope.judges(name)}
+    prepared = changed.prepared
+    code = {name for name in prepared.project.source if not prepared.scope.judges(name)}
     found = list(findings(changed, code - changed.changes.keys()))
-    with trial_of(bench, {}, changed.threads) as untouched:
+    with open_build(prepared, {}, changed.threads) as untouched:
         return [*found, *findings(untouched, code & changed.changes.keys())]
 
 
-def of_base(changed: Trial) -> dict[str, list[str]]:
+def of_base(changed: CandidateBuild) -> dict[str, list[str]]:
     return _by_folder(_in_base(changed))
 
 
-def of_task(reference: Trial) -> dict[str, list[str]]:
+def of_task(reference: CandidateBuild) -> dict[str, list[str]]:
     return _by_folder([*_in_base(reference), *findings(reference, reference.changes)])

@@ -6,7 +6,7 @@ from functools import partial
 from riido.core.text import printable
 from riido.golang.build.plan import Unit, path_of
 from riido.golang.layout import folder_of
-from riido.verify.candidate_build import Trial
+from riido.verify.candidate_build import CandidateBuild
 from riido.verify.checks import guard
 from riido.verify.verdict import Diagnostic
 
@@ -15,41 +15,41 @@ Allowed = Mapping[str, Collection[str]]
 
 
 def _in_package(
-    trial: Trial, identifier: str, unit: Unit, inputs: tuple[str, ...]
+    build: CandidateBuild, identifier: str, unit: Unit, inputs: tuple[str, ...]
 ) -> Iterator[guard.Finding]:
-    bench = trial.bench
+    prepared = build.prepared
     sources = [unit.named(file) for file in (*unit.files, *unit.other_sources) if unit.named(file) in inputs]
     go_files = [name for name in sources if name.endswith(".go")]
-    described = bench.originals(name for name in go_files if name not in trial.files) | trial.files
+    described = prepared.originals(name for name in go_files if name not in build.files) | build.files
     for name in sources:
         if name in described:
-            used = partial(bench.used_by_tests, folder_of(name), described[name].package)
+            used = partial(prepared.used_by_tests, folder_of(name), described[name].package)
             yield from guard.in_file(name, described[name], unit.language, used)
         elif name not in go_files:
             yield guard.in_other_source(name)
-    for name in filter(bench.scope.judges, map(unit.named, unit.embedded_files)):
+    for name in filter(prepared.scope.judges, map(unit.named, unit.embedded_files)):
         message = f"embeds {printable(name)}, which belongs to the tests"
         yield guard.Finding(f"embed {name}", Diagnostic(message=message, file=inputs[0]))
-    if package := trial.examine(identifier, inputs):
+    if package := build.examine(identifier, inputs):
         yield from guard.in_package(path_of(identifier), package, is_command=unit.path == "main")
         for error in package.errors:
             message = f"the type checker cannot follow this: {printable(error.name)}"
             yield guard.Finding("types", Diagnostic(message=message, file=error.file, line=error.line))
 
 
-def findings(trial: Trial, names: Collection[str]) -> Iterator[tuple[str, guard.Finding]]:
+def findings(build: CandidateBuild, names: Collection[str]) -> Iterator[tuple[str, guard.Finding]]:
     """Run the guard on those of the files that are built. Each finding comes with its package's folder."""
-    for identifier, unit, inputs in trial.packages_built_from(names):
-        for finding in _in_package(trial, identifier, unit, inputs):
+    for identifier, unit, inputs in build.packages_built_from(names):
+        for finding in _in_package(build, identifier, unit, inputs):
             yield folder_of(unit.named("file")) or ".", finding
-    if any(unit.other_sources for unit in trial.plan.units.values()):
+    if any(unit.other_sources for unit in build.plan.units.values()):
         for name in names:
             if name.endswith(".h"):
                 yield folder_of(name) or ".", guard.in_other_source(name)
 
 
-def unallowed(trial: Trial, allowed: Allowed | None) -> Iterator[Diagnostic]:
+def unallowed(build: CandidateBuild, allowed: Allowed | None) -> Iterator[Diagnostic]:
     """With None all is allowed. Looking still shows that each changed package compiles without its tests."""
-    for folder, finding in findings(trial, trial.changes):
+    for folder, finding in findings(build, build.changes):
         if allowed is not None and finding.key not in allowed.get(folder, ()):
             yield finding.diagnostic

@@ -7,7 +7,7 @@ from riido.golang.build.plan import path_of
 from riido.golang.facts.source_facts import FileFacts, PackageFacts, Write
 from riido.task.definition import Shape
 from riido.verify.candidate.reading import clean
-from riido.verify.candidate_build import Trial
+from riido.verify.candidate_build import CandidateBuild
 from riido.verify.verdict import Diagnostic
 
 # These write to none of their arguments.
@@ -102,28 +102,28 @@ def _unsupported_body(
             yield Diagnostic(message=f"may change the package-level {write.name}", file=name, line=write.line)
 
 
-def unsupported_text(trial: Trial) -> Iterator[Diagnostic]:
-    supported = trial.bench.definition.shape or Shape()
+def unsupported_text(build: CandidateBuild) -> Iterator[Diagnostic]:
+    supported = build.prepared.definition.shape or Shape()
     if supported.imports == "unchanged":
-        for name, file in trial.files.items():
-            yield from _changed_imports(name, trial.originals.get(name), file)
+        for name, file in build.files.items():
+            yield from _changed_imports(name, build.originals.get(name), file)
     if not supported.append_function:
         return
-    for index, (name, data) in enumerate(trial.changes.items()):
-        if index or data is None or name not in trial.originals:
+    for index, (name, data) in enumerate(build.changes.items()):
+        if index or data is None or name not in build.originals:
             yield Diagnostic(
                 message="the change must be one function, appended to one file", file=name, line=1
             )
         else:
-            texts = [clean(name, trial.bench.project.source[name]), trial.originals[name].formatted]
-            yield from _not_appended(name, [text for text in texts if text], data, trial.files[name])
+            texts = [clean(name, build.prepared.project.source[name]), build.originals[name].formatted]
+            yield from _not_appended(name, [text for text in texts if text], data, build.files[name])
 
 
-def unsupported_bodies(trial: Trial) -> Iterator[Diagnostic]:
-    supported = trial.bench.definition.shape or Shape()
+def unsupported_bodies(build: CandidateBuild) -> Iterator[Diagnostic]:
+    supported = build.prepared.definition.shape or Shape()
     if not supported.append_function:
         return
-    for identifier, _, inputs in trial.packages_built_from(trial.changes):
-        if (package := trial.examine(identifier, inputs)) and not package.errors:
-            line = trial.files[inputs[0]].declarations[-1].line
+    for identifier, _, inputs in build.packages_built_from(build.changes):
+        if (package := build.examine(identifier, inputs)) and not package.errors:
+            line = build.files[inputs[0]].declarations[-1].line
             yield from _unsupported_body(inputs[0], supported, path_of(identifier), package, line)

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 from riido.core.text import printable
-from riido.verify.candidate_build import Trial
+from riido.verify.candidate_build import CandidateBuild
 from riido.verify.verdict import Diagnostic
 
 
-def syntax_errors(trial: Trial) -> Iterator[Diagnostic]:
-    for name, file in trial.files.items():
+def syntax_errors(build: CandidateBuild) -> Iterator[Diagnostic]:
+    for name, file in build.files.items():
         for error in file.errors:
             yield Diagnostic(message=printable(error.name[:2000]), file=name, line=error.line)
 
 
-def unformatted(trial: Trial) -> Iterator[Diagnostic]:
-    for name, file in trial.files.items():
-        before = trial.originals.get(name)
-        is_excused = trial.bench.definition.format == "changed" and before and before.unformatted
+def unformatted(build: CandidateBuild) -> Iterator[Diagnostic]:
+    for name, file in build.files.items():
+        before = build.originals.get(name)
+        is_excused = build.prepared.definition.format == "changed" and before and before.unformatted
         if file.unformatted and not is_excused:
             yield Diagnostic(message="gofmt would change this", file=name, line=file.unformatted)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from riido.core.text import printable
 from riido.golang.testing.testrun import Results
-from riido.verify.candidate_build import Trial
+from riido.verify.candidate_build import CandidateBuild
 from riido.verify.verdict import Diagnostic
 
 # The acts of driver/watch.go.txt.
@@ -41,8 +41,10 @@ def _findings(
             yield Diagnostic(message=_MESSAGES[act].format(printable(subject or "*")), package=run.package)
 
 
-def in_runs(trial: Trial, runs: Iterable[Results], allowed: Mapping[str, list[str]]) -> Iterator[Diagnostic]:
+def in_runs(
+    build: CandidateBuild, runs: Iterable[Results], allowed: Mapping[str, list[str]]
+) -> Iterator[Diagnostic]:
     """`allowed` has the reference's acts, for each test binary."""
     for run in runs:
         if run.acts:
-            yield from _findings(run, set(allowed.get(run.package, ())), trial.embedded_by_tests(run.package))
+            yield from _findings(run, set(allowed.get(run.package, ())), build.embedded_by_tests(run.package))

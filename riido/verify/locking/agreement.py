@@ -6,8 +6,8 @@ from functools import partial
 from riido.core.errors import Refusal
 from riido.core.threads import in_order
 from riido.golang.testing.testrun import Order, Results
-from riido.verify.candidate_build import Trial, trial_of
-from riido.verify.locking.stable_tests import Survey, survey
+from riido.verify.candidate_build import CandidateBuild, open_build
+from riido.verify.locking.stable_tests import StableTests, find_stable_tests
 from riido.verify.rules import CheckFailed
 from riido.verify.testing.decision import ancestors
 
@@ -23,9 +23,9 @@ def _passes(run: Callable[[], Results], test: str) -> set[bool]:
     return {test in run().passed for _ in range(_RUNS)}
 
 
-def _compare(fast: Trial, plain: Trial, package: str, found: Survey) -> None:
+def _compare(fast: CandidateBuild, plain: CandidateBuild, package: str, found: StableTests) -> None:
     try:
-        other = survey(partial(plain.run, package), 1, lambda _: False, counts_processors=False)
+        other = find_stable_tests(partial(plain.run, package), 1, lambda _: False, counts_processors=False)
     except Refusal as refusal:
         raise Disagreement(refusal.message) from refusal
     passed = {test for run in other.runs for test in run.passed}
@@ -33,24 +33,21 @@ def _compare(fast: Trial, plain: Trial, package: str, found: Survey) -> None:
     suspects = ({*found.passing} - passed) | ({*found.excluded} & passed)
     for test in sorted(suspects):
         others = excluded - {test, *ancestors(test)}
-        on_fast, on_plain = (
-            _passes(partial(trial.run, package, others, Order.FORWARD), test) for trial in (fast, plain)
-        )
+        on_fast = _passes(partial(fast.run, package, others, Order.FORWARD), test)
+        on_plain = _passes(partial(plain.run, package, others, Order.FORWARD), test)
         if on_fast.isdisjoint(on_plain):
             only = "the fast path" if True in on_fast else "the go command's build"
             raise Disagreement(f"{package} {test} passes only with {only}")
 
 
-def require_agreement(fast: Trial, surveys: Mapping[str, Survey]) -> None:
-    if fast.plan.needs_go_command or fast.bench.is_plain:
+def require_agreement(fast: CandidateBuild, stable: Mapping[str, StableTests]) -> None:
+    if fast.plan.needs_go_command or fast.prepared.is_plain:
         return
-    with trial_of(fast.bench.on_plain_path(), fast.changes, fast.threads) as plain:
+    with open_build(fast.prepared.on_plain_path(), fast.changes, fast.threads) as plain:
         try:
-            plain.build()
+            plain.compile()
         except CheckFailed as failure:
             raise Disagreement(
                 f"the go command does not build it: {failure.ruling.diagnostics[0]}"
             ) from failure
-        list(
-            in_order(lambda package: _compare(fast, plain, package, surveys[package]), surveys, fast.threads)
-        )
+        list(in_order(lambda package: _compare(fast, plain, package, stable[package]), stable, fast.threads))

@@ -9,14 +9,14 @@ from typing import NamedTuple
 from riido.core.errors import Refusal, Unavailable
 from riido.core.text import excerpt
 from riido.golang.testing.testrun import Order, Results
-from riido.verify.testing.decision import ancestors, deepest, early_ending, parent_of, printed
+from riido.verify.testing.decision import ancestors, deepest, early_ending, nearest_among, parent_of, printed
 from riido.verify.testing.luck import other_orders
 
 # A crash shows one bad test at a time.
 _MOST_ROUNDS = 40
 
 
-class Survey(NamedTuple):
+class StableTests(NamedTuple):
     passing: list[str]
     excluded: list[str]
     # Those in which nothing failed.
@@ -44,7 +44,7 @@ def _steady_passes(runs: list[Results], elsewhere: list[Results]) -> list[str]:
     fleeting = re.compile(f"/.*(?:{time.strftime('%Y')}|0x[0-9a-f]{{6}})")
     everywhere = set.intersection(*named)
     unsteady = {name for name in set.union(*named) if name not in everywhere or fleeting.search(name)}
-    parents = {next((above for above in ancestors(name) if above in everywhere), "") for name in unsteady}
+    parents = {nearest_among(everywhere, ancestors(name)) for name in unsteady}
     passed = set.intersection(*(set(run.passed) for run in runs))
     return sorted(name for name in passed if parents.isdisjoint(ancestors(name)))
 
@@ -57,16 +57,16 @@ def _on_one_processor(run: Callable[[], Results]) -> list[Results]:
         results = run()
     finally:
         os.sched_setaffinity(0, allowed)
-    return [results] * results.finished
+    return [results] if results.finished else []
 
 
-def survey(
+def find_stable_tests(
     run: Callable[[Collection[str], Order], Results],
     times: int,
     protected: Callable[[str], bool],
     *,
     counts_processors: bool,
-) -> Survey:
+) -> StableTests:
     """Exclude tests until `times` runs in a row are clean and alike. A `protected` test refuses instead.
 
     The runs take in each order of maps that a verdict will try, even if they are then more than `times`.
@@ -94,9 +94,8 @@ def survey(
         ever_passed.update(latest.passed)
         for name in culprits:
             # A name that is new each time can be excluded only through its parent.
-            is_new = (
-                bool(seen) and name not in seen and any(parent_of(old) == parent_of(name) for old in excluded)
-            )
+            has_excluded_sibling = any(parent_of(old) == parent_of(name) for old in excluded)
+            is_new = bool(seen) and name not in seen and has_excluded_sibling
             excluded.add(parent_of(name) if is_new and "/" in name else name)
         seen.update(latest.begun)
         if culprits:
@@ -108,6 +107,6 @@ def survey(
         if len(clean) >= times and not orders:
             outermost = (name for name in excluded if excluded.isdisjoint(ancestors(name)))
             elsewhere = _on_one_processor(lambda: run(excluded, Order.FORWARD)) if counts_processors else []
-            return Survey(_steady_passes(clean, elsewhere), sorted(outermost), clean)
+            return StableTests(_steady_passes(clean, elsewhere), sorted(outermost), clean)
     message = f"the tests of {latest.package} keep failing with the reference: {printed(latest)}"
     raise Refusal("reference_fails", message, "Correct it, or leave the package out with `packages`.")

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from riido.golang.layout import folder_of, is_code, is_go_mod, is_test, is_vendored
-from riido.verify.prepared_task import Workbench
+from riido.verify.prepared_task import PreparedTask
 
 _PRIVATE_OR_HELPFUL = re.compile(
     r"(?:^|/)(?:internal|vendor)(?:/|$)|test|mock|fake|stub|fixture|golden|assert|expect|helper|harness"
@@ -33,22 +33,22 @@ def _folder_at(path: str, modules: Mapping[str, str]) -> str:
     return f"vendor/{path}"
 
 
-def read_imports(bench: Workbench) -> list[GoFile]:
+def read_imports(prepared: PreparedTask) -> list[GoFile]:
     """Every Go file of the source and the contract, and the reference's version of those that it changes."""
-    project, reference = bench.project, bench.reference.taken
+    project, reference = prepared.project, prepared.reference.taken
     roots = [folder_of(name) for name in project.source if is_go_mod(name) and not is_test(name)]
     folders = {project.go_mods.holding(root).path: root for root in roots}
     modules = dict(sorted(folders.items(), key=lambda item: -len(item[0])))
 
     def matters(name: str) -> bool:
-        is_fixed_copy = is_vendored(name) and not bench.scope.is_mutable(name)
+        is_fixed_copy = is_vendored(name) and not prepared.scope.is_mutable(name)
         return is_code(name) and not is_fixed_copy
 
-    described = [*bench.describe(project.source.folder, filter(matters, project.source)).items()]
-    described += bench.describe(project.hidden.folder, project.hidden).items()
+    described = [*prepared.describe(project.source.folder, filter(matters, project.source)).items()]
+    described += prepared.describe(project.hidden.folder, project.hidden).items()
     with project.workspace(reference) as workspace:
         present = (name for name, data in reference.items() if data is not None)
-        described += bench.describe(workspace.tree, filter(matters, present)).items()
+        described += prepared.describe(workspace.tree, filter(matters, present)).items()
     found = []
     for name, file in described:
         paths = {each.path for each in file.imports}
@@ -94,6 +94,6 @@ def find(files: Collection[GoFile], source: Collection[str], spared: Collection[
     return sorted([*alone, *(f"{folder}/" for folder in packages)])
 
 
-def touched(bench: Workbench, changed: Iterable[str]) -> list[str]:
-    """Those parts of a workbench's test support that hold a changed file."""
-    return sorted({part for name in changed if (part := bench.scope.support_holding(name))})
+def touched(prepared: PreparedTask, changed: Iterable[str]) -> list[str]:
+    """Those parts of a task's test support that hold a changed file."""
+    return sorted({part for name in changed if (part := prepared.scope.support_holding(name))})

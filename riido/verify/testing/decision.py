@@ -4,7 +4,7 @@ Only the driver's events count as results. What a test printed may choose betwee
 nothing more.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from riido.core.text import excerpt, printable
@@ -49,6 +49,10 @@ def top_of(test: str) -> str:
 def ancestors(test: str) -> Iterator[str]:
     while test := parent_of(test):
         yield test
+
+
+def nearest_among(known: Container[str], tests: Iterable[str]) -> str | None:
+    return next((test for test in tests if test in known), None)
 
 
 def deepest(tests: Iterable[str]) -> list[str]:

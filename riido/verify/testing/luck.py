@@ -12,8 +12,8 @@ from typing import Literal
 from riido.core.errors import Unavailable
 from riido.core.threads import in_order
 from riido.golang.testing.testrun import Order, Results
-from riido.verify.candidate_build import Trial
-from riido.verify.prepared_task import Written
+from riido.verify.candidate_build import CandidateBuild
+from riido.verify.prepared_task import ContractNames
 from riido.verify.rules import Ruling
 from riido.verify.testing.decision import early_ending, top_of
 from riido.verify.testing.reference import Reference, repeated
@@ -42,10 +42,10 @@ def other_orders(run: Results) -> Iterator[tuple[Order, set[str] | None]]:
             yield order, None if "" in tests else tests
 
 
-def _brings_chance(trial: Trial) -> bool:
+def _brings_chance(build: CandidateBuild) -> bool:
     """Whether a changed file starts to import random numbers."""
-    for name, file in trial.files.items():
-        before = trial.originals[name].imports if name in trial.originals else ()
+    for name, file in build.files.items():
+        before = build.originals[name].imports if name in build.originals else ()
         if ({each.path for each in file.imports} - {each.path for each in before}) & _SOURCES_OF_CHANCE:
             return True
     return False
@@ -56,18 +56,18 @@ class Judge:
 
     def __init__(self, suite: Suite, reference: Reference) -> None:
         self._suite, self._reference = suite, reference
-        self._bench = suite.trial.bench
+        self._prepared = suite.build.prepared
 
     def _may_be_luck(self, run: Results) -> bool:
         if early_ending(run) not in (None, "crashed", "deadlock"):
             return False
-        return self._written(run).added.isdisjoint(map(top_of, self._suite.failing(run)))
+        return self._contract_names(run).added.isdisjoint(map(top_of, self._suite.failing(run)))
 
-    def _written(self, run: Results) -> Written:
-        return self._bench.written_by_contract(self._suite.trial.folder_of(run.package))
+    def _contract_names(self, run: Results) -> ContractNames:
+        return self._prepared.contract_names(self._suite.build.folder_of(run.package))
 
     def _is_original(self, run: Results, tests: set[str]) -> bool:
-        added, changed = self._written(run)
+        added, changed = self._contract_names(run)
         return (added | changed).isdisjoint(map(top_of, tests))
 
     def _never_passed(self, run: Results, order: Order) -> set[str]:
@@ -93,25 +93,28 @@ class Judge:
             failing = stubborn
         # The machine may break an original test. And a lock of version 1 was made without other orders.
         is_doubtful = order != Order.FORWARD or (self._may_be_luck(run) and self._is_original(run, failing))
-        return (
-            "shared"
-            if is_doubtful and self._reference.always_fails(run.package, failing, order)
-            else "candidate"
-        )
+        if is_doubtful and self._reference.always_fails(run.package, failing, order):
+            return "shared"
+        return "candidate"
 
     def _settled(self, run: Results, order: Order) -> Results | None:
         """A run of the package that luck did not decide. None if the reference fails in the same way."""
         for _ in range(_MOST_WHOLE_RUNS):
-            blame = self._blame(run, order) if self._suite.failing(run) else None
-            if blame != "luck":
-                return None if blame == "shared" else run
+            if not self._suite.failing(run):
+                return run
+            blame = self._blame(run, order)
+            if blame == "candidate":
+                return run
+            if blame == "shared":
+                return None
             run = self._suite.run(run.package, order)
         message = f"the tests of {run.package} vary too much with the reference to pass all at once"
         raise Unavailable("tests_unstable", message, "Lock the task again, with more `--runs`.")
 
     def _confirmed(self, first: Results, order: Order) -> Results | None:
         """A test may need those that were left out, so a failure counts only in a run of them all."""
-        for _ in range(_random_runs(first) if "by chance" in first.walks else 1):
+        tries = _random_runs(first) if "by chance" in first.walks else 1
+        for _ in range(tries):
             if self._suite.failing(whole := self._suite.run(first.package, order)):
                 return whole
         return None
@@ -119,14 +122,17 @@ class Judge:
     def _in_other_orders(self, first: Results) -> Results | None:
         """A run that fails when it is repeated, if there is one."""
         suite, further = self._suite, list(other_orders(first))
-        if _brings_chance(suite.trial):
+        if _brings_chance(suite.build):
             further += [(Order.RANDOM, None)] * _LEAST_RANDOM_RUNS
-        changed = {*suite.trial.changes, *self._bench.reference.taken}
-        if not further or not suite.trial.links_any(first.package, changed):
+        changed = {*suite.build.changes, *self._prepared.reference.taken}
+        if not further or not suite.build.links_any(first.package, changed):
             return None
         cleared = set()
         for order, only in further:
-            if order in cleared or not suite.failing(run := suite.run(first.package, order, only), only):
+            if order in cleared:
+                continue
+            run = suite.run(first.package, order, only)
+            if not suite.failing(run, only):
                 continue
             whole = run if only is None else self._confirmed(first, order)
             settled = whole and self._settled(whole, order)
@@ -143,10 +149,10 @@ class Judge:
         for index, run in failed.items():
             if (settled := self._settled(run, Order.FORWARD)) is None:
                 shared = run
-            elif self._suite.failing(settled):
-                return [settled if place == index else each for place, each in enumerate(runs)]
-            else:
-                runs[index] = settled
+                continue
+            runs[index] = settled
+            if self._suite.failing(settled):
+                return runs
         if shared:
             message = f"the reference too fails {shared.package} {min(self._suite.failing(shared))} here"
             raise Unavailable("reference_fails", message, "Try another machine, or lock the task again.")
@@ -159,9 +165,8 @@ class Judge:
         ruling = suite.decide(runs)
         if not ruling.is_accepted:
             return ruling, runs
-        failed = {
-            run.package: run for run in in_order(self._in_other_orders, runs, suite.trial.threads) if run
-        }
+        repeats = in_order(self._in_other_orders, runs, suite.build.threads)
+        failed = {run.package: run for run in repeats if run}
         if not failed:
             return ruling, runs
         runs = [failed.get(run.package, run) for run in runs]

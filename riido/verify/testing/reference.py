@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from riido.core.errors import Unavailable
 from riido.golang.testing.testrun import Order, Results
-from riido.verify.prepared_task import Workbench
+from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed
 from riido.verify.testing.decision import top_of
 from riido.verify.testing.suite import OUTSIDE, Demands, Suite, suite_of
@@ -25,7 +25,7 @@ def repeated(suite: Suite, first: Results, tests: Collection[str], order: Order)
     """Run some tests again and again, and yield each time those that fail."""
     is_whole = first.outcome.seconds < _QUICK_SECONDS or OUTSIDE in tests
     only = None if is_whole else {top_of(test) for test in tests}
-    is_paced = suite.trial.mentions(first.package, _READS_THE_SECOND)
+    is_paced = suite.build.mentions(first.package, _READS_THE_SECOND)
     while True:
         if is_paced:
             time.sleep(1 - time.time() % 1)
@@ -33,10 +33,10 @@ def repeated(suite: Suite, first: Results, tests: Collection[str], order: Order)
 
 
 @contextmanager
-def reference_suite(bench: Workbench, demands: Demands, threads: int) -> Iterator[Suite]:
+def reference_suite(prepared: PreparedTask, demands: Demands, threads: int) -> Iterator[Suite]:
     """A locked task's reference builds, so its failure to do so is no candidate's."""
     try:
-        with suite_of(bench, bench.reference.taken, demands, threads) as suite:
+        with suite_of(prepared, prepared.reference.taken, demands, threads) as suite:
             yield suite
     except CheckFailed as failure:
         message = f"the reference does not build here: {failure.ruling.diagnostics[0]}"
@@ -48,8 +48,8 @@ def reference_suite(bench: Workbench, demands: Demands, threads: int) -> Iterato
 class Reference:
     """Thread-safe. A pass is remembered. A steady failure is tried again, since the machine may recover."""
 
-    def __init__(self, bench: Workbench, demands: Demands) -> None:
-        self._bench, self._demands = bench, demands
+    def __init__(self, prepared: PreparedTask, demands: Demands) -> None:
+        self._prepared, self._demands = prepared, demands
         self._is_built = False
         # For a package and an order of maps, the tests that failed in the last run.
         self._failing: dict[tuple[str, Order], set[str]] = {}
@@ -57,7 +57,7 @@ class Reference:
 
     @contextmanager
     def _suite(self) -> Iterator[Suite]:
-        with reference_suite(self._bench, self._demands, 1) as suite:
+        with reference_suite(self._prepared, self._demands, 1) as suite:
             self._is_built = True
             yield suite
 
@@ -82,18 +82,18 @@ class Reference:
             return False
         with self._suite() as suite:
             for _ in range(_TRIES_TO_PASS):
-                failing = (
-                    suite.failing(suite.run(package, order)) if package in suite.trial.binaries else set()
-                )
+                failing: set[str] = set()
+                if package in suite.build.binaries:
+                    failing = suite.failing(suite.run(package, order))
                 self._failing[package, order] = failing
                 if not tests <= failing:
                     return False
         return True
 
     def _seen_to_fail(self, first: Results, tests: set[str], order: Order) -> set[str]:
-        deadline, failed = time.monotonic() + self._bench.limits.wall_seconds, set()
+        deadline, failed = time.monotonic() + self._prepared.limits.wall_seconds, set()
         with self._suite() as suite:
-            if first.package not in suite.trial.binaries:
+            if first.package not in suite.build.binaries:
                 return set()
             for number, failing in enumerate(repeated(suite, first, tests, order), 1):
                 failed |= failing & tests

@@ -1,4 +1,4 @@
-"""Run the test binaries of a built trial, and hold the results to a lock's tests."""
+"""Run the test binaries of a candidate, and hold the results to a lock's tests."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -9,10 +9,10 @@ from riido.core.threads import in_order
 from riido.golang.build.project import Changes
 from riido.golang.testing.testrun import Order, Results
 from riido.task.lock import Tests
-from riido.verify.candidate_build import Trial, trial_of
-from riido.verify.prepared_task import Workbench
+from riido.verify.candidate_build import CandidateBuild, open_build
+from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import Ruling
-from riido.verify.testing.decision import ancestors, decide, faults_of, top_of
+from riido.verify.testing.decision import ancestors, decide, faults_of, nearest_among, top_of
 
 # The name for a fault outside any test.
 OUTSIDE = "TestMain"
@@ -29,9 +29,9 @@ def require_machine(ruling: Ruling) -> None:
 
 
 class Suite:
-    def __init__(self, trial: Trial, demands: Demands) -> None:
-        self.trial, self._demands = trial, demands
-        self._only_required = trial.bench.definition.required_tests is not None
+    def __init__(self, build: CandidateBuild, demands: Demands) -> None:
+        self.build, self._demands = build, demands
+        self._only_required = build.prepared.definition.required_tests is not None
 
     def _required(self, package: str, only: Collection[str] | None) -> list[str]:
         required = self._demands.required.get(package, [])
@@ -42,10 +42,10 @@ class Suite:
         left_out = set(self._demands.excluded.get(package, ()))
         if only is not None:
             left_out |= {top_of(name) for name in self._required(package, None)} - {*only}
-        return self.trial.run(package, left_out, order)
+        return self.build.run(package, left_out, order)
 
     def run_all(self) -> list[Results]:
-        return list(in_order(self.run, self.trial.binaries, self.trial.threads))
+        return list(in_order(self.run, self.build.binaries, self.build.threads))
 
     def failing(self, run: Results, only: Collection[str] | None = None) -> set[str]:
         """The tests that count against a run. One whose name varies is known by the required one above it."""
@@ -53,17 +53,20 @@ class Suite:
         steady = set(required)
         faults = list(faults_of(run, required, self._only_required))
         names = set()
-        for test in filter(None, (fault.test for fault in faults)):
-            names.add(next((name for name in (test, *ancestors(test)) if name in steady), top_of(test)))
-        return names or ({OUTSIDE} if faults else set())
+        for fault in faults:
+            if fault.test:
+                names.add(nearest_among(steady, [fault.test, *ancestors(fault.test)]) or top_of(fault.test))
+        if faults and not names:
+            return {OUTSIDE}
+        return names
 
     def decide(self, runs: list[Results]) -> Ruling:
         return decide(runs, self._demands.required, only_required=self._only_required)
 
 
 @contextmanager
-def suite_of(bench: Workbench, changes: Changes, demands: Demands, threads: int) -> Iterator[Suite]:
+def suite_of(prepared: PreparedTask, changes: Changes, demands: Demands, threads: int) -> Iterator[Suite]:
     """Build changes that need no inspection. Raises `CheckFailed` if they do not build."""
-    with trial_of(bench, changes, threads) as trial:
-        trial.build()
-        yield Suite(trial, demands)
+    with open_build(prepared, changes, threads) as build:
+        build.compile()
+        yield Suite(build, demands)

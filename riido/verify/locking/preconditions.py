@@ -1,0 +1,61 @@
+"""What keeps a task from being locked, whatever its tests do."""
+
+import re
+
+from riido.core import git, records
+from riido.core.errors import Refusal
+from riido.golang import command
+from riido.golang.build.listing import go_command, list_packages
+from riido.golang.build.project import Changes
+from riido.golang.modules.go_mod import GoMod
+from riido.golang.toolchain.releases import Toolchain
+from riido.task.loading import Draft
+from riido.task.lock import LOCK_FILE, Lock
+from riido.verify.prepared_task import PreparedTask
+
+
+def _numbers(version: str) -> list[int]:
+    """[1, 21, 3] for `1.21.3` or `go1.21.3`, and [1, 21] for `1.21rc2`."""
+    return [int(number) for number in re.findall(r"(?:^|go|\.)(\d+)", version)]
+
+
+def require_old_enough(module: GoMod, toolchain: Toolchain) -> None:
+    if _numbers(module.go) > _numbers(toolchain.release):
+        message = f"the module needs Go {module.go}, which is newer than {toolchain.release}"
+        raise Refusal("needs_newer_go", message, "Use an older revision of the source.")
+
+
+def require_no_cgo(prepared: PreparedTask, changes: Changes, *, in_dependencies: bool) -> None:
+    """A package that has files for builds without cgo does not need it."""
+    project = prepared.project
+    names = (name for name in {*project.source, *changes} if name.endswith(".go"))
+    texts = (changes[name] if name in changes else project.source[name] for name in names)
+    if not in_dependencies and not any(b'"C"' in (text or b"") for text in texts):
+        return
+    with project.workspace(changes) as workspace:
+        with_cgo = list_packages(project, go_command(project, workspace, cgo=True))
+        without = list_packages(project, go_command(project, workspace, cgo=False))
+    if isinstance(with_cgo, str) or isinstance(without, str):
+        return
+    plain = {package.import_path: {*package.go_files} for package in without}
+    for package in with_cgo:
+        is_own = f"{package.dir}/".startswith(f"{command.SOURCE}/")
+        has_fallback = not project.race and plain.get(package.import_path, set()) - {*package.go_files}
+        if package.cgo_files and package.module and (is_own or in_dependencies) and not has_fallback:
+            message = f"{package.import_path} needs cgo ({package.cgo_files[0]}), which riido does not build"
+            raise Refusal("needs_cgo", message, "Leave that package out with `packages`.")
+
+
+def require_unnamed(draft: Draft, new: Lock) -> None:
+    """Evidence must go on meaning what it meant, so a lock that it names is never replaced."""
+    try:
+        old = records.read(draft.folder / LOCK_FILE, Lock)
+        repository = git.repository_root(draft.folder)
+    except Refusal:
+        return
+    if old != new and old.id == new.id:
+        search = ["grep", "-lF", "--untracked", "-e", records.digest(old), "--", "*.json", "*.jsonl"]
+        if found := git.git(repository, *search, check=False, env={"GIT_LITERAL_PATHSPECS": "0"}).stdout:
+            message = f"{found.decode(errors='replace').splitlines()[0]} names the present lock of {old.id}"
+            remedy = f'Copy the task, and give the copy a new id and previous_task_id = "{old.id}".'
+            raise Refusal("lock_in_evidence", message, remedy)

@@ -1,0 +1,38 @@
+"""Show that the source fails its contract until it is changed."""
+
+from contextlib import suppress
+
+from riido.core.errors import Refusal
+from riido.core.threads import processors
+from riido.verify.prepared_task import PreparedTask
+from riido.verify.rules import CheckFailed, Ruling
+from riido.verify.testing.luck import other_orders
+from riido.verify.testing.suite import Demands, Suite, require_machine, suite_of
+
+
+def _in_every_order(suite: Suite) -> Ruling:
+    """The fault to be mended may be one of order, which shows only when a map is walked another way."""
+    runs = suite.run_all()
+    if (ruling := suite.decide(runs)).is_accepted:
+        for first in runs:
+            for order, _ in other_orders(first):
+                if suite.failing(run := suite.run(first.package, order)):
+                    return suite.decide([run])
+    return ruling
+
+
+def require_source_fails(prepared: PreparedTask, demands: Demands, runs: int) -> None:
+    with suppress(CheckFailed), suite_of(prepared, {}, demands, processors()) as suite:
+        for attempt in range(runs):
+            ruling = _in_every_order(suite)
+            require_machine(ruling)
+            if ruling.is_accepted:
+                code = "contract_unstable" if attempt else "source_passes"
+                when = "sometimes" if attempt else "already"
+                message = (
+                    f"the untouched source of {prepared.definition.id} {when} passes every required test"
+                )
+                raise Refusal(code, message, "Add a test to contract/ that always needs the change.")
+            # Waiting for a limit again would show nothing new.
+            if ruling.rule.reason.endswith("_limit"):
+                return
