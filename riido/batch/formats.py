@@ -1,7 +1,11 @@
 """The files of a batch."""
 
 from riido.batch.predictions import Prediction
-from riido.batch.results import Result
-from riido.batch.summary import Summary
+from riido.batch.results import BatchResult
+from riido.batch.summary import BatchSummary
 
-FORMATS: dict[str, type] = {"prediction": Prediction, "batch-result": Result, "batch-summary": Summary}
+FORMATS: dict[str, type] = {
+    "prediction": Prediction,
+    "batch-result": BatchResult,
+    "batch-summary": BatchSummary,
+}

@@ -1,12 +1,14 @@
 """Run a file of predictions to its end, from wherever an earlier run stopped."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from riido.batch.local import Executor, Work
-from riido.batch.predictions import BadRow, Row
-from riido.batch.results import Kept, Result, ResultsFile
+from riido.batch.local import BatchCandidate, Executor
+from riido.batch.predictions import BadRow, PredictionRow
+from riido.batch.results import BatchResult, KeptResult, ResultsFile
 from riido.core import records
 from riido.core.digests import key
 from riido.core.errors import Refusal, RiidoError
@@ -15,8 +17,14 @@ from riido.golang.toolchain import pins, releases
 from riido.task.loading import DEFINITION_FILE, read_lock
 from riido.verify.verdict import Verdict
 
-# Rows are told apart by their place in this list, since an array may be all on one line.
-Numbered = tuple[int, Row]
+
+class _IdenticalRows(NamedTuple):
+    """Rows that one verdict answers."""
+
+    # Stands for the task's lock, the toolchain, the verifier and the patch.
+    content: str
+    # Their places among the rows. A line cannot tell rows apart, since an array may be all on one.
+    numbers: list[int]
 
 
 def task_ids(folder: Path) -> list[str]:
@@ -25,15 +33,13 @@ def task_ids(folder: Path) -> list[str]:
     return [name for name in os.listdir(folder) if os.path.exists(f"{folder}/{name}/{DEFINITION_FILE}")]
 
 
-def _task_key(folder: Path, go: str | None, go_root: Path | None) -> str | RiidoError:
-    try:
-        if not (folder / DEFINITION_FILE).exists():
-            raise Refusal("unknown_task", f"there is no task at {folder}")
-        lock = read_lock(folder)
-        release = releases.release_name(go or lock.recipe.toolchain)
-        toolchain = pins.pin_for(release) or releases.find(release, go_root).identity
-    except RiidoError as error:
-        return error
+def _task_key(folder: Path, go: str | None, go_root: Path | None) -> str:
+    """Stands for all that decides a verdict but the patch."""
+    if not (folder / DEFINITION_FILE).exists():
+        raise Refusal("unknown_task", f"there is no task at {folder}")
+    lock = read_lock(folder)
+    release = releases.release_name(go or lock.recipe.toolchain)
+    toolchain = pins.pin_for(release) or releases.find(release, go_root).identity
     return key(records.digest(lock), records.compact(toolchain), code_digest())
 
 
@@ -41,30 +47,50 @@ class Batch:
     """Invariants: each row ends with one verdict or one complaint. An unknown is never reused."""
 
     def __init__(
-        self, rows: Sequence[Row], tasks: Path, results: ResultsFile, go: str | None, go_root: Path | None
+        self,
+        rows: Sequence[PredictionRow],
+        tasks: Path,
+        results: ResultsFile,
+        go: str | None,
+        go_root: Path | None,
     ) -> None:
-        self._tasks, self._results = tasks, results
+        self._rows = rows
+        self._tasks = tasks
+        self._results = results
         self.bad: list[BadRow] = []
-        self.done: dict[int, Kept] = {}
+        # By the row's number.
+        self.done: dict[int, KeptResult] = {}
+        # How many verdicts this run has reached, without their copies.
         self.verified = 0
-        # Identical rows by their content, and those by task.
-        self._groups: dict[str, list[Numbered]] = {}
-        keys = {
-            name: _task_key(tasks / name, go, go_root)
-            for name in dict.fromkeys(row.instance_id for row in rows)
-        }
-        order = {name: index for index, name in enumerate(keys)}
-        for number, row in sorted(enumerate(rows), key=lambda pair: order[pair[1].instance_id]):
-            if isinstance(task := keys[row.instance_id], RiidoError):
-                self._complain(row, task)
-            else:
-                self._groups.setdefault("blake3:" + key(task, row.patch), []).append((number, row))
+        self._groups = self._group_rows(go, go_root)
+
+    def _group_rows(self, go: str | None, go_root: Path | None) -> list[_IdenticalRows]:
+        """One task's groups come together. A row whose task does not open gets its complaint instead."""
+        by_task: dict[str, list[int]] = defaultdict(list)
+        for number, row in enumerate(self._rows):
+            by_task[row.instance_id].append(number)
+        by_content: dict[str, list[int]] = defaultdict(list)
+        for name, numbers in by_task.items():
+            try:
+                task_key = _task_key(self._tasks / name, go, go_root)
+            except RiidoError as error:
+                for number in numbers:
+                    self._complain(number, error)
+                continue
+            for number in numbers:
+                content = "blake3:" + key(task_key, self._rows[number].patch)
+                by_content[content].append(number)
+        return [_IdenticalRows(content, numbers) for content, numbers in by_content.items()]
+
+    def _waiting(self, group: _IdenticalRows) -> list[int]:
+        return [number for number in group.numbers if number not in self.done]
 
     @property
     def remaining(self) -> int:
-        return sum(number not in self.done for group in self._groups.values() for number, _ in group)
+        return sum(len(self._waiting(group)) for group in self._groups)
 
-    def _complain(self, row: Row, error: RiidoError) -> None:
+    def _complain(self, number: int, error: RiidoError) -> None:
+        row = self._rows[number]
         self.bad.append(
             BadRow(
                 line=row.line,
@@ -75,69 +101,94 @@ class Batch:
             )
         )
 
-    def _in_order(self) -> None:
+    def _record(self, number: int, content: str, verdict: Verdict, *, reused: bool) -> None:
+        row = self._rows[number]
+        result = BatchResult(
+            **{name: getattr(verdict, name) for name in Verdict.model_fields},
+            instance_id=row.instance_id,
+            model_name_or_path=row.model,
+            line=row.line,
+            content=content,
+            reused=reused,
+        )
+        self.done[number] = self._results.append(result)
+        if not reused:
+            self.verified += 1
+
+    def _put_in_order(self) -> None:
+        """Make the file hold the rows' verdicts alone, in the order of the rows."""
         numbers = sorted(self.done)
-        self.done = dict(zip(numbers, self._results.rewrite(self.done[n] for n in numbers), strict=True))
+        rewritten = self._results.rewrite(self.done[number] for number in numbers)
+        self.done = dict(zip(numbers, rewritten, strict=True))
 
     def resume(self, note: Callable[[str], object]) -> None:
         """Keep each earlier verdict that still answers a row."""
-        unanswered: dict[tuple[str, str, str | None], list[Numbered]] = {}
-        for content, group in self._groups.items():
-            for number, row in reversed(group):
-                unanswered.setdefault((content, row.instance_id, row.model), []).append((number, row))
-        existing, superseded = self._results.existing(), []
-        for kept in existing:
-            rows = unanswered.get((kept.content, kept.instance_id, kept.model))
-            if rows and kept.status != "verifier_unknown":
-                number, row = rows.pop()
-                self.done[number] = kept._replace(line=row.line)
+        # The numbers of rows, last first, by content, task and model.
+        unanswered: dict[tuple[str, str, str | None], list[int]] = defaultdict(list)
+        for group in self._groups:
+            for number in reversed(group.numbers):
+                row = self._rows[number]
+                unanswered[group.content, row.instance_id, row.model].append(number)
+        superseded = []
+        for kept in self._results.existing():
+            numbers = unanswered.get((kept.content, kept.instance_id, kept.model))
+            if numbers and kept.status != "verifier_unknown":
+                number = numbers.pop()
+                self.done[number] = kept._replace(line=self._rows[number].line)
             else:
                 superseded.append(kept)
         if superseded:
             path = self._results.set_aside(superseded)
             note(f"moved {len(superseded)} earlier verdicts, unknown or of other content, to {path}")
-            self._in_order()
+            self._put_in_order()
 
-    def _record(self, numbered: Numbered, content: str, verdict: Verdict, *, reused: bool) -> None:
-        number, row = numbered
-        fields = {name: getattr(verdict, name) for name in Verdict.model_fields}
-        fields |= {"instance_id": row.instance_id, "model_name_or_path": row.model, "line": row.line}
-        self.done[number] = self._results.append(Result(**fields, content=content, reused=reused))
-        self.verified += not reused
+    def _copy_verdict(self, group: _IdenticalRows, answered: int) -> Iterator[None]:
+        """Give the verdict of one row to the waiting rows of its group, and yield once for each."""
+        waiting = self._waiting(group)
+        if not waiting:
+            return
+        verdict = self._results.read(self.done[answered])
+        for number in waiting:
+            self._record(number, group.content, verdict, reused=True)
+            yield
 
-    def _round(
-        self,
-        groups: Sequence[tuple[str, list[Numbered]]],
-        execute: Executor,
-        again: list[tuple[str, list[Numbered]]],
-    ) -> Iterator[None]:
-        firsts = (group[0][1] for _, group in groups)
-        works = [Work(index, self._tasks / row.instance_id, row.patch) for index, row in enumerate(firsts)]
-        for work, outcome in execute(works) if works else ():
-            content, group = groups[work.number]
-            for index, numbered in enumerate(group):
+    def _verify(
+        self, groups: Sequence[_IdenticalRows], execute: Executor
+    ) -> Generator[None, None, list[_IdenticalRows]]:
+        """Verify each group's first row, and yield once for each row that this settles.
+
+        Return the rest, one to a group: those whose first row's verdict was unknown.
+        """
+        if not groups:
+            return []
+        candidates = []
+        for index, group in enumerate(groups):
+            row = self._rows[group.numbers[0]]
+            candidates.append(BatchCandidate(index, self._tasks / row.instance_id, row.patch))
+        unsettled = []
+        for candidate, outcome in execute(candidates):
+            content, numbers = groups[candidate.number]
+            for number in numbers:
+                is_copy = number != numbers[0]
                 if isinstance(outcome, RiidoError):
-                    self._complain(numbered[1], outcome)
-                elif index and outcome.status == "verifier_unknown":
-                    again.append((content, [numbered]))
-                    continue
+                    self._complain(number, outcome)
+                    yield
+                elif is_copy and outcome.status == "verifier_unknown":
+                    unsettled.append(_IdenticalRows(content, [number]))
                 else:
-                    self._record(numbered, content, outcome, reused=index > 0)
-                yield
+                    self._record(number, content, outcome, reused=is_copy)
+                    yield
+        return unsettled
 
     def run(self, execute: Executor) -> Iterator[None]:
         """Yield once for each remaining row. At the end the file is in the order of the rows."""
         fresh = []
-        for content, group in self._groups.items():
-            waiting = [each for each in group if each[0] not in self.done]
-            if len(waiting) == len(group):
-                fresh.append((content, group))
-            elif waiting:
-                known = self._results.read(next(self.done[n] for n, _ in group if n in self.done))
-                for numbered in waiting:
-                    self._record(numbered, content, known, reused=True)
-                    yield
-        again: list[tuple[str, list[Numbered]]] = []
-        yield from self._round(fresh, execute, again)
-        yield from self._round(again, execute, [])
-        self._in_order()
+        for group in self._groups:
+            answered = [number for number in group.numbers if number in self.done]
+            if answered:
+                yield from self._copy_verdict(group, answered[0])
+            else:
+                fresh.append(group)
+        unsettled = yield from self._verify(fresh, execute)
+        yield from self._verify(unsettled, execute)
+        self._put_in_order()

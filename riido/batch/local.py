@@ -13,15 +13,16 @@ from riido.verify.verdict import Verdict
 from riido.verify.verifier import Verifier
 
 
-class Work(NamedTuple):
+class BatchCandidate(NamedTuple):
+    # The caller's own, by which it knows the outcome.
     number: int
     task: Path
     patch: bytes
 
 
 Outcome = Verdict | RiidoError
-# Takes work that is grouped by task, and yields each piece with its outcome, as it comes.
-Executor = Callable[[Sequence[Work]], Iterator[tuple[Work, Outcome]]]
+# Takes candidates that are grouped by task, and yields each with its outcome, as it comes.
+Executor = Callable[[Sequence[BatchCandidate]], Iterator[tuple[BatchCandidate, Outcome]]]
 
 
 def verify_all(
@@ -32,10 +33,12 @@ def verify_all(
 
 
 def execute(
-    works: Sequence[Work], jobs: int, go: str | None, go_root: Path | None
-) -> Iterator[tuple[Work, Outcome]]:
-    opening, jobs = threading.Lock(), min(jobs, turns.places())
-    threads = max(1, processors() // min(jobs, len(works)))
+    candidates: Sequence[BatchCandidate], jobs: int, go: str | None, go_root: Path | None
+) -> Iterator[tuple[BatchCandidate, Outcome]]:
+    jobs = min(jobs, turns.places())
+    threads = max(1, processors() // min(jobs, len(candidates)))
+    # Without it, two threads could both open one task.
+    opening = threading.Lock()
 
     @lru_cache(jobs + 1)
     def opened(folder: Path) -> Verifier | RiidoError:
@@ -44,14 +47,14 @@ def execute(
         except RiidoError as error:
             return error
 
-    def verify(work: Work) -> tuple[Work, Outcome]:
+    def verify(candidate: BatchCandidate) -> tuple[BatchCandidate, Outcome]:
         with opening:
-            verifier = opened(work.task)
+            verifier = opened(candidate.task)
+        if isinstance(verifier, RiidoError):
+            return candidate, verifier
         try:
-            return work, verifier.verify(work.patch, threads=threads) if isinstance(
-                verifier, Verifier
-            ) else verifier
+            return candidate, verifier.verify(candidate.patch, threads=threads)
         except RiidoError as error:
-            return work, error
+            return candidate, error
 
-    return as_completed(verify, works, jobs)
+    return as_completed(verify, candidates, jobs)

@@ -1,9 +1,9 @@
 """Read SWE-bench predictions: JSON Lines, an array, or an object keyed by id."""
 
-import codecs
 import json
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +12,12 @@ from riido.batch import limits
 from riido.core import files, records
 from riido.core.errors import Refusal
 from riido.core.records import ForeignRecord, Record
-from riido.core.text import printable
+from riido.core.text import is_utf16, printable, without_bom
 from riido.task.definition import TASK_ID
+
+_STARTS_AS_JSON = re.compile(rb"\s*[\[{]")
+# An array of rows, or an indented object. JSON Lines never start so.
+_STARTS_AS_ONE_VALUE = re.compile(rb"\s*(?:\[\s*\{|\{\s*\n)")
 
 
 class Prediction(ForeignRecord):
@@ -24,7 +28,7 @@ class Prediction(ForeignRecord):
     model_patch: str | None
 
 
-class Row(NamedTuple):
+class PredictionRow(NamedTuple):
     line: int
     instance_id: str
     model: str | None
@@ -39,82 +43,108 @@ class BadRow(Record):
     model_name_or_path: str | None = None
 
 
+def _invalid_row(line: int, why: object) -> BadRow:
+    return BadRow(line=line, code="invalid_row", message=printable(f"the row is not valid: {why}"))
+
+
+def _none_for_nan(value: object) -> object:
+    """pandas writes NaN for what is missing."""
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def _row(line: int, value: Any, default_id: str = "") -> PredictionRow | BadRow:
+    if isinstance(value, dict):
+        value = {name: _none_for_nan(each) for name, each in value.items()}
+    try:
+        given = Prediction.model_validate(value)
+    except records.Invalid as error:
+        return _invalid_row(line, records.complaint(error, Prediction))
+    try:
+        # Python writes a byte that is not UTF-8 as a surrogate. Any other surrogate stands for nothing.
+        patch = (given.model_patch or "").encode(errors="surrogateescape")
+    except UnicodeEncodeError as error:
+        return _invalid_row(line, f"at `model_patch`, {error}")
+    instance_id = given.instance_id or default_id
+    if not re.match(TASK_ID, instance_id):
+        message = "the row's instance_id is missing, or is not a task's id"
+        return BadRow(line=line, code="invalid_row", message=message)
+    model = given.model_name_or_path
+    if model is not None:
+        # The results are UTF-8, which has no surrogates.
+        model = model.encode(errors="replace").decode()
+    return PredictionRow(line, instance_id, model, patch)
+
+
 def _past_punctuation(text: str, at: int) -> int:
     while text[at] in " \t\r\n,:":
         at += 1
     return at
 
 
-def _members(text: str) -> Iterator[tuple[int, str | None, Any]]:
-    """Yield the line, the key if there is one, and the value of each member of a valid array or object."""
-    decoder, line, counted = json.JSONDecoder(), 1, 0
-    at = _past_punctuation(text, 0)
-    is_keyed, at = text[at] == "{", _past_punctuation(text, at + 1)
-
-    def following() -> Any:
-        nonlocal at
+def _rows_of_members(text: str) -> Iterator[PredictionRow | BadRow]:
+    """Read a valid array or object again, one member at a time, to learn the line where each starts."""
+    decoder = json.JSONDecoder()
+    opening = _past_punctuation(text, 0)
+    at = _past_punctuation(text, opening + 1)
+    line = 1
+    previous_start = 0
+    while text[at] not in "]}":
+        line += text.count("\n", previous_start, at)
+        previous_start = at
+        name = ""
+        if text[opening] == "{":
+            name, at = decoder.raw_decode(text, at)
+            at = _past_punctuation(text, at)
         value, at = decoder.raw_decode(text, at)
         at = _past_punctuation(text, at)
-        return value
-
-    while text[at] not in "]}":
-        line, counted = line + text.count("\n", counted, at), at
-        yield line, following() if is_keyed else None, following()
+        yield _row(line, value, default_id=name)
 
 
-def _values(data: bytes, path: Path) -> Iterator[tuple[int, str | None, Any]]:
-    """Python's own json is used, because it wrote most of these files, with its NaN and lone surrogates."""
-    if re.match(rb"\s*[\[{]", data):
-        try:
-            whole = json.loads(text := data.decode())
-        except (ValueError, RecursionError) as error:
-            # Read line by line, a damaged array or object would give an error for every line.
-            if re.match(rb"\s*(?:\[\s*\{|\{\s*\n)", data):
-                raise Refusal("invalid_file", f"{path} is not valid JSON: {error}", "Correct it.") from error
-        else:
-            is_one_row = isinstance(whole, dict) and not whole.keys().isdisjoint(Prediction.model_fields)
-            yield from [(1, None, whole)] if is_one_row else _members(text)
-            return
+def _rows_of_lines(data: bytes) -> Iterator[PredictionRow | BadRow]:
     for number, line in enumerate(BytesIO(data), 1):
+        if not line.strip():
+            continue
         try:
-            yield from [(number, None, json.loads(line))] if line.strip() else []
+            value = json.loads(line)
+        except json.JSONDecodeError as error:
+            # Its full text would call every line the first.
+            yield _invalid_row(number, error.msg)
         except (ValueError, RecursionError) as error:
-            yield number, None, ValueError(getattr(error, "msg", error))
+            yield _invalid_row(number, error)
+        else:
+            yield _row(number, value)
 
 
-def _row(line: int, name: str | None, value: Any) -> Row | BadRow:
+def _rows(data: bytes, path: Path) -> Iterable[PredictionRow | BadRow]:
+    """Python's own json is used, because it wrote most of these files, with its NaN and lone surrogates."""
+    if not _STARTS_AS_JSON.match(data):
+        return _rows_of_lines(data)
     try:
-        if isinstance(value, ValueError):
-            raise value
-        if isinstance(value, dict):
-            # pandas writes NaN for what is missing.
-            value = {key: None if each != each else each for key, each in value.items()}
-        given = Prediction.model_validate(value)
-        patch = (given.model_patch or "").encode(errors="surrogateescape")
-    except records.Invalid as error:
-        return BadRow(
-            line=line,
-            code="invalid_row",
-            message=printable(f"the row is not valid: {records.complaint(error, Prediction)}"),
-        )
-    except ValueError as error:
-        return BadRow(line=line, code="invalid_row", message=printable(f"the row is not valid: {error}"))
-    instance_id, model = given.instance_id or name or "", given.model_name_or_path
-    if not re.match(TASK_ID, instance_id):
-        return BadRow(
-            line=line, code="invalid_row", message="the row's instance_id is missing, or is not a task's id"
-        )
-    return Row(line, instance_id, model and model.encode(errors="replace").decode(), patch)
+        text = data.decode()
+        whole = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        # Read line by line, a damaged array or object would give an error for every line.
+        if _STARTS_AS_ONE_VALUE.match(data):
+            raise Refusal("invalid_file", f"{path} is not valid JSON: {error}", "Correct it.") from error
+        return _rows_of_lines(data)
+    is_one_row = isinstance(whole, dict) and any(name in whole for name in Prediction.model_fields)
+    if is_one_row:
+        return [_row(1, whole)]
+    return _rows_of_members(text)
 
 
-def read_predictions(path: Path) -> tuple[list[Row], list[BadRow]]:
-    data = files.read_bytes(path, limits.PREDICTIONS).removeprefix(codecs.BOM_UTF8)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+def read_predictions(path: Path) -> tuple[list[PredictionRow], list[BadRow]]:
+    data = without_bom(files.read_bytes(path, limits.PREDICTIONS))
+    if is_utf16(data):
         raise Refusal("not_utf8", f"{path} is UTF-16", "Save it as UTF-8.")
-    rows: list[Row | BadRow] = []
-    for line, name, value in _values(data, path):
-        rows.append(_row(line, name, value))
-        limits.ROWS.check(len(rows), path)
-    if not rows:
+    good: list[PredictionRow] = []
+    bad: list[BadRow] = []
+    for row in _rows(data, path):
+        if isinstance(row, BadRow):
+            bad.append(row)
+        else:
+            good.append(row)
+        limits.ROWS.check(len(good) + len(bad), path)
+    if not good and not bad:
         raise Refusal("invalid_file", f"{path} holds no prediction", "See `riido schema prediction`.")
-    return [row for row in rows if isinstance(row, Row)], [row for row in rows if isinstance(row, BadRow)]
+    return good, bad

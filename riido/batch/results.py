@@ -14,7 +14,7 @@ from riido.verify.verdict import Verdict
 _START = b'{"cause":'
 
 
-class Result(Verdict):
+class BatchResult(Verdict):
     instance_id: str
     model_name_or_path: str | None
     # The row's line in the predictions.
@@ -25,7 +25,7 @@ class Result(Verdict):
     reused: bool
 
 
-class Kept(NamedTuple):
+class KeptResult(NamedTuple):
     """Enough of a result to resume and to count. The rest stays on disk."""
 
     # Where its line is in the file. The size leaves out the line end.
@@ -40,9 +40,18 @@ class Kept(NamedTuple):
     cause: str | None
 
 
-def _kept(start: int, size: int, of: Result) -> Kept:
-    row = (of.instance_id, of.model_name_or_path, of.line)
-    return Kept(start, size, *row, of.content, of.status, of.reason, of.cause)
+def _kept(start: int, size: int, result: BatchResult) -> KeptResult:
+    return KeptResult(
+        start=start,
+        size=size,
+        instance_id=result.instance_id,
+        model=result.model_name_or_path,
+        line=result.line,
+        content=result.content,
+        status=result.status,
+        reason=result.reason,
+        cause=result.cause,
+    )
 
 
 def _writer(path: Path) -> journal.JournalWriter:
@@ -54,37 +63,40 @@ class ResultsFile:
     def __init__(self, path: Path) -> None:
         if path.exists() and not path.is_file():
             raise Refusal("bad_path", f"{path} is not a regular file", "Name a file for the results.")
-        self._path = files.make_folder(path.resolve().parent) / path.resolve().name
+        self._path = path.resolve()
+        files.make_folder(self._path.parent)
         self._journal = _writer(self._path)
 
     def close(self) -> None:
         with closing(self._journal):
             self._journal.sync()
 
-    def existing(self) -> list[Kept]:
+    def existing(self) -> list[KeptResult]:
         """Read what an earlier run wrote, and drop a last line that a kill cut short."""
         found = []
         for line in journal.read(self._path, limits.RESULTS):
-            if line.is_torn and _START.startswith(line.data[: len(_START)]):
+            # Another program's file may also lack its last line end, and must stay as it is.
+            starts_as_result = _START.startswith(line.data[: len(_START)])
+            if line.is_torn and starts_as_result:
                 self._journal.drop(line)
             elif line.data.strip():
                 try:
-                    result = records.parse(line.data, Result)
+                    result = records.parse(line.data, BatchResult)
                 except records.Invalid as error:
                     message = f"{self._path} exists, and its line {line.number} is not a batch's verdict"
                     raise Refusal("output_exists", message, "Name a new path.") from error
                 found.append(_kept(line.start, len(line.data), result))
         return found
 
-    def read(self, kept: Kept) -> Result:
-        return records.parse(self._journal.read_at(kept.start, kept.size), Result)
+    def read(self, kept: KeptResult) -> BatchResult:
+        return records.parse(self._journal.read_at(kept.start, kept.size), BatchResult)
 
-    def append(self, result: Result) -> Kept:
+    def append(self, result: BatchResult) -> KeptResult:
         line = records.compact(result)
         start = self._journal.append(line, durable=False)
         return _kept(start, len(line), result)
 
-    def set_aside(self, kept: Collection[Kept]) -> Path:
+    def set_aside(self, kept: Collection[KeptResult]) -> Path:
         """Copy verdicts that no longer answer any row to a file beside this one."""
         path = self._path.with_name(f"{self._path.name}.superseded")
         with closing(_writer(path)) as superseded:
@@ -93,9 +105,9 @@ class ResultsFile:
             superseded.sync()
         return path
 
-    def rewrite(self, kept: Iterable[Kept]) -> list[Kept]:
+    def rewrite(self, kept: Iterable[KeptResult]) -> list[KeptResult]:
         """Replace the file, in one step, by these verdicts with their present line numbers."""
-        written: list[Kept] = []
+        written: list[KeptResult] = []
 
         def lines() -> Iterator[bytes]:
             at = 0

@@ -10,7 +10,7 @@ from riido.batch import cluster, local
 from riido.batch.grading import Batch, task_ids
 from riido.batch.predictions import read_predictions
 from riido.batch.results import ResultsFile
-from riido.batch.summary import Summary, summarise
+from riido.batch.summary import BatchSummary, summarise
 from riido.core.progress import Progress
 from riido.core.shipped import RECIPES
 from riido.core.threads import processors
@@ -28,7 +28,7 @@ def run_batch(
     go_root: Path | None,
     note: Callable[[str], object],
     progress: Progress,
-) -> Summary:
+) -> BatchSummary:
     """With no `tasks`, rows name shipped tasks. With no `scheduler`, this machine judges them."""
     started = time.monotonic()
     folder = (tasks or RECIPES / "tasks").absolute()

@@ -68,6 +68,31 @@ def test_a_bad_row_of_an_array_is_named_by_line(tmp_path):
     assert bad.line == 12
 
 
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        (TWO[0] | {"instance_id": 7}, "at `instance_id`, it should be a valid string"),
+        (TWO[0] | {"instance_id": float("nan")}, "instance_id is missing"),
+        (TWO[0] | {"instance_id": "a\udcff"}, "instance_id is missing, or is not a task's id"),
+        (TWO[0] | {"model_name_or_path": True}, "at `model_name_or_path`, it should be a valid string"),
+        (TWO[0] | {"model_patch": float("inf")}, "at `model_patch`, it should be a valid string"),
+        (TWO[0] | {"model_patch": "\ud83d"}, "at `model_patch`, 'utf-8' codec can't encode"),
+        ({"instance_id": "a"}, "`model_patch` is missing"),
+        (None, "it should be a table of keys and values"),
+        ([TWO[0]], "it should be a table of keys and values"),
+    ],
+)
+def test_a_bad_row_is_told_its_fault(tmp_path, value, words):
+    rows, [bad] = read_predictions(save(tmp_path / "p", [*TWO, value]))
+    assert (len(rows), bad.line, bad.code) == (2, 3, "invalid_row")
+    assert words in bad.message
+
+
+def test_a_surrogate_is_a_byte_in_a_patch_and_a_question_mark_in_a_name(tmp_path):
+    value = {"instance_id": "a", "model_name_or_path": "m\ud83d", "model_patch": "\udcff"}
+    assert read_predictions(save(tmp_path / "p", [value])) == ([(1, "a", "m?", b"\xff")], [])
+
+
 @given(
     st.integers(0, len(LINES)), st.integers(0, 9), st.sampled_from(["", "\n", '"', "[", "{", "\\ud800", "\0"])
 )
@@ -94,13 +119,8 @@ def test_a_batch_gives_the_single_verdicts_in_the_rows_order(batch, twice, tmp_p
             single.observation()
         )
     # The identical accepted row ran once, but the identical unknown twice.
-    assert [summary[name] for name in ("accepted", "rejected", "verifier_unknown", "verified", "reused")] == [
-        2,
-        2,
-        2,
-        5,
-        1,
-    ]
+    expected = {"accepted": 2, "rejected": 2, "verifier_unknown": 2, "verified": 5, "reused": 1}
+    assert {name: summary[name] for name in expected} == expected
     reports = [json.loads((tmp_path / f"r/org__m{n}.json").read_text()) for n in range(4)]
     kinds = ("resolved", "unresolved", "empty_patch", "error")
     assert [[report[f"{kind}_ids"] for kind in kinds].index(["twice"]) for report in reports] == [0, 1, 2, 3]
@@ -162,10 +182,6 @@ def test_the_reward_masks_only_what_the_machine_caused(twice):
     async def rewards(verifier, *patches):
         return await asyncio.gather(*(reward(verifier, text) for text in patches))
 
-    assert asyncio.run(rewards(Verifier(twice), patch(RIGHT), patch(WRONG), GUARDED, b"\xff\xfe")) == [
-        1,
-        0,
-        0,
-        0,
-    ]
+    patches = [patch(RIGHT), patch(WRONG), GUARDED, b"\xff\xfe"]
+    assert asyncio.run(rewards(Verifier(twice), *patches)) == [1, 0, 0, 0]
     assert asyncio.run(rewards(Verifier(twice, go="go1.3.3"), patch(RIGHT))) == [None]

@@ -11,13 +11,14 @@ from pathlib import Path
 import pytest
 from distributed import Client
 
-from riido.api import Verifier, verify_all
+from riido.api import Verifier, lock_task, verify_all
 from riido.batch import bundles
-from riido.batch.local import Work
+from riido.batch.local import BatchCandidate
 from riido.batch.placement import Placement
 from riido.core import records
 from riido.core.shipped import code_digest
 from tests.batch.rows import distinct, results, save, start_batch
+from tests.samples import CONTRACT, make_task
 from tests.support import ROOT, riido_json
 
 
@@ -80,8 +81,17 @@ def test_a_worker_checks_what_it_is_sent(twice):
     assert bundles.verify(bundle, twice.lock_digest, "other", None, b"").code == "worker_differs"
 
 
+def test_a_worker_gets_any_bytes_and_a_setting_that_equals_its_default(tmp_path):
+    odd = {'testdata/é "\\\n\u2028😀': bytes(range(256)), "testdata/empty": b""}
+    folder = make_task(tmp_path / "twice", contract=CONTRACT | odd, settings="memory_mib = 2048", seconds=60)
+    task = lock_task(folder)
+    # The worker compares each part that it unpacks with the lock's digest.
+    verdict = bundles.verify(bundles.pack(task), task.lock_digest, code_digest(), None, task.reference)
+    assert verdict.status == "accepted"
+
+
 def test_a_tasks_candidates_go_where_it_is_built():
-    placement = Placement(Work(0, Path(name), b"") for name in "aaaaaabbc")
+    placement = Placement(BatchCandidate(0, Path(name), b"") for name in "aaaaaabbc")
     order = [(worker, placement.next_for(worker).task.name) for worker in "121212121"]
     assert ["".join(task for each, task in order if each == worker) for worker in "12"] == ["aaaaa", "bbca"]
     assert not placement

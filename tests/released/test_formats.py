@@ -21,9 +21,9 @@ from riido.authoring.journal import Outcome
 from riido.authoring.journal import Summary as MiningSummary
 from riido.authoring.review.reviewer import Review
 from riido.batch.predictions import Prediction
-from riido.batch.results import Result as BatchResult
-from riido.batch.summary import RunReport
-from riido.batch.summary import Summary as BatchSummary
+from riido.batch.results import BatchResult
+from riido.batch.run_reports import RunReport
+from riido.batch.summary import BatchSummary
 from riido.builds.builder import Result as BuildResult
 from riido.builds.differences import Mismatch
 from riido.builds.recipe import Recipe as BuildRecipe

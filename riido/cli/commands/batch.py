@@ -5,7 +5,7 @@ from pathlib import Path
 
 from riido.batch.run_reports import write_run_reports
 from riido.batch.running import run_batch
-from riido.batch.summary import Summary
+from riido.batch.summary import BatchSummary
 from riido.cli import options, output
 
 _MOST_JOBS = 1024
@@ -35,7 +35,7 @@ exit codes: 0 every row has a verdict, 2 a bad row, 3 the machine caused an unkn
     options.add_toolchain(parser)
 
 
-def _show(summary: Summary) -> None:
+def _show(summary: BatchSummary) -> None:
     output.show(
         f"{summary.rows} rows: {summary.accepted} accepted, {summary.rejected} rejected, "
         f"{summary.verifier_unknown} unknown, {len(summary.bad_rows)} bad\n"
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
     for row in summary.bad_rows:
         output.note(f"error: {args.predictions}, line {row.line}: {row.message} ({row.code})")
     if args.report:
-        write_run_reports(summary, args.report)
+        write_run_reports(summary.swebench, args.report)
     if args.json:
         output.show_json(summary)
     else:
