@@ -17,13 +17,14 @@ def _parse_and_run(parser: CommandParser, words: Sequence[str], always_json: boo
     except (Exception, KeyboardInterrupt) as error:
         # The command's module could not be loaded, so its options were never parsed.
         return int(load("boundary").report(error, as_json=always_json or "--json" in words))
-    code = int(load("boundary").execute(args, words))
-    gc.freeze()
-    return code
+    return int(load("boundary").execute(args, words))
 
 
 def launch(parser: CommandParser, argv: Sequence[str] | None, *, always_json: bool = False) -> NoReturn:
     # Collecting garbage while modules load, and again at exit, is a twentieth of a short command.
     gc.set_threshold(100_000)
     words = sys.argv[1:] if argv is None else argv
-    exit_with(lambda: _parse_and_run(parser, words, always_json))
+    try:
+        exit_with(lambda: _parse_and_run(parser, words, always_json))
+    finally:
+        gc.freeze()
