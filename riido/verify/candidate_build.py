@@ -53,14 +53,18 @@ class CandidateBuild:
             return "deleted"
         if name in self.files:
             before, after = self.originals.get(name), self.files[name].header()
-            return None if before and not before.errors and before.header() == after else after
+            is_as_before = before and not before.errors and before.header() == after
+            return None if is_as_before else after
         if name.endswith(_ASSEMBLY):
             return key(data)
         return None if name in self.prepared.project.source else "added"
 
     @cached_property
     def plan(self) -> Plan:
-        headers = {name: header for name in self.changes if (header := self._header(name))}
+        headers = {}
+        for name in self.changes:
+            if header := self._header(name):
+                headers[name] = header
         return listing.plan_of(self.prepared.project, self._workspace, headers)
 
     @cached_property
@@ -132,9 +136,12 @@ class CandidateBuild:
             )
         return self._examined[identifier, inputs]
 
+    def _link_programs(self) -> dict[str, Path] | None:
+        return None if self._builder.problems else self._builder.programs()
+
     def compile(self) -> None:
         require("build", "build_failed", _diagnostics(self.plan.problems))
-        programs = self._on_either_path(lambda: None if self._builder.problems else self._builder.programs())
+        programs = self._on_either_path(self._link_programs)
         if programs is None:
             raise CheckFailed("build", "build_failed", _diagnostics(self._builder.problems))
         self._programs = programs

@@ -72,6 +72,10 @@ class Finding(NamedTuple):
     diagnostic: Diagnostic
 
 
+def _found_at(place: Use | Write, key: str, message: str) -> Finding:
+    return Finding(key, Diagnostic(message=message, file=place.file, line=place.line))
+
+
 def _minor(language: str) -> int:
     return int(language.split(".")[1]) if "." in language else 0
 
@@ -142,14 +146,14 @@ def _guarded_uses(package: PackageFacts, is_command: bool) -> Iterator[Finding]:
     for use in package.uses:
         message = f"uses the contract's {use.name}" if use.secret else f"uses {use.name}"
         for power in _powers(use, is_command):
-            yield Finding(f"use {power}", Diagnostic(message=message, file=use.file, line=use.line))
+            yield _found_at(use, f"use {power}", message)
         if use.name == f"go1.{_LEAST_FILE_LANGUAGE}":
             message = f"needs a newer language than the module's: its build constraint gives it {use.name}"
-            yield Finding(f"language {use.name}", Diagnostic(message=message, file=use.file, line=use.line))
+            yield _found_at(use, f"language {use.name}", message)
         # Until the driver has started, its descriptor is open to calls that can do no harm later.
         if may_start_early and _system_call(use):
             message = f"uses {use.name} in a package that can start before the test driver"
-            yield Finding("start early", Diagnostic(message=message, file=use.file, line=use.line))
+            yield _found_at(use, "start early", message)
 
 
 def _reflection_on_flags(package: PackageFacts) -> Iterator[Finding]:
@@ -159,14 +163,10 @@ def _reflection_on_flags(package: PackageFacts) -> Iterator[Finding]:
     if any(map(_FLAG_FINDERS.fullmatch, names)) and any(map(_REFLECTIVE_SETTERS.fullmatch, names)):
         for use in package.uses:
             if _FLAG_FINDERS.fullmatch(use.name) or _REFLECTIVE_SETTERS.fullmatch(use.name):
-                yield Finding(
-                    key, Diagnostic(message=f"{message}, with {use.name}", file=use.file, line=use.line)
-                )
+                yield _found_at(use, key, f"{message}, with {use.name}")
     for write in package.writes:
         if (write.package, write.name) == ("flag", "Value") and _is_written_by_callee(write):
-            yield Finding(
-                key, Diagnostic(message=f"{message}, with {write.via}", file=write.file, line=write.line)
-            )
+            yield _found_at(write, key, f"{message}, with {write.via}")
 
 
 def _is_written_by_callee(write: Write) -> bool:
@@ -192,7 +192,7 @@ def _foreign_writes(path: str, package: PackageFacts, is_command: bool) -> Itera
         message = f"may change {variable}, a variable of another package"
         if variable.endswith("()"):
             message = f"changes what {variable} returns, which belongs to another package"
-        yield Finding(f"write {variable}", Diagnostic(message=message, file=write.file, line=write.line))
+        yield _found_at(write, f"write {variable}", message)
 
 
 def in_package(path: str, package: PackageFacts, *, is_command: bool) -> Iterator[Finding]:

@@ -127,7 +127,10 @@ def probe(
     methods = []
     strangers = "riido" + unguessable(changes)
     for folder, package in changed_packages(toolbox, source, changes, files):
-        suspects = {name: found for name in sorted(package.files) if (found := list(package.suspects(name)))}
+        suspects = {}
+        for name in sorted(package.files):
+            if found := list(package.suspects(name)):
+                suspects[name] = found
         if not suspects:
             continue
         root, module = module_root(source, folder), go_mods.holding(folder).path
