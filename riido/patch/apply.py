@@ -1,6 +1,6 @@
 """Apply a patch to files in memory. No path in it ever reaches a file system."""
 
-from collections import ChainMap, Counter
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from riido.core.errors import Refusal
 from riido.core.files import is_inside
 from riido.patch import limits
 from riido.patch.binary import apply_binary
-from riido.patch.hunks import Budget, Mismatch
+from riido.patch.hunks import PatchMismatch, SearchBudget
 from riido.patch.placing import apply_text
 from riido.patch.reader import FilePatch, read_patch
 
@@ -21,86 +21,140 @@ class Opaque(NamedTuple):
 
 LINK = Opaque("it is a link or a special file")
 UNREAD = Opaque("the patch leaves out its binary content")
-# What each changed name now holds. None stands for a deleted file.
-Edits = dict[str, bytes | Opaque | None]
+# None stands for no file.
+Content = bytes | Opaque | None
+# What each changed name now holds.
+Edits = dict[str, Content]
 
 
-def _with_hunks(file: FilePatch, before: bytes, budget: Budget) -> bytes:
+def _with_hunks(file: FilePatch, before: bytes, budget: SearchBudget) -> bytes:
     return apply_text(before, file.hunks, budget, old_blob=file.old_blob, had_crlf=file.had_crlf)
 
 
 def _only_adds(file: FilePatch) -> bool:
-    return len(file.hunks) == 1 and file.hunks[0].body.startswith(b"+") and not file.hunks[0].old_start
+    """`diff -N` shows a new file only so."""
+    if len(file.hunks) != 1:
+        return False
+    hunk = file.hunks[0]
+    return hunk.body.startswith(b"+") and not hunk.old_start
 
 
-def _patched(
-    file: FilePatch, before: bytes | Opaque | None, matters: bool, budget: Budget
-) -> bytes | Opaque | None:
+def _patched(file: FilePatch, before: Content, matters: bool, budget: SearchBudget) -> Content:
     if file.deletes:
-        if isinstance(before, bytes) and file.hunks and _with_hunks(file, before, budget):
-            raise Mismatch("the file holds more than the patch deletes")
+        if isinstance(before, bytes) and file.hunks and _with_hunks(file, before, budget) != b"":
+            raise PatchMismatch("the file holds more than the patch deletes")
         if before is None and not file.is_link:
-            raise Mismatch("there is no such file")
+            raise PatchMismatch("there is no such file")
         return None
     if file.is_link:
         return LINK
     if file.creates and before is not None:
-        raise Mismatch("the file already exists")
+        raise PatchMismatch("the file already exists")
     if isinstance(before, Opaque):
         return before
-    if before is None and not (file.creates or _only_adds(file)):
-        raise Mismatch("there is no such file")
+    if before is None:
+        if not (file.creates or _only_adds(file)):
+            raise PatchMismatch("there is no such file")
+        before = b""
     if file.binary is not None:
-        return apply_binary(before or b"", file.binary) if file.binary and matters else UNREAD
-    return _with_hunks(file, before or b"", budget) if file.hunks else before or b""
+        return apply_binary(before, file.binary) if file.binary and matters else UNREAD
+    return _with_hunks(file, before, budget) if file.hunks else before
 
 
-def _from_module(files: list[FilePatch], tree: Mapping[str, bytes]) -> list[FilePatch]:
-    """A patch made above the module has a folder before every name, and edits no file that exists."""
-    edited = [file.origin or file.name for file in files if not file.creates]
-    if edited and not any(name in tree for name in edited):
-        for slash in (index for index, letter in enumerate(edited[0], 1) if letter == "/"):
-            prefix = edited[0][:slash]
-            is_shared = is_inside(prefix[:-1]) and all(file.name.startswith(prefix) for file in files)
-            if is_shared and any(name[slash:] in tree for name in edited):
-                for file in files:
-                    file.strip(prefix)
-                break
-    return files
+def _folder_of_module(sections: list[FilePatch], tree: Mapping[str, bytes]) -> str:
+    """A patch made above the module has a folder before every name, and edits no file that exists.
+
+    Return that folder with its final slash, or nothing.
+    """
+    edited = [file.source for file in sections if not file.creates]
+    if not edited or any(name in tree for name in edited):
+        return ""
+    prefix = ""
+    for part in edited[0].split("/")[:-1]:
+        prefix += f"{part}/"
+        is_shared = is_inside(prefix[:-1]) and all(file.name.startswith(prefix) for file in sections)
+        if is_shared and any(name[len(prefix) :] in tree for name in edited):
+            return prefix
+    return ""
 
 
-def edits_of(tree: Mapping[str, bytes], patch: bytes, matters: Callable[[str], bool]) -> Edits:
-    """Raises `Mismatch` for a damaged patch. One file's misfit becomes that file's edit."""
-    committed: Edits = {}
-    pending: Edits = {}
-    earlier: Mapping[str, bytes | Opaque | None] = ChainMap(committed, tree)  # type: ignore[arg-type]
-    commit = total = 0
-    sections, budget = read_patch(patch), Budget()
+def _sections(tree: Mapping[str, bytes], patch: bytes) -> list[FilePatch]:
+    """The patch's sections, each under the name that its file has in the tree."""
+    sections = read_patch(patch)
     for file in sections:
-        file.name = next((name for name in file.spellings if name in tree), file.name)
-    sections = _from_module(sections, tree)
+        for name in file.spellings:
+            if name in tree:
+                file.name = name
+                break
+    if folder := _folder_of_module(sections, tree):
+        for file in sections:
+            file.strip(folder)
     # Each section costs a pass over its file.
     for name, count in Counter(file.name for file in sections).most_common(1):
         limits.SECTIONS.check(count, name)
-    for file in sections:
-        for name in file.name, file.origin or file.name:
+    return sections
+
+
+class _Series:
+    """The edits of a series of commits, as its sections are applied in turn."""
+
+    def __init__(self, tree: Mapping[str, bytes]) -> None:
+        self._tree = tree
+        self._commit = 0
+        self._committed: Edits = {}
+        self._pending: Edits = {}
+
+    def _as_committed(self, name: str) -> Content:
+        if name in self._committed:
+            return self._committed[name]
+        return self._tree.get(name)
+
+    def take_source(self, file: FilePatch) -> Content:
+        """What a section starts from. A rename also removes it."""
+        if file.commit != self._commit:
+            self._committed.update(self._pending)
+            self._pending = {}
+            self._commit = file.commit
+        source = file.source
+        content = self._as_committed(source)
+        if source in self._pending:
+            if file.origin and content is not None:
+                # A rename or copy reads the last commit's file. What this commit put in its place stays.
+                return content
+            content = self._pending[source]
+        if file.renames and file.origin:
+            self._pending[source] = None
+        return content
+
+    def put(self, name: str, content: Content) -> None:
+        self._pending[name] = content
+
+    def edits(self) -> Edits:
+        return self._committed | self._pending
+
+
+def _size(content: Content) -> int:
+    return len(content) if isinstance(content, bytes) else 0
+
+
+def edits_of(tree: Mapping[str, bytes], patch: bytes, matters: Callable[[str], bool]) -> Edits:
+    """Raises `PatchMismatch` for a damaged patch. One file's misfit becomes that file's edit."""
+    series = _Series(tree)
+    budget = SearchBudget()
+    changed_bytes = 0
+    for file in _sections(tree, patch):
+        for name in file.name, file.source:
             if not is_inside(name):
-                raise Mismatch(f"the name {name!r} leads out of the module")
-        if file.commit != commit:
-            committed.update(pending)
-            commit, pending = file.commit, {}
-        source = file.origin or file.name
-        is_pending = source in pending and not (file.origin and earlier.get(source) is not None)
-        before = pending[source] if is_pending else earlier.get(source)
-        if file.renames and file.origin and (is_pending or file.origin not in pending):
-            pending[file.origin] = None
+                raise PatchMismatch(f"the name {name!r} leads out of the module")
+        before = series.take_source(file)
         try:
-            after = pending[file.name] = _patched(file, before, matters(file.name), budget)
-        except Mismatch as mismatch:
-            after = pending[file.name] = Opaque(str(mismatch))
-        total += sum(len(data) for data in (before, after) if isinstance(data, bytes)) // 2
-        limits.CHANGED_BYTES.check(total, "the patch")
-    return committed | pending
+            after = _patched(file, before, matters(file.name), budget)
+        except PatchMismatch as mismatch:
+            after = Opaque(str(mismatch))
+        series.put(file.name, after)
+        changed_bytes += (_size(before) + _size(after)) // 2
+        limits.CHANGED_BYTES.check(changed_bytes, "the patch")
+    return series.edits()
 
 
 def apply(tree: Mapping[str, bytes], patch: bytes) -> dict[str, bytes]:
@@ -109,7 +163,7 @@ def apply(tree: Mapping[str, bytes], patch: bytes) -> dict[str, bytes]:
         edits = edits_of(tree, patch, lambda _: True)
         for name, edit in edits.items():
             if isinstance(edit, Opaque) and edit != LINK:
-                raise Mismatch(f"{name}: {edit.why}")
-    except Mismatch as mismatch:
+                raise PatchMismatch(f"{name}: {edit.why}")
+    except PatchMismatch as mismatch:
         raise Refusal("patch_does_not_apply", f"the patch does not apply: {mismatch}") from mismatch
     return {name: data for name, data in {**tree, **edits}.items() if isinstance(data, bytes)}

@@ -9,9 +9,16 @@ from riido.patch.apply import LINK, Opaque
 
 Tree = Mapping[str, bytes | Opaque]
 
+# For git-fast-import(1). The committer and the time are fixed.
+_NEW_COMMIT = b"commit refs/heads/main\ncommitter riido <> 946684800 +0000\ndata 5\nBase\ndeleteall\n"
+_FILE_MODE = b"100644"
+_LINK_MODE = b"120000"
+
 
 def _quoted(name: str) -> bytes:
-    return b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(name))
+    """Any name as Git reads it: in quotes, with each byte in octal."""
+    escaped = b"".join(b"\\%03o" % byte for byte in os.fsencode(name))
+    return b'"%s"' % escaped
 
 
 def commit_trees(folder: Path, *trees: Tree) -> None:
@@ -19,23 +26,25 @@ def commit_trees(folder: Path, *trees: Tree) -> None:
     git.git(folder, "init", "-qb", "main", "--template=")
     stream = []
     for tree in trees:
-        stream.append(
-            b"commit refs/heads/main\ncommitter riido <> 946684800 +0000\ndata 5\nBase\ndeleteall\n"
-        )
+        stream.append(_NEW_COMMIT)
         for name, content in tree.items():
-            mode, data = (0o100644, content) if isinstance(content, bytes) else (0o120000, b"link")
-            stream += [b"M %o inline %s\ndata %d\n" % (mode, _quoted(name), len(data)), data, b"\n"]
+            if isinstance(content, bytes):
+                mode, data = _FILE_MODE, content
+            else:
+                mode, data = _LINK_MODE, b"link"
+            stream += [b"M %s inline %s\ndata %d\n" % (mode, _quoted(name), len(data)), data, b"\n"]
     git.git(folder, "fast-import", "--quiet", stdin=b"".join(stream))
 
 
 def diff(before: Mapping[str, bytes], after: Tree) -> bytes:
     """A patch for `git apply` and for riido. Where the content is not known, it only names the file."""
     unread = {name for name, data in after.items() if isinstance(data, Opaque) and data != LINK}
-    names = sorted(name for name in {*before, *after} - unread if before.get(name) != after.get(name))
+    known = {*before, *after} - unread
+    changed = sorted(name for name in known if before.get(name) != after.get(name))
+    old = {name: before[name] for name in changed if name in before}
+    new = {name: after[name] for name in changed if name in after}
     with cache.scratch() as folder:
-        commit_trees(
-            folder, *({name: tree[name] for name in names if name in tree} for tree in (before, after))
-        )
+        commit_trees(folder, old, new)
         patch = git.git(folder, "diff-tree", "-p", "--binary", "--no-renames", "main~", "main").stdout
     for name in sorted(unread):
         patch += b"diff --git %s %s\n" % (_quoted(f"a/{name}"), _quoted(f"b/{name}"))

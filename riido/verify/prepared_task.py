@@ -16,7 +16,7 @@ from riido.golang.facts.names import describe_texts
 from riido.golang.layout import folder_of, is_code
 from riido.golang.modules import go_mod
 from riido.golang.toolchain.releases import Toolchain
-from riido.patch.hunks import Mismatch
+from riido.patch.hunks import PatchMismatch
 from riido.sandbox import Limits
 from riido.task.loading import Draft
 from riido.task.sources import base_tree
@@ -178,7 +178,7 @@ class PreparedTask:
     def read(self, given: reading.Candidate) -> SortedChanges:
         try:
             edits = reading.read(self.project.source, given, self.scope.matters)
-        except Mismatch as mismatch:
+        except PatchMismatch as mismatch:
             faults = [Diagnostic(message=printable(str(mismatch)))]
             raise CheckFailed("read", "patch_does_not_apply", faults) from mismatch
         # A clone of the source itself has no stand-in.

@@ -36,6 +36,11 @@ AFTER = {
 }
 
 
+def text_files(tree):
+    """`diff` can show neither an empty file nor a binary one."""
+    return {name: data for name, data in tree.items() if data and name != "blob"}
+
+
 def raw_git(folder, *args):
     return subprocess.run(["git", "-C", folder, *args], capture_output=True, check=True).stdout
 
@@ -91,31 +96,31 @@ def test_stripped_blank_context_applies():
 
 
 def test_plain_diff_applies(tmp_path):
-    before, after = (
-        {name: data for name, data in tree.items() if data and name != "blob"} for tree in (BEFORE, AFTER)
-    )
-    write(tmp_path / "old", before), write(tmp_path / "new", after)
-    assert (
-        apply(
-            before, subprocess.run(["diff", "-ruN", "old", "new"], cwd=tmp_path, capture_output=True).stdout
-        )
-        == after
-    )
+    before, after = text_files(BEFORE), text_files(AFTER)
+    write(tmp_path / "old", before)
+    write(tmp_path / "new", after)
+    whole = subprocess.run(["diff", "-ruN", "old", "new"], cwd=tmp_path, capture_output=True).stdout
+    assert apply(before, whole) == after
     write(tmp_path, {"end.go.orig": before["end.go"], "end.go": b"changed\n"})
     single = subprocess.run(["diff", "-u", "end.go.orig", "end.go"], cwd=tmp_path, capture_output=True).stdout
     assert apply(before, single)["end.go"] == b"changed\n"
 
 
 def test_a_diff_of_two_folders_applies_wherever_it_was_made(tmp_path):
-    before, after = (
-        {name: data for name, data in tree.items() if data and name != "blob"} for tree in (BEFORE, AFTER)
-    )
-    write(tmp_path / "old/mod", before), write(tmp_path / "new/mod", after)
+    before, after = text_files(BEFORE), text_files(AFTER)
+    write(tmp_path / "old/mod", before)
+    write(tmp_path / "new/mod", after)
     for command in "git diff --no-index", "diff -ruN":
         for folder in tmp_path / "old", tmp_path:
             old, new = (os.path.relpath(tmp_path / side / "mod", folder) for side in ("old", "new"))
             made = subprocess.run([*command.split(), old, new], cwd=folder, capture_output=True).stdout
             assert apply(before, made) == after, (command, old)
+
+
+def test_a_new_file_loses_the_inner_of_two_compared_folders():
+    edited = b"diff --git a/m/f b/m/copy/f\nindex 1..2\n--- a/m/f\n+++ b/m/copy/f\n@@ -1 +1 @@\n-a\n+b\n"
+    created = b"diff --git a/m/copy/g b/m/copy/g\nnew file mode 100644\n"
+    assert apply({"f": b"a\n"}, edited + created) == {"f": b"b\n", "g": b""}
 
 
 def test_a_moved_hunk_goes_to_the_nearest_match():
