@@ -1,38 +1,35 @@
-"""Turn a recipe's cases into a dataset, in which each value has its one canonical form."""
+"""Make a dataset of a recipe's cases, by fitting them to the sources' types."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
-import msgspec
-from msgspec import UNSET, Raw
-
-from riido.audit import limits
-from riido.audit.evidence import Case, Dataset, Property
-from riido.audit.programs.signatures import Signature
-from riido.audit.recipe import ListedCase, ListedProperty, Recipe, Row
+from riido.audit.formats import cells, limits
+from riido.audit.formats.dataset import Case, Dataset, Property, pairings, require_bounded
+from riido.audit.formats.recipe import AuditRecipe, ListedCase, ListedProperty
+from riido.audit.programs.signatures import SourceSignature
 from riido.audit.values import Fitter, Unfit
 from riido.core import files, records
 from riido.core.errors import Refusal
 
-Listed = Mapping[str, Sequence[ListedCase]]
+# The cases of each property.
+ListedCases = Mapping[str, Sequence[ListedCase]]
 
 
 def _cases_in(path: Path) -> Iterator[ListedCase]:
-    decode = msgspec.json.Decoder(ListedCase).decode
-    text = files.read_text(path, limits.CASES_FILE)
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            try:
-                yield decode(line)
-            except (msgspec.DecodeError, RecursionError) as error:
-                remedy = 'Write one case a line, such as {"input": ["a"], "returns": [1, null]}.'
-                raise Refusal(
-                    "invalid_file", f"{path}, line {number}, is not valid: {error}", remedy
-                ) from error
+    lines = files.read_text(path, limits.CASES_FILE).split("\n")
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            yield records.parse(line, ListedCase)
+        except records.Invalid as error:
+            message = f"{path}, line {number}, is not valid: {records.complaint(error, ListedCase)}"
+            remedy = 'Write one case a line, such as {"input": ["a"], "returns": [1, null]}.'
+            raise Refusal("invalid_file", message, remedy) from error
 
 
-def _read_cases(listed: ListedProperty, recipe_path: Path) -> list[ListedCase]:
+def _cases_of(listed: ListedProperty, recipe_path: Path) -> list[ListedCase]:
     cases = list(listed.cases)
     if listed.cases_file:
         cases += islice(_cases_in(recipe_path.parent / listed.cases_file), limits.OBSERVATIONS.most + 1)
@@ -43,71 +40,80 @@ def _read_cases(listed: ListedProperty, recipe_path: Path) -> list[ListedCase]:
     return cases
 
 
-def asked(rows: Sequence[Row]) -> list[tuple[str, str]]:
-    """Each pair of source and property that a row names, once, in the rows' order."""
-    return list(dict.fromkeys((source, row.property) for row in rows for source in row.candidates))
+def count_cases(listed: ListedCases) -> dict[str, int]:
+    return {name: len(cases) for name, cases in listed.items()}
 
 
-def require_bounded(rows: Sequence[Row], sizes: Mapping[str, int], place: object) -> None:
-    limits.OBSERVATIONS.check(sum(sizes[name] for _, name in asked(rows)), place)
-    limits.EVIDENCE_INDICES.check(sum(sizes[row.property] * len(row.candidates) for row in rows), place)
-
-
-def read_cases(recipe: Recipe, path: Path) -> Listed:
-    listed = {item.id: _read_cases(item, path) for item in recipe.properties}
-    require_bounded(recipe.all_rows(), {name: len(cases) for name, cases in listed.items()}, path)
+def read_cases(recipe: AuditRecipe, path: Path) -> ListedCases:
+    listed = {item.id: _cases_of(item, path) for item in recipe.properties}
+    require_bounded(recipe.all_rows(), count_cases(listed), path)
     return listed
 
 
-def _fit(name: str, cases: Sequence[ListedCase], source: str, signature: Signature) -> list[Case]:
-    given, expecting = Fitter(signature.types, expecting=False), Fitter(signature.types, expecting=True)
-    function, fitted = signature.function, []
-    for number, case in enumerate(cases):
+def _fit(name: str, cases: Sequence[ListedCase], source: str, signature: SourceSignature) -> list[Case]:
+    arguments = Fitter(signature.types, expecting=False)
+    results = Fitter(signature.types, expecting=True)
+    function = signature.function
+    fitted = []
+    for number, listed in enumerate(cases):
+        place = f"case {number} of the property {name!r}"
         try:
-            arguments = records.compact(given.fit_all(case.input, function.parts))
-            if case.returns is UNSET:
-                expected = records.compact({"panics": expecting.fit(case.panics, expecting.any)})
+            given = arguments.fit_all(listed.input, function.parts)
+            if listed.expects_panic:
+                expected = {"panics": results.fit(listed.panics, results.any)}
             else:
-                expected = records.compact({"returns": expecting.fit_all(case.returns, function.results)})
+                expected = {"returns": results.fit_all(listed.returns, function.results)}
         except Unfit as error:
-            message = f"case {number} of the property {name!r}: {error}"
-            raise Refusal("invalid_case", message, f"The source {source!r} is a {function.name}.") from error
-        if (size := max(len(arguments), len(expected))) > limits.VALUE.most:
-            limits.VALUE.check(size, f"case {number} of the property {name!r}")
-        fitted.append(Case(Raw(arguments), Raw(expected)))
+            remedy = f"The source {source!r} is a {function.name}."
+            raise Refusal("invalid_case", f"{place}: {error}", remedy) from error
+        case = Case(cells.encode(given), cells.encode(expected))
+        limits.VALUE.check(max(len(case.input), len(case.expected)), place)
+        fitted.append(case)
     return fitted
 
 
-def _fit_to_all(name: str, cases: Sequence[ListedCase], signatures: Mapping[str, Signature]) -> list[Case]:
+def _one_of_each_type(signatures: Mapping[str, SourceSignature]) -> list[str]:
+    """Name one source for each list of parameters and results. Each program numbers its own types."""
+    sources = {}
+    for source, signature in signatures.items():
+        function = signature.function
+        sources[signature.program, tuple(function.parts), tuple(function.results)] = source
+    return list(sources.values())
+
+
+def _fit_to_all(
+    name: str, cases: Sequence[ListedCase], signatures: Mapping[str, SourceSignature]
+) -> list[Case]:
     """Sources may differ in their types, as long as each case means the same to all."""
-    distinct = {
-        (it.program, *it.function.parts, None, *it.function.results): at for at, it in signatures.items()
-    }
-    first, *others = distinct.values()
+    first, *others = _one_of_each_type(signatures)
     fitted = _fit(name, cases, first, signatures[first])
     for other in others:
         if _fit(name, cases, other, signatures[other]) != fitted:
-            both = " and ".join(
-                f"{source!r}, a {signatures[source].function.name}," for source in (first, other)
+            message = (
+                f"{first!r}, a {signatures[first].function.name}, and "
+                f"{other!r}, a {signatures[other].function.name}, "
+                f"take the cases of the property {name!r} for different values"
             )
-            message = f"{both} take the cases of the property {name!r} for different values"
             raise Refusal("invalid_case", message, "Give each its own property, or wrap one.")
     return fitted
 
 
-def make(recipe: Recipe, listed: Listed, signatures: Mapping[str, Signature]) -> Dataset:
+def make_dataset(
+    recipe: AuditRecipe, listed: ListedCases, signatures: Mapping[str, SourceSignature]
+) -> Dataset:
     rows = recipe.all_rows()
-    askers: dict[str, dict[str, Signature]] = {name: {} for name in listed}
-    for source, name in asked(rows):
-        askers[name][source] = signatures[source]
+    asked_of: dict[str, dict[str, SourceSignature]] = {name: {} for name in listed}
+    for source, name in pairings(rows):
+        asked_of[name][source] = signatures[source]
+    properties = []
+    for item in recipe.properties:
+        cases = _fit_to_all(item.id, listed[item.id], asked_of[item.id])
+        properties.append(Property(id=item.id, statement=item.statement, cases=cases))
     return Dataset(
         id=recipe.id,
         description=recipe.description,
         sources=recipe.sources,
         signatures={source: signature.function.name for source, signature in signatures.items()},
-        properties=[
-            Property(id=it.id, statement=it.statement, cases=_fit_to_all(it.id, listed[it.id], askers[it.id]))
-            for it in recipe.properties
-        ],
+        properties=properties,
         rows=rows,
     )

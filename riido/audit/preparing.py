@@ -4,22 +4,23 @@ import os
 from pathlib import Path
 
 from riido.audit import dataset
-from riido.audit.evidence import DATASET, PLAN, Plan
+from riido.audit.formats.dataset import DATASET, count_observations
+from riido.audit.formats.plan import PLAN, AuditPlan
+from riido.audit.formats.recipe import AuditRecipe
 from riido.audit.programs import compiling, generating, module, signatures, workshop
-from riido.audit.recipe import Recipe
 from riido.core import files, git, limits, records, shipped
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.git import freezing
+from riido.core.records import Record
 from riido.core.records.circumstance import host_platform
-from riido.core.records.structs import Record
 from riido.core.threads import in_background
 from riido.golang.toolchain import releases
 
 RECIPE_FILE = "audit.toml"
 
 
-class Prepared(Record, kw_only=True):
+class Prepared(Record):
     id: str
     folder: str
     source_commit: str
@@ -45,7 +46,7 @@ def recipe_path(name: str) -> Path:
     return known[name]
 
 
-def _own_files(recipe: Recipe, path: Path, repository: Path) -> set[str]:
+def _own_files(recipe: AuditRecipe, path: Path, repository: Path) -> set[str]:
     paths = [path, *(path.parent / item.cases_file for item in recipe.properties if item.cases_file)]
     return {os.path.relpath(each.resolve(), repository) for each in paths}
 
@@ -56,7 +57,7 @@ def prepare(
     """The recipe is read as it stands, and the sources from the commit: by default, the one checked out."""
     files.require_new(out)
     path = recipe_path(recipe_name)
-    recipe = records.read_toml(path, Recipe)
+    recipe = records.read_toml(path, AuditRecipe)
     with in_background(lambda: releases.find(go or recipe.toolchain)) as finding:
         repository, name = freezing.locate(path)
         commit = git.resolve_commit(repository, source_commit or "HEAD")
@@ -73,9 +74,9 @@ def prepare(
         listed = dataset.read_cases(recipe, path)
         compiling.make(shop, build, built)
         archives = [compiling.compiled_main(shop, number) for number in range(len(build.programs))]
-        data = dataset.make(recipe, listed, signatures.read(toolchain, build, archives)).stored()
+        data = dataset.make_dataset(recipe, listed, signatures.read(toolchain, build, archives)).stored()
         limits.RECORD.check(len(data), DATASET)
-        plan = Plan(
+        plan = AuditPlan(
             id=recipe.id,
             source_commit=commit,
             dataset=sha256(data),
@@ -84,7 +85,7 @@ def prepare(
             platform=host_platform(),
             build=build,
             executables=compiling.digests(build, built),
-            timeout_seconds=float(recipe.timeout_seconds),
+            timeout_seconds=recipe.timeout_seconds,
             memory_mib=recipe.memory_mib,
         )
         compiling.kept(plan, built.rename)
@@ -100,5 +101,5 @@ def prepare(
         sources=len(recipe.sources),
         properties=len(listed),
         rows=len(rows),
-        planned_observations=sum(len(listed[asked]) for _, asked in dataset.asked(rows)),
+        planned_observations=count_observations(rows, dataset.count_cases(listed)),
     )

@@ -8,11 +8,10 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from msgspec import field
+from pydantic import Field
 
-from riido.audit import limits
-from riido.core import records
-from riido.core.records.structs import Record
+from riido.audit.formats import cells, limits
+from riido.core.records import Record
 
 ANYTHING, ANY_ERROR = {"any": True}, {"error": True}
 _NILABLE = ("slice", "map", "pointer", "any", "error", "interface", "func", "opaque")
@@ -35,9 +34,9 @@ class GoType(Record):
     kind: str
     length: int = 0
     # A function's parameters, a map's key and element, or the one element of another container.
-    parts: list[int] = field(default_factory=list)
-    results: list[int] = field(default_factory=list)
-    fields: dict[str, int] = field(default_factory=dict)
+    parts: list[int] = Field(default_factory=list)
+    results: list[int] = Field(default_factory=list)
+    fields: dict[str, int] = Field(default_factory=dict)
 
 
 class Unfit(Exception):
@@ -90,14 +89,14 @@ class Fitter:
         # What a value in an empty interface is taken for.
         self.any = len(types)
         self._string = self.any + 1
-        self._types = [*types, GoType("any", "any"), GoType("string", "string")]
+        self._types = [*types, GoType(name="any", kind="any"), GoType(name="string", kind="string")]
         self._implied = {
-            bool: GoType("bool", "bool"),
-            int: GoType("int", "int"),
-            float: GoType("float64", "float64"),
-            str: GoType("string", "string"),
-            list: GoType("[]any", "slice", parts=[self.any]),
-            dict: GoType("map[string]any", "map", parts=[self._string, self.any]),
+            bool: GoType(name="bool", kind="bool"),
+            int: GoType(name="int", kind="int"),
+            float: GoType(name="float64", kind="float64"),
+            str: GoType(name="string", kind="string"),
+            list: GoType(name="[]any", kind="slice", parts=[self.any]),
+            dict: GoType(name="map[string]any", kind="map", parts=[self._string, self.any]),
         }
         self._by_kind: dict[str, Callable[[Any, GoType, int], object]] = {
             **dict.fromkeys(_BITS, self._integer),
@@ -168,9 +167,9 @@ class Fitter:
         fitted = [
             [self.fit(key, go.parts[0], depth), self.fit(item, go.parts[1], depth)] for key, item in pairs
         ]
-        if len({records.compact(key) for key, _ in fitted}) < len(fitted):
+        if len({cells.encode(key) for key, _ in fitted}) < len(fitted):
             raise Unfit(value, f"{go.name}: a key is there twice")
-        return {"map": sorted(fitted, key=records.compact)}
+        return {"map": sorted(fitted, key=cells.encode)}
 
     def _zero(self, place: int, name: str) -> object:
         go = self._types[place]
@@ -186,7 +185,7 @@ class Fitter:
             raise Unfit(value, f"{go.name}, whose fields are {', '.join(go.fields) or 'none'}")
         fields = {
             name: self.fit(value[name] if name in value else self._zero(place, name), place, depth)
-            for name, place in go.fields.items()
+            for name, place in sorted(go.fields.items())
         }
         return {"struct": fields}
 
@@ -226,7 +225,7 @@ def _as_written(value: Any, depth: int) -> object:
     if type(value) is list:
         return [_as_written(item, depth + 1) for item in value]
     if type(value) is dict:
-        return {name: _as_written(item, depth + 1) for name, item in value.items()}
+        return {name: _as_written(item, depth + 1) for name, item in sorted(value.items())}
     if type(value) not in (bool, int, float, str):
         raise Unfit(value, "any Go type")
     return _float(value, "float64") if type(value) is float else value

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from msgspec import structs
-
-from riido.audit import evidence
-from riido.audit.evidence import DATASET, PLAN, RESULTS, Results
+from riido.audit.formats.dataset import DATASET
+from riido.audit.formats.plan import PLAN
+from riido.audit.formats.results import RESULTS, AuditResults
 from riido.audit.programs import compiling
 from riido.audit.run import inputs as frozen
 from riido.audit.run import ledger, running
 from riido.audit.run.inputs import Inputs
-from riido.core import cache, git
+from riido.core import cache, git, records
 from riido.core.digests import sha256, sha256_file
 from riido.core.git import freezing
 from riido.core.records import seals
@@ -47,14 +46,13 @@ def _rebuilt(inputs: Inputs, go: str | None, notes: list[str]) -> Iterator[Path]
             used = f"{toolchain.release} on {here}, not {plan.toolchain} on {plan.platform}"
             notes.append(f"binary hashes not compared: built with {used}")
         else:
-            now = structs.replace(
-                plan,
-                toolchain=toolchain.release,
-                toolchain_identity=toolchain.identity,
-                platform=here,
-                executables=compiling.digests(plan.build, folder),
-            )
-            require_same(plan, now, PLAN)
+            now = {
+                "toolchain": toolchain.release,
+                "toolchain_identity": toolchain.identity,
+                "platform": here,
+                "executables": compiling.digests(plan.build, folder),
+            }
+            require_same(plan.model_dump(include=set(now)), now, PLAN)
         yield folder
 
 
@@ -64,31 +62,38 @@ def _replay_inputs(piece: Piece, go: str | None) -> list[str]:
         return notes
 
 
-def _require_in_time(recorded: Results, replayed: Results) -> None:
+def _require_in_time(recorded: AuditResults, replayed: AuditResults) -> None:
     for index, (then, now) in enumerate(zip(recorded.source_results, replayed.source_results, strict=False)):
-        if now.state == "unknown" and bytes(now.got) == _WALL_LIMIT != bytes(then.got):
+        if now.state == "unknown" and now.got == _WALL_LIMIT != then.got:
             raise out_of_time(f"observation {index}")
+
+
+def _require_same_fields(recorded: AuditResults, replayed: AuditResults) -> None:
+    # The observations first: a count that differs only follows from one of them.
+    observations = {"source_results"}
+    require_same(
+        recorded.model_dump(include=observations), replayed.model_dump(include=observations), RESULTS
+    )
+    require_same(recorded, replayed, RESULTS)
 
 
 def _replay_results(piece: Piece, go: str | None) -> list[str]:
     data = seals.read_sealed(piece.path, RESULTS)
-    recorded, notes = evidence.decode(data, Results, RESULTS), list[str]()
+    recorded, notes = records.decode(data, AuditResults, RESULTS), list[str]()
     inputs = frozen.from_commit(piece.repository(), recorded.input_commit, recorded.input_folder)
     with _rebuilt(inputs, go, notes) as built:
         replayed = running.collect(inputs, built, recorded.attempt)
     _require_in_time(recorded, replayed)
-    replayed = structs.replace(replayed, circumstance=recorded.circumstance)
-    # The observations first: a count that differs only follows from one of them.
-    require_same(
-        {"source_results": recorded.source_results}, {"source_results": replayed.source_results}, RESULTS
-    )
-    require_same(recorded, replayed, RESULTS)
+    replayed = replayed.model_copy(update={"circumstance": recorded.circumstance})
+    has_same_bytes = replayed.stored() == data
+    if not has_same_bytes:
+        _require_same_fields(recorded, replayed)
     logged = ledger.Ledger(inputs.repository, inputs.plan_digest).read()
     start, end = next((it for it in logged if it.start.attempt == recorded.attempt), (None, None))
     if start is None or (start.plan, start.input_commit) != (recorded.plan, recorded.input_commit):
         remedy = f"Commit {ledger.EVIDENCE}/{ledger.ATTEMPTS}/ together with the results."
         raise Mismatch("ledger_changed", f"the ledger has no such attempt as {RESULTS} claims to be", remedy)
-    if replayed.stored() != data or (end and end.results != sha256(data)):
+    if not has_same_bytes or (end and end.results != sha256(data)):
         raise Mismatch("evidence_changed", f"{RESULTS} is not the file that its attempt wrote", RESTORE)
     if recorded.attempt.repeat:
         notes.append(f"a repeat: attempt {recorded.attempt.number} on its plan")

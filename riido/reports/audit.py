@@ -3,10 +3,11 @@
 from itertools import groupby
 from typing import NamedTuple
 
-from riido.audit import evidence, excerpts
-from riido.audit.evidence import RESULTS, Observation, Results
+from riido.audit import excerpts
 from riido.audit.excerpts import Excerpt
+from riido.audit.formats.results import RESULTS, AuditResults, Observation
 from riido.audit.run import inputs
+from riido.core import records
 from riido.core.errors import RiidoError
 from riido.core.records import seals
 from riido.replay.piece import Piece
@@ -33,7 +34,7 @@ class Table(NamedTuple):
 
 
 class Audit(NamedTuple):
-    results: Results
+    results: AuditResults
     frozen: inputs.Inputs
     statements: dict[str, str]
     # By source, and then by property.
@@ -54,7 +55,7 @@ def _table(anchor: str, observations: list[tuple[int, Observation]], most: int) 
 
 
 def view(piece: Piece, anchor: str) -> Audit:
-    results = evidence.decode(seals.read_sealed(piece.path, RESULTS), Results, piece.path / RESULTS)
+    results = records.decode(seals.read_sealed(piece.path, RESULTS), AuditResults, piece.path / RESULTS)
     frozen = inputs.from_commit(piece.repository(), results.input_commit, results.input_folder)
     pairs = groupby(enumerate(results.source_results), lambda item: (item[1].source, item[1].property))
     groups = [(pair, list(observations)) for pair, observations in pairs]

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from riido.audit.evidence import RESULTS
+from riido.audit.formats.results import RESULTS
 from riido.builds import evidence as builds
 from riido.core.errors import Refusal
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.experiments.analysis.summary import summarise
 from riido.experiments.ledger import results
 from riido.replay import verdicts
@@ -46,4 +46,6 @@ def write(folder: Path | None, out: Path, *, replace: bool = False) -> Written:
     faults = [(found.name(path), error.message) for path, error in found.faults]
     values = {"audits": audits, "builds": built, "tasks": tasks, "experiments": experiments, "faults": faults}
     pages.write(out, "evidence.html", replace=replace, **values)
-    return Written(str(out), len(audits), len(built), len(tasks), len(experiments))
+    return Written(
+        page=str(out), audits=len(audits), builds=len(built), tasks=len(tasks), experiments=len(experiments)
+    )

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-import msgspec
+from riido.audit.formats import cells
 
 _MOST_CHARACTERS = 2000
 
@@ -44,13 +44,13 @@ def _spelled(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def spell(raw: msgspec.Raw, *, arguments: bool = False) -> str:
+def spell(cell: bytes, *, arguments: bool = False) -> str:
     try:
-        value = msgspec.json.decode(raw)
+        value = cells.decode(cell)
         text = _listed(value) if arguments and type(value) is list else _spelled(value)
-    except (msgspec.DecodeError, RecursionError, TypeError):
+    except (RecursionError, TypeError):
         # Only a candidate that wrote to the driver's channel has a value of no known form.
-        text = bytes(raw).decode()
+        text = cell.decode()
     if len(text) > _MOST_CHARACTERS:
         return f"{text[:_MOST_CHARACTERS]} … ({len(text):,} characters in all)"
     return text

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from riido.audit import dataset, limits, preparing
-from riido.audit.recipe import Recipe
+from riido.audit import dataset, preparing
+from riido.audit.formats import limits
+from riido.audit.formats.recipe import AuditRecipe
 from riido.core import files, records
 from riido.core.errors import Refusal
 from tests.audit.samples import DOUBLING, SMALL, case, recipe
@@ -39,7 +40,11 @@ FINE = {"p": [case([1], 2)]}
 @pytest.mark.parametrize(
     ("changes", "code", "words"),
     [
-        ({"audit.toml": recipe(DOUBLE, FINE, timeout=1)}, "invalid_file", "unknown field `timeout`"),
+        (
+            {"audit.toml": recipe(DOUBLE, FINE, timeout=1)},
+            "invalid_file",
+            "`timeout` is not a known key; did you mean `timeout_seconds`?",
+        ),
         (
             {"audit.toml": recipe(DOUBLE, FINE, [row("other")])},
             "invalid_file",
@@ -106,5 +111,5 @@ def test_any_edit_of_a_recipe_or_its_cases_is_read_or_refused(tmp_path_factory, 
     edited = (FROM_FILE + "\f" + LINES)[:at] + text + (FROM_FILE + "\f" + LINES)[at + cut :]
     write(folder, {"cases.jsonl": edited.partition("\f")[2]})
     with suppress(Refusal):
-        read = records.parse_toml(edited.partition("\f")[0], Recipe, "audit.toml")
+        read = records.parse_toml(edited.partition("\f")[0], AuditRecipe, "audit.toml")
         assert all(dataset.read_cases(read, folder / "audit.toml").values())

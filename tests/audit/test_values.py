@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from riido.audit.formats import cells
 from riido.audit.run.judging import judge_one
 from riido.audit.values import Fitter, GoType, Unfit
-from riido.core import records
 from tests.audit.samples import GO_MOD, audited, by_source, case, one_each
 
 SOURCE = """package sample
@@ -154,11 +154,15 @@ KINDS = (
     "text",
     "func",
 )
-TYPES = [GoType(kind, kind) for kind in KINDS]
-TYPES += [GoType(kind, kind, 2, [part]) for kind in ("slice", "array", "pointer") for part in (2, 6)]
+TYPES = [GoType(name=kind, kind=kind) for kind in KINDS]
 TYPES += [
-    GoType("map", "map", parts=[3, 6]),
-    GoType("struct", "struct", fields={"a": 1, "any": 13, "hex": 6}),
+    GoType(name=kind, kind=kind, length=2, parts=[part])
+    for kind in ("slice", "array", "pointer")
+    for part in (2, 6)
+]
+TYPES += [
+    GoType(name="map", kind="map", parts=[3, 6]),
+    GoType(name="struct", kind="struct", fields={"a": 1, "any": 13, "hex": 6}),
 ]
 TAGS = st.sampled_from(["a", "nil", "any", "hex", "float", "error", "pointer", "type", "value"])
 VALUES = st.recursive(
@@ -172,10 +176,10 @@ VALUES = st.recursive(
 def test_any_value_is_fitted_or_refused(value, expecting):
     for place in range(len(TYPES)):
         with suppress(Unfit):
-            assert json.loads(records.compact([Fitter(TYPES, expecting=expecting).fit(value, place)]))
+            assert json.loads(cells.encode([Fitter(TYPES, expecting=expecting).fit(value, place)]))
 
 
-@given(st.binary(max_size=20) | VALUES.map(lambda value: records.compact({"returns": value})))
+@given(st.binary(max_size=20) | VALUES.map(lambda value: cells.encode({"returns": value})))
 def test_no_answer_can_break_the_record_or_become_unknown(line):
     got, state = judge_one(b'{"returns":[{"error":true},"unlikely"]}', line)
     assert state == "mismatch"

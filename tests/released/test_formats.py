@@ -11,11 +11,12 @@ import pytest
 from riido.adopt.plan.attempts import Row as AttemptRow
 from riido.adopt.plan.issues import Issue
 from riido.adopt.proposal import Assessment, Decision, Proposal
-from riido.audit.evidence import Dataset, End, Plan, Start
-from riido.audit.evidence import Results as AuditResults
+from riido.audit.formats.attempts import AttemptEnd, AttemptStart
+from riido.audit.formats.dataset import Dataset
+from riido.audit.formats.plan import AuditPlan
+from riido.audit.formats.recipe import AuditRecipe, ListedCase
+from riido.audit.formats.results import AuditResults
 from riido.audit.preparing import Prepared
-from riido.audit.recipe import ListedCase
-from riido.audit.recipe import Recipe as AuditRecipe
 from riido.audit.run.running import Audited
 from riido.authoring.journal import Outcome
 from riido.authoring.journal import Summary as MiningSummary
@@ -75,10 +76,10 @@ TABLE = [
     ("toml/audit*.toml", AuditRecipe, "audit"),
     ("*/cases.jsonl", ListedCase, "audit-case"),
     ("audit/input/dataset.json", Dataset, "audit-dataset"),
-    ("audit/input/plan.json", Plan, "audit-plan"),
+    ("audit/input/plan.json", AuditPlan, "audit-plan"),
     ("audit/results/results.json", AuditResults, "audit-results"),
-    ("audit/attempts/*-start/entry.json", Start, "audit-start"),
-    ("audit/attempts/*-end/entry.json", End, "audit-end"),
+    ("audit/attempts/*-start/entry.json", AttemptStart, "audit-start"),
+    ("audit/attempts/*-end/entry.json", AttemptEnd, "audit-end"),
     ("replay/recorded/verdicts.json", Verdicts, "recorded-verdicts"),
     ("replay/summary.json", ReplaySummary, "replay"),
     ("toml/experiment*.toml", Experiment, "experiment"),
@@ -112,7 +113,7 @@ TABLE = [
     ("printed/replay-record.json", dict[str, list[Recorded]], None),
     ("printed/report.json", Written, None),
     ("printed/task-spec.json", object, None),
-    ("values/failed-end.json", End, "audit-end"),
+    ("values/failed-end.json", AttemptEnd, "audit-end"),
     ("values/mismatch.json", Mismatch, None),
     ("values/seconds.jsonl", Circumstance, None),
     ("values/untyped.json*", object, None),

@@ -4,7 +4,6 @@ import shutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec import Raw
 
 from riido.reports.values import spell
 from tests.audit.samples import GO_MOD, RESULTS, case, recipe
@@ -98,7 +97,7 @@ def test_a_file_is_not_overwritten_and_edited_evidence_is_not_shown(repository, 
     ],
 )
 def test_values_are_spelled_apart(value, text):
-    assert spell(Raw(json.dumps(value).encode())) == text
+    assert spell(json.dumps(value).encode()) == text
 
 
 TAGS = st.sampled_from(
@@ -112,4 +111,4 @@ TAGS = st.sampled_from(
     )
 )
 def test_any_value_can_be_shown(value):
-    assert spell(Raw(json.dumps(value).encode()))
+    assert spell(json.dumps(value).encode())

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from riido.audit.evidence import Build, Plan
+from riido.audit.formats.plan import AuditBuild, AuditPlan
 from riido.audit.programs.workshop import Workshop
 from riido.core import cache, files, records
 from riido.core.digests import key, sha256_file
@@ -11,7 +11,7 @@ from riido.core.threads import in_order, processors
 from riido.golang.command import GOCACHE
 
 
-def make(shop: Workshop, build: Build, folder: Path) -> None:
+def make(shop: Workshop, build: AuditBuild, folder: Path) -> None:
     def link(number: int) -> None:
         out = files.make_folder(shop.scratch / f"out{number}")
         shop.go("build", *build.flags, "-work", "-o", "/out/program", build.programs[number].main, out=out)
@@ -34,10 +34,10 @@ def compiled_main(shop: Workshop, number: int) -> Path:
     return out / archive.removeprefix("/out/")
 
 
-def kept(plan: Plan, fill: Callable[[Path], object]) -> cache.Entry:
+def kept(plan: AuditPlan, fill: Callable[[Path], object]) -> cache.Entry:
     """The executables that `prepare` left for `run`. `fill` makes them if they are gone."""
     return cache.entry("programs", key(plan.toolchain_identity, records.compact(plan.build)), fill)
 
 
-def digests(build: Build, folder: Path) -> list[str]:
+def digests(build: AuditBuild, folder: Path) -> list[str]:
     return [sha256_file(folder / str(number)) for number in range(len(build.programs))]

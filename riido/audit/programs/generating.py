@@ -1,14 +1,17 @@
 """Write the Go that joins each package's sources to the driver. It holds no input and no expected value."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
+from pydantic import Field
+from pydantic.alias_generators import to_pascal
 
-from riido.audit.evidence import Build, Module, Program
+from riido.audit.formats.plan import AuditBuild, AuditedModule, Program
+from riido.audit.formats.recipe import AuditSource
 from riido.audit.programs.workshop import Workshop, build_failed
-from riido.audit.recipe import Source
-from riido.core import files
+from riido.core import files, records
+from riido.core.records import ForeignRecord
 
 GO_SOURCES = Path(__file__).with_name("go")
 _DRIVER = "riidoaudit/driver"
@@ -16,20 +19,20 @@ _DRIVER = "riidoaudit/driver"
 _JOINT = "zzz_riido_audit.go"
 
 
-class _Error(msgspec.Struct, rename="pascal"):
+class _Error(ForeignRecord, alias_generator=to_pascal):
     err: str
 
 
-class _Owner(msgspec.Struct, rename="pascal"):
+class _Owner(ForeignRecord, alias_generator=to_pascal):
     main: bool = False
 
 
-class _Package(msgspec.Struct, rename="pascal"):
+class _Package(ForeignRecord, alias_generator=to_pascal):
     import_path: str = ""
     name: str = ""
     dir: str = ""
-    match: Sequence[str] = ()
-    go_files: Sequence[str] = ()
+    match: list[str] = Field(default_factory=list)
+    go_files: list[str] = Field(default_factory=list)
     module: _Owner | None = None
     error: _Error | None = None
 
@@ -40,10 +43,12 @@ def variable(number: int) -> str:
 
 
 def _find_packages(shop: Workshop, patterns: Sequence[str]) -> dict[str, _Package]:
-    fields = ",".join(_Package.__struct_encode_fields__)
+    fields = ",".join(map(to_pascal, _Package.model_fields))
     listing = shop.go("list", "-e", "-find", f"-json={fields}", "--", *patterns)
     found: dict[str, _Package] = {}
-    for package in msgspec.json.Decoder(_Package).decode_lines(listing):
+    # Each object begins at the start of a line, and all that is in it is indented.
+    for text in re.split(rb"(?m)^(?=\{)", listing)[1:]:
+        package = records.parse(text, _Package)
         if package.error:
             raise build_failed(package.error.err)
         found |= dict.fromkeys(package.match, package)
@@ -81,12 +86,12 @@ def _join(
     return main, generated | {f"{main}/main.go": [*header, "", *_declarations(functions), *calling]}
 
 
-def design(shop: Workshop, module: Module, sources: Sequence[Source]) -> Build:
+def design(shop: Workshop, module: AuditedModule, sources: Sequence[AuditSource]) -> AuditBuild:
     driver_files = files.read_tree(GO_SOURCES / "driver")
     generated = {f"{_DRIVER}/{name}": data.decode().split("\n") for name, data in driver_files.items()}
     shop.lay(generated)
     packages = _find_packages(shop, [f"./{_DRIVER}", *dict.fromkeys(source.package for source in sources)])
-    grouped: dict[str, list[Source]] = {}
+    grouped: dict[str, list[AuditSource]] = {}
     for source in sources:
         grouped.setdefault(packages[source.package].import_path, []).append(source)
     programs = []
@@ -102,7 +107,7 @@ def design(shop: Workshop, module: Module, sources: Sequence[Source]) -> Build:
         generated |= {name.removeprefix("./"): lines for name, lines in joined.items()}
         names = [f"{package.dir}/{name}" for name in package.go_files]
         programs.append(Program(main=main, sources=[source.id for source in members], files=names))
-    return Build(
+    return AuditBuild(
         module=module,
         flags=["-trimpath", "-buildvcs=false", "-ldflags=-s -w"],
         programs=programs,

@@ -4,7 +4,9 @@ import posixpath
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from riido.audit.evidence import DATASET, PLAN, RESULTS, Module
+from riido.audit.formats.dataset import DATASET
+from riido.audit.formats.plan import PLAN, AuditedModule
+from riido.audit.formats.results import RESULTS
 from riido.core import git, limits
 from riido.core.digests import tree_digest
 from riido.core.errors import Refusal
@@ -69,17 +71,19 @@ def _is_audit_record(name: str, names: Collection[str]) -> bool:
     return last in _BESIDE and freezing.name_in(folder, _BESIDE[last]) in names
 
 
-def gather(repository: Path, commit: str, folder: str, recipe_files: Collection[str]) -> tuple[Module, Tree]:
+def gather(
+    repository: Path, commit: str, folder: str, recipe_files: Collection[str]
+) -> tuple[AuditedModule, Tree]:
     entries = _list(repository, commit, folder)
     withheld = {name for name in entries if name in recipe_files or _is_audit_record(name, entries)}
     tree = _read(repository, entries, withheld)
     for name in [name for name in tree if name.endswith(".toml") and b"riido.audit/" in tree[name]]:
         withheld.add(name)
         del tree[name]
-    return Module(folder=folder, withheld=sorted(withheld), digest=tree_digest(tree)), tree
+    return AuditedModule(folder=folder, withheld=sorted(withheld), digest=tree_digest(tree)), tree
 
 
-def recall(repository: Path, commit: str, module: Module) -> Tree:
+def recall(repository: Path, commit: str, module: AuditedModule) -> Tree:
     """Read the files that a plan binds."""
     tree = _read(repository, _list(repository, commit, module.folder), set(module.withheld))
     if tree_digest(tree) != module.digest:

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.audit import evidence
-from riido.audit.dataset import require_bounded
-from riido.audit.evidence import DATASET, PLAN, Dataset, Plan
+from riido.audit.formats.dataset import DATASET, Dataset, decode_dataset, require_bounded
+from riido.audit.formats.plan import PLAN, AuditPlan
 from riido.audit.programs import compiling, module, workshop
 from riido.core import files, git, limits, records
 from riido.core.digests import sha256
@@ -22,7 +21,7 @@ class Inputs(NamedTuple):
     commit: str
     # Where the commit has the two files.
     folder: str
-    plan: Plan
+    plan: AuditPlan
     plan_digest: str
     dataset: Dataset
     tree: module.Tree
@@ -33,10 +32,10 @@ class Inputs(NamedTuple):
 
 
 def _checked(repository: Path, commit: str, folder: str, contents: Mapping[str, bytes]) -> Inputs:
-    plan = records.decode(contents[PLAN], Plan, PLAN)
+    plan = records.decode(contents[PLAN], AuditPlan, PLAN)
     if sha256(contents[DATASET]) != plan.dataset:
         raise Refusal("dataset_changed", f"{DATASET} is not the one that {PLAN} binds", _AGAIN)
-    dataset = evidence.decode(contents[DATASET], Dataset, DATASET)
+    dataset = decode_dataset(contents[DATASET])
     require_bounded(dataset.rows, {item.id: len(item.cases) for item in dataset.properties}, DATASET)
     built = sorted(source for program in plan.build.programs for source in program.sources)
     if plan.id != dataset.id or built != sorted(source.id for source in dataset.sources):

@@ -2,23 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple, get_args
 
-import msgspec
-from msgspec import Raw
-
-from riido.audit.dataset import asked
-from riido.audit.evidence import Candidate, Dataset, Label, Observation, RowResult, RowState, State
+from riido.audit.formats import cells, limits
+from riido.audit.formats.dataset import Case, Dataset, Pairing, pairings
+from riido.audit.formats.results import CandidateResult, Label, Observation, RowResult, RowState, State
 from riido.audit.run.observing import Answer, Stop
 from riido.audit.values import has_wildcard, matches
 from riido.core import records
 
-_GARBLED = records.compact({"stopped": "answer_garbled"})
-_TOO_LARGE = records.compact({"stopped": "result_too_large"})
-_UNREADABLE = records.compact({"stopped": "result_unreadable"})
-_INPUT_REFUSED = records.compact({"stopped": "input_refused"})
-# Deeper than the driver writes. Only a candidate that writes to the driver's channel gets there.
-_MOST_DEPTH = 300
+_GARBLED = b'{"stopped":"answer_garbled"}'
+# The driver writes these.
+_TOO_LARGE = b'{"stopped":"result_too_large"}'
+_UNREADABLE = b'{"stopped":"result_unreadable"}'
+_INPUT_REFUSED = b'{"stopped":"input_refused"}'
 
 
 class Findings(NamedTuple):
@@ -27,33 +24,36 @@ class Findings(NamedTuple):
     rows: list[RowResult]
 
 
-def _is_shallow(value: Any) -> bool:
-    level = [value]
-    for _ in range(_MOST_DEPTH):
-        nested = [
-            item.values() if type(item) is dict else item for item in level if type(item) in (dict, list)
-        ]
-        if not (level := [inner for items in nested for inner in items]):
-            return True
-    return False
+def _depth(value: Any) -> int:
+    """How many lists and objects are around the innermost value."""
+    if type(value) is dict:
+        value = list(value.values())
+    if type(value) is list and value:
+        return 1 + max(map(_depth, value))
+    return 0
 
 
 def _parse(line: bytes) -> dict[str, Any] | None:
+    """None for what the driver would not write. A candidate can write to the driver's channel too."""
     try:
-        got = msgspec.json.decode(line, type=dict[str, Any])
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        got = cells.decode(line)
+        cells.encode_finite(got)
+    except ValueError:
         return None
-    is_answer = got.keys() == {"panics"} or (got.keys() == {"returns"} and type(got["returns"]) is list)
-    return got if is_answer and (len(line) < _MOST_DEPTH or _is_shallow(got)) else None
+    if type(got) is not dict or _depth(got) > limits.ANSWER_DEPTH.most:
+        return None
+    if got.keys() == {"panics"}:
+        return got
+    if got.keys() == {"returns"} and type(got["returns"]) is list:
+        return got
+    return None
 
 
 def judge_one(expected: bytes, answer: Answer) -> tuple[bytes, State]:
     """What was got, as canonical JSON, and how it stands to what was expected."""
     if isinstance(answer, Stop):
-        fields = {"stopped": answer.reason, "exit_code": answer.exit_code, "message": answer.message}
-        got = records.compact({name: value for name, value in fields.items() if value is not None})
         # A busy machine can cause the wall limit, but no other stop.
-        return got, "unknown" if answer.reason == "wall_limit" else "mismatch"
+        return answer.cell(), "unknown" if answer.reason == "wall_limit" else "mismatch"
     if answer == expected:
         return answer, "match"
     if answer == _INPUT_REFUSED:
@@ -61,47 +61,79 @@ def judge_one(expected: bytes, answer: Answer) -> tuple[bytes, State]:
     if answer in (_TOO_LARGE, _UNREADABLE):
         # What cannot be written down differs from all that can, unless a wildcard covers it.
         return answer, "unknown" if has_wildcard(expected) else "mismatch"
-    if (parsed := _parse(answer)) is None:
+    parsed = _parse(answer)
+    if parsed is None:
         return _GARBLED, "mismatch"
     got = records.compact(parsed)
-    agrees = got == expected or (has_wildcard(expected) and matches(msgspec.json.decode(expected), parsed))
-    return got, "match" if agrees else "mismatch"
+    if got == expected:
+        return got, "match"
+    if has_wildcard(expected) and matches(cells.decode(expected), parsed):
+        return got, "match"
+    return got, "mismatch"
 
 
-def _label(states: set[State]) -> Label:
+def _observations(pairing: Pairing, cases: Sequence[Case], answers: Sequence[Answer]) -> list[Observation]:
+    observations = []
+    for number, (case, answer) in enumerate(zip(cases, answers, strict=True)):
+        got, state = judge_one(case.expected, answer)
+        observations.append(
+            Observation(
+                source=pairing.source,
+                property=pairing.property,
+                case=number,
+                input=case.input,
+                expected=case.expected,
+                got=got,
+                state=state,
+                cause="candidate" if state == "unknown" else None,
+            )
+        )
+    return observations
+
+
+def _label(observations: Sequence[Observation]) -> Label:
+    states = {observation.state for observation in observations}
     if "mismatch" in states:
         return "mismatches_finite_literals"
-    return "unknown_finite_literals" if "unknown" in states else "matches_finite_literals"
+    if "unknown" in states:
+        return "unknown_finite_literals"
+    return "matches_finite_literals"
 
 
-def _row_state(labels: Sequence[Label]) -> RowState:
+def _row_state(candidates: Sequence[CandidateResult]) -> RowState:
+    labels = {candidate.label for candidate in candidates}
     if "matches_finite_literals" in labels:
         return "finite_answerable"
-    return "finite_unknown" if "unknown_finite_literals" in labels else "finite_no_answer"
+    if "unknown_finite_literals" in labels:
+        return "finite_unknown"
+    return "finite_no_answer"
+
+
+def _counts(observations: Sequence[Observation], rows: Sequence[RowResult]) -> dict[str, int]:
+    seen = Counter[str](observation.state for observation in observations)
+    seen.update(row.state for row in rows)
+    counts = {"observations": len(observations), "rows": len(rows)}
+    for state in get_args(State) + get_args(RowState):
+        counts[state] = seen[state]
+    return counts
 
 
 def judge(dataset: Dataset, answers: Sequence[Sequence[Answer]]) -> Findings:
-    """`answers` has a list for each pair of `asked`. Rows keep their candidates, in their order."""
+    """`answers` has a list for each of the dataset's pairings. Rows keep their candidates, in their order."""
     cases = {item.id: item.cases for item in dataset.properties}
     observations: list[Observation] = []
     candidates = {}
-    for (source, name), answered in zip(asked(dataset.rows), answers, strict=True):
+    for pairing, answered in zip(pairings(dataset.rows), answers, strict=True):
+        own = _observations(pairing, cases[pairing.property], answered)
         first = len(observations)
-        for number, (case, answer) in enumerate(zip(cases[name], answered, strict=True)):
-            got, state = judge_one(bytes(case.expected), answer)
-            cause: Literal["candidate"] | None = "candidate" if state == "unknown" else None
-            observations.append(
-                Observation(source, name, number, case.input, case.expected, Raw(got), state, cause)
-            )
-        label = _label({observation.state for observation in observations[first:]})
+        observations += own
         indices = list(range(first, len(observations)))
-        candidates[source, name] = Candidate(source=source, label=label, evidence_indices=indices)
+        candidates[pairing] = CandidateResult(
+            source=pairing.source, label=_label(own), evidence_indices=indices
+        )
     rows = []
     for row in dataset.rows:
-        listed = [candidates[source, row.property] for source in row.candidates]
-        row_state = _row_state([candidate.label for candidate in listed])
-        rows.append(RowResult(request=row.request, property=row.property, state=row_state, candidates=listed))
-    seen = Counter[str]([*(observation.state for observation in observations), *(row.state for row in rows)])
-    states = ("match", "mismatch", "unknown", "finite_answerable", "finite_no_answer", "finite_unknown")
-    counts = {"observations": len(observations), "rows": len(rows), **{name: seen[name] for name in states}}
-    return Findings(counts, observations, rows)
+        listed = [candidates[Pairing(source, row.property)] for source in row.candidates]
+        state = _row_state(listed)
+        rows.append(RowResult(request=row.request, property=row.property, state=state, candidates=listed))
+    return Findings(_counts(observations, rows), observations, rows)

@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.audit.evidence import Attempt, End, Start
+from riido.audit.formats.attempts import AttemptEnd, AttemptStart, AuditAttempt
 from riido.audit.run.inputs import Inputs
 from riido.core import files, git, journal, records
 from riido.core.errors import Refusal
@@ -23,8 +23,8 @@ ENTRY_NAME = re.compile(r"[1-9][0-9]*-(start|end)")
 
 
 class Logged(NamedTuple):
-    start: Start
-    end: End | None
+    start: AttemptStart
+    end: AttemptEnd | None
 
 
 def folder_name(plan_digest: str) -> str:
@@ -39,10 +39,10 @@ def attempts(entries: Mapping[str, bytes], place: object) -> list[Logged]:
         number = len(logged) + 1
         if f"{number}-start" not in left:
             raise _broken(place, f"the start of attempt {number} is missing")
-        start = records.decode(left.pop(f"{number}-start"), Start, f"{place}/{number}-start")
+        start = records.decode(left.pop(f"{number}-start"), AttemptStart, f"{place}/{number}-start")
         ended = left.pop(f"{number}-end", None)
-        end = None if ended is None else records.decode(ended, End, f"{place}/{number}-end")
-        if start.attempt != Attempt(number, repeat=number > 1):
+        end = None if ended is None else records.decode(ended, AttemptEnd, f"{place}/{number}-end")
+        if start.attempt != AuditAttempt(number=number, repeat=number > 1):
             raise _broken(place, f"the start of attempt {number} calls it something else")
         if end and end.start != records.digest(start):
             raise _broken(place, f"the end of attempt {number} is not the end of its start")
@@ -83,23 +83,23 @@ class Ledger:
                     files.remove_tree(folder / name)
                     seals.write_sealed(folder / name, {ENTRY: data})
 
-    def begin(self, inputs: Inputs, out: Path) -> Start:
+    def begin(self, inputs: Inputs, out: Path) -> AttemptStart:
         evidence, out = self._repository / EVIDENCE, out.resolve()
         with self._locked():
             entries = self._entries()
             number = len(attempts(entries, self.folder)) + 1
-            start = Start(
+            start = AttemptStart(
                 plan=inputs.plan_digest,
                 input_commit=inputs.commit,
                 input_folder=inputs.folder,
-                attempt=Attempt(number, repeat=number > 1),
+                attempt=AuditAttempt(number=number, repeat=number > 1),
                 output=str(out.relative_to(evidence)) if out.is_relative_to(evidence) else None,
                 time=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
             )
             self._write(entries | {f"{number}-start": records.canonical(start)})
         return start
 
-    def end(self, start: Start, *, results: str | None = None, error: str | None = None) -> None:
-        end = End(start=records.digest(start), results=results, error=error)
+    def end(self, start: AttemptStart, *, results: str | None = None, error: str | None = None) -> None:
+        end = AttemptEnd(start=records.digest(start), results=results, error=error)
         with self._locked():
             self._write({f"{start.attempt.number}-end": records.canonical(end)})

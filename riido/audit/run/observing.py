@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido import sandbox
-from riido.audit import limits
-from riido.audit.dataset import asked
-from riido.audit.evidence import Dataset, Plan
+from riido.audit.formats import limits
+from riido.audit.formats.dataset import Dataset, pairings
+from riido.audit.formats.plan import AuditPlan
+from riido.core import records
 from riido.core.errors import Unavailable
 from riido.core.limits import MIB
 from riido.core.progress import Advance, ignore_step
@@ -33,6 +34,10 @@ class Stop(NamedTuple):
     exit_code: int | None = None
     message: str | None = None
 
+    def cell(self) -> bytes:
+        fields = {"stopped": self.reason, "exit_code": self.exit_code, "message": self.message}
+        return records.compact({name: value for name, value in fields.items() if value is not None})
+
 
 Answer = bytes | Stop
 
@@ -42,7 +47,7 @@ def _wall_seconds(processor_seconds: float) -> float:
     return max(3 * processor_seconds, _LEAST_WALL_SECONDS)
 
 
-def _stop(outcome: Outcome, plan: Plan) -> Stop:
+def _stop(outcome: Outcome, plan: AuditPlan) -> Stop:
     if outcome.ending == "killed":
         raise Unavailable("sandbox_killed", "the sandbox was killed from outside", "Run it again.")
     if outcome.ending != "exited":
@@ -56,7 +61,7 @@ def _stop(outcome: Outcome, plan: Plan) -> Stop:
     return Stop("crashed", outcome.exit_code, re.sub("0x[0-9a-f]+", "0x?", said[-1]) if said else None)
 
 
-def _serve(plan: Plan, program: Path, function: int, inputs: int, calls: int) -> tuple[bytes, Outcome]:
+def _serve(plan: AuditPlan, program: Path, function: int, inputs: int, calls: int) -> tuple[bytes, Outcome]:
     """Run one driver on the `calls` lines that are left, from where the descriptor `inputs` stands."""
     start, call = max(plan.timeout_seconds, _LEAST_START_SECONDS), plan.timeout_seconds
     # The driver times each call. These limits are for its start, and for a candidate that stops its timers.
@@ -74,14 +79,14 @@ def _serve(plan: Plan, program: Path, function: int, inputs: int, calls: int) ->
         return answers.read(), outcome
 
 
-def _try_start(plan: Plan, program: Path) -> Stop | None:
+def _try_start(plan: AuditPlan, program: Path) -> Stop | None:
     """The driver's timers begin after every `init`, so a run with no input shows first that those end."""
     with open(os.memfd_create("inputs"), "rb") as nothing:
         said, outcome = _serve(plan, program, 0, nothing.fileno(), calls=0)
     return None if said else _stop(outcome, plan)
 
 
-def _ask(plan: Plan, program: Path, function: int, lines: Sequence[bytes], place: str) -> list[Answer]:
+def _ask(plan: AuditPlan, program: Path, function: int, lines: Sequence[bytes], place: str) -> list[Answer]:
     answers: list[Answer] = []
     offsets, size = [0, *accumulate(len(line) + 1 for line in lines)], 0
     with open(os.memfd_create("inputs", os.MFD_ALLOW_SEALING), "wb") as inputs:
@@ -98,9 +103,11 @@ def _ask(plan: Plan, program: Path, function: int, lines: Sequence[bytes], place
     return answers
 
 
-def observe(plan: Plan, dataset: Dataset, built: Path, advance: Advance = ignore_step) -> list[list[Answer]]:
+def observe(
+    plan: AuditPlan, dataset: Dataset, built: Path, advance: Advance = ignore_step
+) -> list[list[Answer]]:
     """Answer each pair of `asked`, in a process of its own. After a stop, a new one takes the next case."""
-    lines = {item.id: [bytes(case.input) for case in item.cases] for item in dataset.properties}
+    lines = {item.id: [case.input for case in item.cases] for item in dataset.properties}
     programs = [built / str(number) for number in range(len(plan.build.programs))]
     places = {
         source: (number, function)
@@ -116,7 +123,7 @@ def observe(plan: Plan, dataset: Dataset, built: Path, advance: Advance = ignore
 
     failed_starts = list(in_order(lambda program: _try_start(plan, program), programs, processors()))
     answers = []
-    for answered in in_order(answer, asked(dataset.rows), processors()):
+    for answered in in_order(answer, pairings(dataset.rows), processors()):
         answers.append(answered)
         advance()
     return answers

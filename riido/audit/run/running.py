@@ -4,8 +4,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from riido.audit.dataset import asked
-from riido.audit.evidence import RESULTS, Attempt, Results, Scope
+from riido.audit.formats.attempts import AuditAttempt
+from riido.audit.formats.dataset import pairings
+from riido.audit.formats.results import RESULTS, AuditResults, AuditScope
 from riido.audit.programs import compiling
 from riido.audit.run import inputs as frozen
 from riido.audit.run import judging, observing
@@ -15,33 +16,34 @@ from riido.core import cache, files, limits
 from riido.core.digests import sha256
 from riido.core.errors import Refusal, RiidoError
 from riido.core.progress import Progress, no_progress
-from riido.core.records import circumstance, seals
-from riido.core.records.structs import Record
+from riido.core.records import Record, circumstance, seals
 from riido.golang.toolchain import releases
 
 
-class Audited(Record, kw_only=True):
+class Audited(Record):
     id: str
     results: str
     ledger: str
     input_commit: str
-    attempt: Attempt
+    attempt: AuditAttempt
     counts: dict[str, int]
-    scope: Scope
+    scope: AuditScope
 
 
-def collect(inputs: Inputs, built: Path, attempt: Attempt, progress: Progress = no_progress) -> Results:
+def collect(
+    inputs: Inputs, built: Path, attempt: AuditAttempt, progress: Progress = no_progress
+) -> AuditResults:
     started = time.time()
-    with progress("auditing", len(asked(inputs.dataset.rows))) as advance:
+    with progress("auditing", len(pairings(inputs.dataset.rows))) as advance:
         answers = observing.observe(inputs.plan, inputs.dataset, built, advance)
     findings = judging.judge(inputs.dataset, answers)
-    return Results(
+    return AuditResults(
         id=inputs.plan.id,
         source_commit=inputs.plan.source_commit,
         input_commit=inputs.commit,
         input_folder=inputs.folder,
         plan=inputs.plan_digest,
-        scope=Scope(),
+        scope=AuditScope(),
         counts=findings.counts,
         source_results=findings.source_results,
         rows=findings.rows,

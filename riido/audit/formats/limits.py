@@ -9,3 +9,5 @@ EVIDENCE_INDICES = Limit("an audit's rows", 10_000_000, "evidence indices")
 VALUE = Limit("the input or the expected values of one case", MIB, "bytes")
 VALUE_DEPTH = Limit("the nesting of a value in an audit", 30, "levels")
 ANSWERS = Limit("all that one source returns for one property", 128 * MIB, "bytes")
+# JSON is read to 200 levels, and results.json has three around an answer. The driver writes at most 193.
+ANSWER_DEPTH = Limit("the nesting of an answer", 197, "levels")
