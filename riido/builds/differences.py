@@ -1,23 +1,23 @@
 """Say why two builds differ. Nothing here runs anything."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from riido.builds.conditions import VARIATIONS
-from riido.builds.record import Build, Executable
-from riido.core.records.structs import Record
+from riido.builds.recipe import BuildRecipe
+from riido.builds.record import BuildRecord, BuildToolchain, Executable
+from riido.builds.variations import VARIATIONS
+from riido.core.records import Record
 
 _NAMES_SHOWN = 10
 
 
-class Cause(Record):
+class MismatchCause(Record):
     """An input that differs, such as `toolchain`, or a variation of `--check`, such as `path`."""
 
     name: str
     detail: str
 
 
-class Difference(Record):
+class ExecutableDifference(Record):
     executable: str
     # Null where that build has no such executable.
     expected: str | None
@@ -26,9 +26,9 @@ class Difference(Record):
     build_info: list[str]
 
 
-class Mismatch(Record):
-    causes: list[Cause]
-    differences: list[Difference]
+class BuildMismatch(Record):
+    causes: list[MismatchCause]
+    differences: list[ExecutableDifference]
 
     def __str__(self) -> str:
         lines = [f"cause: {cause.name}: {cause.detail}" for cause in self.causes]
@@ -36,24 +36,31 @@ class Mismatch(Record):
             lines.append(difference.executable)
             lines.append(f"  expected {difference.expected or 'nothing'}")
             lines.append(f"  got      {difference.got or 'nothing'}")
-            lines += [f"  {line}" for line in difference.build_info or ["the build information is the same"]]
+            lines += [f"  {line}" for line in difference.build_info]
+            if not difference.build_info:
+                lines.append("  the build information is the same")
         return "\n".join(lines)
 
 
-def _only_in(these: Executable | None, those: Executable | None) -> list[str]:
-    others = set(those.build_info if those else ())
-    return [line for line in (these.build_info if these else ()) if line not in others]
+def _in_build_info(old: Executable | None, new: Executable | None) -> list[str]:
+    old_lines = old.build_info if old else []
+    new_lines = new.build_info if new else []
+    removed = [f"- {line}" for line in old_lines if line not in new_lines]
+    added = [f"+ {line}" for line in new_lines if line not in old_lines]
+    return removed + added
 
 
-def in_executables(expected: Build, got: Build) -> list[Difference]:
-    olds, news = ({item.path: item for item in build.executables} for build in (expected, got))
+def in_executables(expected: BuildRecord, got: BuildRecord) -> list[ExecutableDifference]:
+    olds = {executable.path: executable for executable in expected.executables}
+    news = {executable.path: executable for executable in got.executables}
     found = []
     for path in sorted(olds.keys() | news.keys()):
         old, new = olds.get(path), news.get(path)
-        before, after = (item.sha256 if item else None for item in (old, new))
+        before = old.sha256 if old else None
+        after = new.sha256 if new else None
         if before != after:
-            lines = [*(f"- {line}" for line in _only_in(old, new)), *(f"+ {x}" for x in _only_in(new, old))]
-            found.append(Difference(path, before, after, lines))
+            lines = _in_build_info(old, new)
+            found.append(ExecutableDifference(executable=path, expected=before, got=after, build_info=lines))
     return found
 
 
@@ -61,27 +68,59 @@ def in_files(expected: Mapping[str, bytes], got: Mapping[str, bytes]) -> list[st
     return sorted(name for name in expected.keys() | got.keys() if expected.get(name) != got.get(name))
 
 
-def in_inputs(expected: Build, got: Build, changed_files: Sequence[str] = ()) -> Iterator[Cause]:
+def _toolchain_name(toolchain: BuildToolchain) -> str:
+    return f"{toolchain.release} ({toolchain.identity[:19]})"
+
+
+def _recipe_keys(recipe: BuildRecipe) -> dict[str, object]:
+    return {
+        "module": recipe.module,
+        "package": recipe.package,
+        "targets": recipe.platforms,
+        "flags": recipe.flags,
+        "environment": recipe.environment,
+    }
+
+
+def _file_names(names: Sequence[str]) -> str:
+    if not names:
+        return "the tree"
+    listed = ", ".join(names[:_NAMES_SHOWN])
+    if len(names) > _NAMES_SHOWN:
+        listed += f" and {len(names) - _NAMES_SHOWN} more"
+    return listed
+
+
+def in_inputs(
+    expected: BuildRecord, got: BuildRecord, changed_files: Sequence[str] = ()
+) -> Iterator[MismatchCause]:
     if expected.toolchain != got.toolchain:
-        old, new = (f"{go.release} ({go.identity[:19]})" for go in (expected.toolchain, got.toolchain))
-        yield Cause("toolchain", f"was {old}, and is now {new}")
-    for field in "module", "package", "platforms", "flags", "environment":
-        before, after = getattr(expected.recipe, field), getattr(got.recipe, field)
-        if before != after:
-            yield Cause(field.replace("platforms", "targets"), f"was {before!r}, and is now {after!r}")
+        detail = f"was {_toolchain_name(expected.toolchain)}, and is now {_toolchain_name(got.toolchain)}"
+        yield MismatchCause(name="toolchain", detail=detail)
+    before, after = _recipe_keys(expected.recipe), _recipe_keys(got.recipe)
+    for key in before:
+        if before[key] != after[key]:
+            yield MismatchCause(name=key, detail=f"was {before[key]!r}, and is now {after[key]!r}")
     if expected.source.tree != got.source.tree:
-        names = ", ".join(changed_files[:_NAMES_SHOWN]) or "the tree"
-        more = f" and {len(changed_files) - _NAMES_SHOWN} more" * (len(changed_files) > _NAMES_SHOWN)
-        yield Cause("source", f"{names}{more} changed since commit {expected.source.commit[:12]}")
+        detail = f"{_file_names(changed_files)} changed since commit {expected.source.commit[:12]}"
+        yield MismatchCause(name="source", detail=detail)
 
 
-def blame(differs_under: Callable[[Sequence[str]], bool]) -> Cause:
+def blame(differs_under: Callable[[Sequence[str]], bool]) -> MismatchCause:
     """Find the variation that first makes a difference, given that all of them together do.
 
     Each trial is a build from an empty cache, so the list is halved, not walked.
     """
-    index = bisect_left(range(1, len(VARIATIONS)), True, key=lambda count: differs_under(VARIATIONS[:count]))
-    if index == 0:
+    first, last = 0, len(VARIATIONS) - 1
+    while first < last:
+        middle = (first + last) // 2
+        if differs_under(VARIATIONS[: middle + 1]):
+            last = middle
+        else:
+            first = middle + 1
+    name = VARIATIONS[first]
+    if name == "empty cache":
         detail = "either the build is not deterministic, or Go's build cache is damaged (`riido cache trim`)"
-        return Cause(VARIATIONS[0], detail)
-    return Cause(VARIATIONS[index], f"the build is the same until the {VARIATIONS[index]} is varied")
+    else:
+        detail = f"the build is the same until the {name} is varied"
+    return MismatchCause(name=name, detail=detail)

@@ -1,6 +1,6 @@
 """The files of builds that people write or read."""
 
-from riido.builds.recipe import Recipe
-from riido.builds.record import Build
+from riido.builds.recipe import BuildRecipe
+from riido.builds.record import BuildRecord
 
-FORMATS = {"build": Recipe, "build-record": Build}
+FORMATS = {"build": BuildRecipe, "build-record": BuildRecord}

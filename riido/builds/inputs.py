@@ -1,14 +1,12 @@
 """Gather all that a build reads: a recipe and a source tree from Git's blobs, and a toolchain."""
 
-import os
 import posixpath
-import re
 from pathlib import Path
 from typing import NamedTuple
 
 from riido.builds import recipe as recipes
-from riido.builds.recipe import Recipe
-from riido.builds.record import EVIDENCE, RECORD_FILES, Go, RecipeFile, Source
+from riido.builds.recipe import BuildRecipe
+from riido.builds.record import EVIDENCE, RECORD_FILES, BuildSource, BuildToolchain, RecipeFile
 from riido.core import files, git, records
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal
@@ -19,29 +17,39 @@ from riido.golang.modules import go_mod
 from riido.golang.toolchain import releases
 from riido.golang.toolchain.releases import Toolchain
 
-_COMPILED = (".go", ".s", ".h", ".syso", "go.mod", "go.sum", ".pgo")
-_LINK = "120000"
-# Or committing a record would change the source of a module at the repository's root.
-_OWN_RECORDS = re.compile(rf"{EVIDENCE}/[^/]+/({'|'.join(map(re.escape, RECORD_FILES))})")
+_LINK_MODE = "120000"
 
 
-class Inputs(NamedTuple):
+class BuildInputs(NamedTuple):
     repository: Path
-    recipe: Recipe
+    recipe: BuildRecipe
     recipe_file: RecipeFile
-    source: Source
+    source: BuildSource
     # By name from the repository's root.
     tree: dict[str, bytes]
     toolchain: Toolchain
 
     @property
-    def go(self) -> Go:
-        return Go(self.toolchain.release, host_platform(), self.toolchain.identity)
+    def toolchain_record(self) -> BuildToolchain:
+        return BuildToolchain(
+            release=self.toolchain.release, platform=host_platform(), identity=self.toolchain.identity
+        )
 
     @property
     def key(self) -> str:
         """Equal for builds that must give equal executables, whichever commits hold their inputs."""
         return key(records.compact(self.recipe), self.source.tree, self.toolchain.identity)
+
+
+def is_compiled(name: str) -> bool:
+    """Whether `go build` may read a file of this name without being told to."""
+    return name.endswith((".go", ".s", ".h", ".syso", "go.mod", "go.sum", ".pgo"))
+
+
+def is_own_record(name: str) -> bool:
+    """A build's record is no source. Otherwise to commit one would change a module at the root."""
+    folder, file = posixpath.split(name)
+    return posixpath.dirname(folder) == EVIDENCE and file in RECORD_FILES
 
 
 def _local_replacements(toolchain: Toolchain, folder: str, text: bytes) -> set[str]:
@@ -61,90 +69,53 @@ def _local_replacements(toolchain: Toolchain, folder: str, text: bytes) -> set[s
 def _read_folder(repository: Path, commit: str, folder: str) -> dict[str, bytes]:
     for name, entry in git.list_tree(repository, commit, folder).items():
         # Go would follow the link, so a build without it could succeed and be another program.
-        is_built = name.endswith(_COMPILED) and not layout.is_test(name)
-        if entry.mode == _LINK and is_built:
+        if entry.mode == _LINK_MODE and is_compiled(name) and not layout.is_test(name):
             message = f"{freezing.name_in(folder, name)} is a symbolic link in commit {commit[:12]}"
             raise Refusal("not_a_file", message, "Commit a copy in its place.")
-    tree = git.read_tree(repository, commit, folder)
-    named = ((freezing.name_in(folder, name), data) for name, data in tree.items())
-    return {name: data for name, data in named if not _OWN_RECORDS.fullmatch(name)}
+    tree = {}
+    for inner, data in git.read_tree(repository, commit, folder).items():
+        name = freezing.name_in(folder, inner)
+        if not is_own_record(name):
+            tree[name] = data
+    return tree
 
 
-def _no_module(repository: Path, commit: str, recipe: Recipe) -> Refusal:
+def _no_module(repository: Path, commit: str, recipe: BuildRecipe) -> Refusal:
     names = git.list_tree(repository, commit)
     found = [posixpath.dirname(name) or "." for name in names if layout.is_go_mod(name)]
     remedy = f"Set `module` to one of: {', '.join(found[:10])}." if found else "Commit the module first."
     return Refusal("no_module", f"commit {commit[:12]} has no go.mod in {recipe.module!r}", remedy)
 
 
-def _frozen_recipe(repository: Path, place: RecipeFile) -> Recipe | None:
+def _source_folders(repository: Path, commit: str, recipe: BuildRecipe, toolchain: Toolchain) -> list[str]:
+    """The module's folder and, unless `vendor/` holds copies of them, those of its local replacements."""
+    names = [freezing.name_in(recipe.folder, name) for name in ("go.mod", "vendor/modules.txt")]
+    go_mod_text, vendor_list = git.read_blobs(repository, [f"{commit}:{name}" for name in names])
+    if go_mod_text is None:
+        raise _no_module(repository, commit, recipe)
+    folders = {recipe.folder}
+    if vendor_list is None:
+        folders |= _local_replacements(toolchain, recipe.folder, go_mod_text)
+    return sorted(folders)
+
+
+def committed_recipe(repository: Path, place: RecipeFile) -> BuildRecipe | None:
     (blob,) = git.read_blobs(repository, [f"{place.commit}:{place.path}"])
     return None if blob is None else recipes.parse(blob, f"{place.path} in commit {place.commit[:12]}")
 
 
-def gather(repository: Path, recipe_file: RecipeFile, revision: str, go: str | None) -> Inputs:
+def gather(repository: Path, recipe_file: RecipeFile, revision: str, go: str | None) -> BuildInputs:
     """Read a build's inputs from commits alone. The recipe's must descend from the source's."""
     commit = git.resolve_commit(repository, revision)
     freezing.require_ancestor(repository, commit, git.resolve_commit(repository, recipe_file.commit))
-    if (recipe := _frozen_recipe(repository, recipe_file)) is None:
+    recipe = committed_recipe(repository, recipe_file)
+    if recipe is None:
         message = f"{recipe_file.path} is not in commit {recipe_file.commit[:12]}"
         raise Refusal("input_not_frozen", message, "Commit the recipe, for example with `riido freeze`.")
     toolchain = releases.find(go or recipe.toolchain)
-    names = (freezing.name_in(recipe.folder, name) for name in ("go.mod", "vendor/modules.txt"))
-    go_mod_text, vendored = git.read_blobs(repository, (f"{commit}:{name}" for name in names))
-    if go_mod_text is None:
-        raise _no_module(repository, commit, recipe)
-    replaced = _local_replacements(toolchain, recipe.folder, go_mod_text) if vendored is None else set()
-    folders = sorted({recipe.folder, *replaced})
+    folders = _source_folders(repository, commit, recipe, toolchain)
     tree: dict[str, bytes] = {}
     for folder in folders:
         tree |= _read_folder(repository, commit, folder)
-    source = Source(commit, [folder or "." for folder in folders], tree_digest(tree))
-    return Inputs(repository, recipe, recipe_file, source, tree, toolchain)
-
-
-def _recipe_path(name: str) -> Path:
-    """A file, or the id of one in the repository around the working directory."""
-    if os.path.lexists(name) or "/" in name or name.lower().endswith(".toml"):
-        return Path(name)
-    folder = git.repository_root(Path.cwd()) / "recipes/builds"
-    known = {path.stem: path for path in sorted(folder.glob("*.toml"))}
-    if name not in known:
-        remedy = f"Name a recipe file{', or one of: ' if known else ''}{', '.join(known)}."
-        raise Refusal("unknown_recipe", f"{name} is neither a file nor a recipe in {folder}", remedy)
-    return known[name]
-
-
-def _is_edited(inputs: Inputs, name: str) -> bool:
-    """Git runs here without the user's settings, so it lists files whose line ends a checkout converted."""
-    path, blob = inputs.repository / name, inputs.tree.get(name)
-    if blob is None or not path.is_file() or path.stat().st_size > 2 * len(blob):
-        return True
-    return path.read_bytes().replace(b"\r\n", b"\n") != blob.replace(b"\r\n", b"\n")
-
-
-def _require_committed(inputs: Inputs) -> None:
-    """Someone who has edited the source and names no commit expects the edits to be built."""
-    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules")
-    rows = git.git(inputs.repository, "status", *options, "--", *inputs.source.folders).stdout
-    for row in map(os.fsdecode, rows.split(b"\0")[:-1]):
-        state, name = row[:2], row[3:]
-        is_source = (state != "??" or name.endswith(_COMPILED)) and not _OWN_RECORDS.fullmatch(name)
-        if is_source and _is_edited(inputs, name):
-            remedy = "Commit it, or pass `--commit HEAD` to build without it."
-            raise Refusal("source_not_committed", f"{name} has changes that are not committed", remedy)
-
-
-def from_working_tree(name: str, revision: str | None, go: str | None) -> Inputs:
-    """The inputs of a recipe that a person names. It must be committed as it stands."""
-    path = _recipe_path(name)
-    recipe = records.read_toml(path, Recipe)
-    repository, place = freezing.locate(path)
-    head = freezing.head(repository)
-    if head is None or _frozen_recipe(repository, RecipeFile(head, place)) != recipe:
-        remedy = "Commit the recipe, for example with `riido freeze`."
-        raise Refusal("input_not_frozen", f"{path} is not committed as it stands", remedy)
-    inputs = gather(repository, RecipeFile(head, place), revision or head, go)
-    if revision is None:
-        _require_committed(inputs)
-    return inputs
+    source = BuildSource(commit=commit, folders=[folder or "." for folder in folders], tree=tree_digest(tree))
+    return BuildInputs(repository, recipe, recipe_file, source, tree, toolchain)

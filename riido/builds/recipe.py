@@ -5,13 +5,13 @@ The command and its environment are stored in records, so they are fixed for thi
 
 import posixpath
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from msgspec import Meta
+from pydantic import Field, model_validator
 
 from riido.builds import limits
 from riido.core import files, records
-from riido.core.records.structs import Record
+from riido.core.records import SparseRecord
 
 _ALWAYS = ("-trimpath", "-buildvcs=false")
 # Every setting of the go command that can reach an executable. An empty one is at its default.
@@ -32,9 +32,19 @@ _PINNED = {
     "GO_EXTLINK_ENABLED": "",
     "GO_LDSO": "",
 }
+# Those that a recipe may set.
 _VARIABLES = (
-    *("GO386", "GOAMD64", "GOARM", "GOARM64", "GOEXPERIMENT", "GOFIPS140"),
-    *("GOMIPS", "GOMIPS64", "GOPPC64", "GORISCV64", "GOWASM"),
+    "GO386",
+    "GOAMD64",
+    "GOARM",
+    "GOARM64",
+    "GOEXPERIMENT",
+    "GOFIPS140",
+    "GOMIPS",
+    "GOMIPS64",
+    "GOPPC64",
+    "GORISCV64",
+    "GOWASM",
 )
 _FLAGS = ("-asmflags", "-buildmode", "-gcflags", "-ldflags", "-p", "-pgo", "-tags")
 # Go honours a quote only at the start of a word, and reads a word that starts with @ as a file of flags.
@@ -42,21 +52,27 @@ _DEFINITION = r"""-X[ =][^\s'"@]\S*|-X '[^'@][^']*'|-X "[^"@][^"]*["]"""
 _PLAIN_TOOL_FLAGS = re.compile(rf"(?:all=)?(?:(?:-[swNl]|-buildid=[\w.-]*|{_DEFINITION})(?: +|\Z))*")
 
 
-class Recipe(Record, kw_only=True, omit_defaults=True):
+def _is_allowed_flag(flag: str) -> bool:
+    name, equals, _ = flag.partition("=")
+    return flag in _ALWAYS or (equals == "=" and name in _FLAGS)
+
+
+class BuildRecipe(SparseRecord):
     """What to build. Defaults are left out of records, so a key added later changes none."""
 
     schema: Literal["riido.build/1"]
-    id: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]*$(?!\n)", max_length=200)]
+    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]*$(?!\n)", max_length=200)]
     # The folder of go.mod, from the repository's root.
     module: str = "."
     # From the module's folder: `.`, `./cmd/tool` or `./cmd/...`.
     package: str
-    toolchain: Annotated[str, Meta(min_length=1)]
-    targets: Annotated[list[str], Meta(min_length=1)]
-    flags: list[str] = []  # noqa: RUF012 (msgspec copies an empty default)
-    environment: dict[str, str] = {}  # noqa: RUF012
+    toolchain: Annotated[str, Field(min_length=1)]
+    targets: Annotated[list[str], Field(min_length=1)]
+    flags: list[str] = Field(default_factory=list)
+    environment: dict[str, str] = Field(default_factory=dict)
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _require_valid(self) -> Self:
         limits.TARGETS.check(len(self.targets), "the recipe")
         limits.FLAGS.check(sum(map(len, self.flags)), "the recipe")
         if "\0" in "".join([self.module, self.package, *self.flags, *self.environment.values()]):
@@ -69,12 +85,12 @@ class Recipe(Record, kw_only=True, omit_defaults=True):
             if not re.fullmatch("[a-z0-9]+-[a-z0-9]+", target):
                 raise ValueError(f"the target {target!r} is not written as `linux/amd64`")
         for flag in self.flags:
-            name, has_value, _ = flag.partition("=")
-            if flag not in _ALWAYS and not (has_value and name in _FLAGS):
+            if not _is_allowed_flag(flag):
                 raise ValueError(f"the flag {flag!r} is not NAME=VALUE with one of {', '.join(_FLAGS)}")
         for name, value in self.environment.items():
             if name not in _VARIABLES and _PINNED.get(name) != value:
                 raise ValueError(f"{name}={value} cannot be set; a recipe may set {', '.join(_VARIABLES)}")
+        return self
 
     @property
     def folder(self) -> str:
@@ -99,10 +115,13 @@ class Recipe(Record, kw_only=True, omit_defaults=True):
     @property
     def is_plain(self) -> bool:
         """False if a flag might make a tool write files or run programs, as `-ldflags=-o=FILE` does."""
-        pairs = (flag.partition("=") for flag in self.flags)
-        return all(_PLAIN_TOOL_FLAGS.fullmatch(value) for name, _, value in pairs if name.endswith("flags"))
+        for flag in self.flags:
+            name, _, value = flag.partition("=")
+            if name.endswith("flags") and not _PLAIN_TOOL_FLAGS.fullmatch(value):
+                return False
+        return True
 
 
-def parse(data: bytes, place: object) -> Recipe:
+def parse(data: bytes, place: object) -> BuildRecipe:
     """Read a recipe from a blob, which may have been committed with a byte-order mark."""
-    return records.parse_toml(data.decode("utf-8-sig", errors="replace"), Recipe, place)
+    return records.parse_toml(data.decode("utf-8-sig", errors="replace"), BuildRecipe, place)

@@ -2,33 +2,33 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from pydantic import Field
 
-from riido.builds.recipe import Recipe
+from riido.builds.recipe import BuildRecipe
+from riido.core.records import Record
 from riido.core.records.circumstance import Circumstance
 from riido.core.records.seals import ATTRIBUTES, SEAL
-from riido.core.records.structs import Record
 
 BUILD_FILE, PROVENANCE_FILE = "build.json", "provenance.json"
 RECORD_FILES = (BUILD_FILE, PROVENANCE_FILE, ATTRIBUTES, SEAL)
 SCHEMA = "riido.build-record/1"
 EVIDENCE = "evidence/builds"
-Commit = Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
+CommitId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
 
 
 class RecipeFile(Record):
-    commit: Commit
+    commit: CommitId
     path: str
 
 
-class Source(Record):
-    commit: Commit
+class BuildSource(Record):
+    commit: CommitId
     # The module's folder and those of its local replacements, from the repository's root.
     folders: list[str]
     tree: str
 
 
-class Go(Record):
+class BuildToolchain(Record):
     """The toolchain that ran. Its release is not the recipe's if `--go` tried another."""
 
     release: str
@@ -36,7 +36,7 @@ class Go(Record):
     identity: str
 
 
-class Executable(Record, kw_only=True):
+class Executable(Record):
     target: str
     name: str
     sha256: str
@@ -54,12 +54,12 @@ class Executable(Record, kw_only=True):
         return [line for line in self.build_info if line.startswith(("path ", "mod ", "dep ", "=> "))]
 
 
-class Build(Record, kw_only=True):
+class BuildRecord(Record):
     schema: Literal["riido.build-record/1"] = "riido.build-record/1"
-    recipe: Recipe
+    recipe: BuildRecipe
     recipe_file: RecipeFile
-    source: Source
-    toolchain: Go
+    source: BuildSource
+    toolchain: BuildToolchain
     # With GOOS and GOARCH from the target, these repeat the build by hand in the module's folder.
     command: list[str]
     environment: dict[str, str]
@@ -67,4 +67,4 @@ class Build(Record, kw_only=True):
     circumstance: Circumstance
 
     def observation(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in self.__struct_fields__ if name != "circumstance"}
+        return self.model_dump(exclude={"circumstance"})

@@ -17,7 +17,8 @@ from riido.core.git import freezing
 from riido.core.records import seals
 from riido.core.records.circumstance import host_platform
 from riido.golang.toolchain import releases
-from riido.replay.piece import RESTORE, Listing, Mismatch, Piece, folders_with, out_of_time, require_same
+from riido.replay.comparing import require_same
+from riido.replay.piece import RESTORE, Listing, Piece, ReplayMismatch, folders_with, out_of_time
 
 PLAN_SCHEMA, RESULTS_SCHEMA = "riido.audit-plan/1", "riido.audit-results/1"
 _WALL_LIMIT = b'{"stopped":"wall_limit"}'
@@ -92,9 +93,11 @@ def _replay_results(piece: Piece, go: str | None) -> list[str]:
     start, end = next((it for it in logged if it.start.attempt == recorded.attempt), (None, None))
     if start is None or (start.plan, start.input_commit) != (recorded.plan, recorded.input_commit):
         remedy = f"Commit {ledger.EVIDENCE}/{ledger.ATTEMPTS}/ together with the results."
-        raise Mismatch("ledger_changed", f"the ledger has no such attempt as {RESULTS} claims to be", remedy)
+        raise ReplayMismatch(
+            "ledger_changed", f"the ledger has no such attempt as {RESULTS} claims to be", remedy
+        )
     if not has_same_bytes or (end and end.results != sha256(data)):
-        raise Mismatch("evidence_changed", f"{RESULTS} is not the file that its attempt wrote", RESTORE)
+        raise ReplayMismatch("evidence_changed", f"{RESULTS} is not the file that its attempt wrote", RESTORE)
     if recorded.attempt.repeat:
         notes.append(f"a repeat: attempt {recorded.attempt.number} on its plan")
     return notes
@@ -102,9 +105,9 @@ def _replay_results(piece: Piece, go: str | None) -> list[str]:
 
 def _require_kept(path: Path, digest: str, attempt: int) -> None:
     if not path.is_file():
-        raise Mismatch("missing_file", f"{path}, of attempt {attempt}, is not there", RESTORE)
+        raise ReplayMismatch("missing_file", f"{path}, of attempt {attempt}, is not there", RESTORE)
     if sha256_file(path) != digest:
-        raise Mismatch("evidence_changed", f"{path} is not as attempt {attempt} logged it", RESTORE)
+        raise ReplayMismatch("evidence_changed", f"{path} is not as attempt {attempt} logged it", RESTORE)
 
 
 def _replay_ledger(piece: Piece) -> Iterator[str]:
@@ -115,7 +118,7 @@ def _replay_ledger(piece: Piece) -> Iterator[str]:
         number, commit = start.attempt.number, git.resolve_commit(repository, start.input_commit)
         (plan,) = freezing.blobs_at(repository, commit, [freezing.name_in(start.input_folder, PLAN)])
         if sha256(plan or b"") != start.plan or ledger.folder_name(start.plan) != piece.path.name:
-            raise Mismatch("ledger_changed", f"attempt {number} is not on this ledger's plan", RESTORE)
+            raise ReplayMismatch("ledger_changed", f"attempt {number} is not on this ledger's plan", RESTORE)
         # Evidence may have been copied elsewhere, so its other files are looked for from the ledger.
         root = piece.path.parents[2] if piece.path.parent.match(ledger.ATTEMPTS) else None
         top, _, below = start.input_folder.partition("/")

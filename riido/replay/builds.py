@@ -2,16 +2,24 @@
 
 from collections.abc import Iterable
 
-from riido.builds import builder, evidence, inputs, workshop
-from riido.builds.record import BUILD_FILE, RECORD_FILES, SCHEMA, Build
-from riido.replay.piece import Listing, Mismatch, Piece, folders_with, require_same
+from riido.builds import evidence, go_build
+from riido.builds.builder import compare
+from riido.builds.inputs import gather
+from riido.builds.record import BUILD_FILE, RECORD_FILES, SCHEMA, BuildRecord, BuildToolchain
+from riido.replay.comparing import require_same
+from riido.replay.piece import Listing, Piece, ReplayMismatch, folders_with
 
 
 def find(listing: Listing) -> Iterable[Piece]:
     return folders_with(listing, SCHEMA, RECORD_FILES)
 
 
-def _with_any_toolchain(build: Build) -> dict[str, object]:
+def _is_another_toolchain(then: BuildToolchain, now: BuildToolchain) -> bool:
+    """A toolchain that has the recorded name and other files is no other one: that is a mismatch."""
+    return then.identity != now.identity and (then.release, then.platform) != (now.release, now.platform)
+
+
+def _with_any_toolchain(build: BuildRecord) -> dict[str, object]:
     executables = [{"path": item.path, "modules": item.modules} for item in build.executables]
     return build.observation() | {"toolchain": None, "executables": executables}
 
@@ -19,20 +27,18 @@ def _with_any_toolchain(build: Build) -> dict[str, object]:
 def replay(piece: Piece, go: str | None) -> Iterable[str]:
     recorded = evidence.read(piece.path)
     then = recorded.toolchain
-    gathered = inputs.gather(
-        piece.repository(), recorded.recipe_file, recorded.source.commit, go or then.release
-    )
-    now = gathered.go
-    with workshop.opened(gathered) as shop:
-        rebuilt = shop.build().build
-        if then.identity != now.identity and (then.release, then.platform) != (now.release, now.platform):
+    inputs = gather(piece.repository(), recorded.recipe_file, recorded.source.commit, go or then.release)
+    now = inputs.toolchain_record
+    with go_build.opened(inputs) as builder:
+        rebuilt = builder.build().record
+        if _is_another_toolchain(then, now):
             require_same(_with_any_toolchain(recorded), _with_any_toolchain(rebuilt), BUILD_FILE)
             used = f"{now.release} on {now.platform}, not {then.release} on {then.platform}"
             return [f"binary hashes not compared: built with {used}"]
         try:
             require_same(recorded.observation(), rebuilt.observation(), BUILD_FILE)
-        except Mismatch as error:
-            if mismatch := builder.compare(shop, recorded, rebuilt):
-                raise Mismatch(error.code, f"{error.message}\n{mismatch}") from error
+        except ReplayMismatch as error:
+            if mismatch := compare(builder, recorded, rebuilt):
+                raise ReplayMismatch(error.code, f"{error.message}\n{mismatch}") from error
             raise
     return []

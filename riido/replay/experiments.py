@@ -15,7 +15,8 @@ from riido.experiments.ledger.receipts import Receipt
 from riido.experiments.plan import plans
 from riido.experiments.plan.plans import EARLIER, MANIFEST_SCHEMA
 from riido.experiments.run.attempt import judgement
-from riido.replay.piece import Listing, Mismatch, Piece, folders_with, require_same_verdicts
+from riido.replay.comparing import require_same_verdicts
+from riido.replay.piece import Listing, Piece, ReplayMismatch, folders_with
 from riido.verify.verifier import Verifier
 
 
@@ -59,7 +60,7 @@ def replay(piece: Piece, go: str | None) -> Iterable[str]:
     if results.RESULTS_FILE in contents:
         notes += _verify_again(contents, place, go)
     elif stray := contents.keys() - plan.contents.keys() - {SEAL}:
-        raise Mismatch("stray_file", f"{min(stray)} is no part of the plan")
+        raise ReplayMismatch("stray_file", f"{min(stray)} is no part of the plan")
     for _ in results.earlier_runs(plan):
         contents, place = plans.below(contents, EARLIER), place / EARLIER
         notes += _verify_again(contents, place, go)

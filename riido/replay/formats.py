@@ -1,6 +1,6 @@
 """What `riido replay` records and prints."""
 
-from riido.replay.replaying import Summary
-from riido.replay.verdicts import Verdicts
+from riido.replay.replaying import ReplaySummary
+from riido.replay.verdicts import RecordedVerdicts
 
-FORMATS: dict[str, type] = {"recorded-verdicts": Verdicts, "replay": Summary}
+FORMATS: dict[str, type] = {"recorded-verdicts": RecordedVerdicts, "replay": ReplaySummary}

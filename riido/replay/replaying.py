@@ -1,4 +1,4 @@
-"""Replay all that a survey found, side by side."""
+"""Replay pieces of evidence side by side, and sum up."""
 
 import time
 from collections import Counter
@@ -6,76 +6,101 @@ from typing import Literal
 
 from riido.core.errors import RiidoError, Unavailable
 from riido.core.progress import Advance, ignore_step
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.core.threads import in_order, processors
 from riido.golang.toolchain import releases
-from riido.replay.discovery import Survey, kind
-from riido.replay.piece import Piece, require_intact
+from riido.replay.discovery import KINDS, FoundEvidence
+from riido.replay.integrity import require_intact
+from riido.replay.piece import Piece
 
-Status = Literal["reproduced", "mismatch", "unknown"]
-EXIT_CODES: dict[Status, int] = {"reproduced": 0, "mismatch": 1, "unknown": 3}
+ReplayStatus = Literal["reproduced", "mismatch", "unknown"]
+EXIT_CODES: dict[ReplayStatus, int] = {"reproduced": 0, "mismatch": 1, "unknown": 3}
 # These refusals speak of this clone or machine, and not of the evidence.
 _NOT_THE_EVIDENCE = ("shallow_clone", "not_a_repository", "toolchain_changed", "toolchain_mismatch")
 
 
-class Problem(Record):
+class ReplayProblem(Record):
     code: str
     message: str
     remedy: str
 
 
-class Replayed(Record, kw_only=True):
+class ReplayedPiece(Record):
     kind: str
     path: str
-    status: Status
+    status: ReplayStatus
     notes: list[str]
-    problem: Problem | None
-    seconds: float
+    problem: ReplayProblem | None
+    # A stray or missing file has 0, which a float would print as 0.0.
+    seconds: int | float
 
 
-class Summary(Record, kw_only=True):
+class ReplaySummary(Record):
     schema: Literal["riido.replay/1"] = "riido.replay/1"
-    status: Status
+    status: ReplayStatus
     go: str | None
-    counts: dict[Status, int]
-    pieces: list[Replayed]
+    counts: dict[ReplayStatus, int]
+    pieces: list[ReplayedPiece]
 
 
-def _failed(name: str, path: str, error: RiidoError, seconds: float) -> Replayed:
+def _failed(kind: str, path: str, error: RiidoError, seconds: float) -> ReplayedPiece:
     is_unknown = isinstance(error, Unavailable) or error.code in _NOT_THE_EVIDENCE
-    problem = Problem(error.code, error.message, error.remedy)
-    status: Status = "unknown" if is_unknown else "mismatch"
-    return Replayed(kind=name, path=path, status=status, notes=[], problem=problem, seconds=seconds)
+    return ReplayedPiece(
+        kind=kind,
+        path=path,
+        status="unknown" if is_unknown else "mismatch",
+        notes=[],
+        problem=ReplayProblem(code=error.code, message=error.message, remedy=error.remedy),
+        seconds=seconds,
+    )
 
 
-def _replay_one(name: str, path: str, piece: Piece, go: str | None) -> Replayed:
+def _seconds_since(started: float) -> float:
+    return round(time.monotonic() - started, 3)
+
+
+def _replay_one(kind: str, path: str, piece: Piece, go: str | None) -> ReplayedPiece:
     started = time.monotonic()
     try:
         require_intact(piece)
-        notes = list(kind(name).replay(piece, go))
+        notes = list(KINDS[kind].replay(piece, go))
     except RiidoError as error:
-        return _failed(name, path, error, round(time.monotonic() - started, 3))
-    seconds = round(time.monotonic() - started, 3)
-    return Replayed(kind=name, path=path, status="reproduced", notes=notes, problem=None, seconds=seconds)
+        return _failed(kind, path, error, _seconds_since(started))
+    return ReplayedPiece(
+        kind=kind, path=path, status="reproduced", notes=notes, problem=None, seconds=_seconds_since(started)
+    )
+
+
+def _overall(counts: Counter[ReplayStatus]) -> ReplayStatus:
+    if counts["mismatch"]:
+        return "mismatch"
+    if counts["unknown"]:
+        return "unknown"
+    return "reproduced"
 
 
 def replay(
-    found: Survey,
+    found: FoundEvidence,
     *,
     go: str | None = None,
     jobs: int | None = None,
     advance: Advance = ignore_step,
-) -> Summary:
+) -> ReplaySummary:
     """One mismatch outweighs any unknown, and one unknown outweighs all that was reproduced."""
-    go = go and releases.find(go).release
+    release = releases.find(go).release if go else None
 
-    def replay_next(item: tuple[str, Piece]) -> Replayed:
-        replayed = _replay_one(item[0], found.name(item[1].path), item[1], go)
+    def replay_next(item: tuple[str, Piece]) -> ReplayedPiece:
+        kind, piece = item
+        replayed = _replay_one(kind, found.name(piece.path), piece, release)
         advance()
         return replayed
 
     pieces = list(in_order(replay_next, found.pieces, jobs or processors()))
-    pieces += [_failed("file", found.name(path), error, 0) for path, error in found.faults]
-    seen = Counter(piece.status for piece in pieces)
-    status: Status = "mismatch" if seen["mismatch"] else "unknown" if seen["unknown"] else "reproduced"
-    return Summary(status=status, go=go, counts={name: seen[name] for name in EXIT_CODES}, pieces=pieces)
+    pieces += [_failed("file", found.name(path), error, seconds=0) for path, error in found.faults]
+    counts = Counter(piece.status for piece in pieces)
+    return ReplaySummary(
+        status=_overall(counts),
+        go=release,
+        counts={status: counts[status] for status in EXIT_CODES},
+        pieces=pieces,
+    )

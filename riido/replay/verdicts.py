@@ -12,26 +12,21 @@ from riido.core import files, git, limits, records
 from riido.core.errors import Refusal, Unavailable
 from riido.core.git import freezing
 from riido.core.records import Record, seals
-from riido.replay.piece import (
-    RESTORE,
-    Listing,
-    Mismatch,
-    Piece,
-    folders_with,
-    out_of_time,
-    require_same_verdicts,
-)
+from riido.replay.comparing import require_same_verdicts
+from riido.replay.piece import RESTORE, Listing, Piece, ReplayMismatch, folders_with, out_of_time
 from riido.task.loading import DEFINITION_FILE, Task, load
 from riido.task.lock import LOCK_FILE
 from riido.verify.verdict import Verdict
 from riido.verify.verifier import Verifier
 
-SCHEMA, VERDICTS_FILE = "riido.verdicts/1", "verdicts.json"
+SCHEMA = "riido.verdicts/1"
+VERDICTS_FILE = "verdicts.json"
 _TASKS = "recipes/tasks"
+# The keys of a verdict that another Go release changes.
 _OF_THE_TOOLCHAIN = ("toolchain", "locked_toolchain", "language")
 
 
-class Verdicts(Record):
+class RecordedVerdicts(Record):
     schema: Literal["riido.verdicts/1"] = "riido.verdicts/1"
     task: str
     # The task's folder, and the commit that holds its lock and its controls.
@@ -40,29 +35,34 @@ class Verdicts(Record):
     verdicts: dict[str, Verdict]
 
 
-class Recorded(Record):
+class Recording(Record):
+    """What `riido replay --record` did for one task."""
+
     folder: str
     verdicts: int
     # False if the folder held the verdicts of this lock and these controls already.
     created: bool
 
 
-def read(folder: Path) -> Verdicts:
-    return records.decode(seals.read_sealed(folder, VERDICTS_FILE), Verdicts, folder / VERDICTS_FILE)
+def read(folder: Path) -> RecordedVerdicts:
+    data = seals.read_sealed(folder, VERDICTS_FILE)
+    return records.decode(data, RecordedVerdicts, folder / VERDICTS_FILE)
 
 
-def _frozen_part(task: Task, name: str) -> dict[str, bytes]:
+def _frozen_part(task: Task, place: str) -> dict[str, bytes]:
     """The lock, which binds all else, and the controls that it leaves out."""
-    paths = [task.folder / LOCK_FILE, *filter(Path.is_file, task.folder.glob("controls/*"))]
-    return {
-        freezing.name_in(name, str(path.relative_to(task.folder))): files.read_bytes(path, limits.RECORD)
-        for path in paths
-    }
+    controls = [path for path in task.folder.glob("controls/*") if path.is_file()]
+    contents = {}
+    for path in task.folder / LOCK_FILE, *controls:
+        name = freezing.name_in(place, str(path.relative_to(task.folder)))
+        contents[name] = files.read_bytes(path, limits.RECORD)
+    return contents
 
 
-def _verify(task: Task, go: str | None, jobs: int | None) -> dict[str, Verdict]:
+def verify_controls(task: Task, go: str | None, jobs: int | None) -> dict[str, Verdict]:
     controls = task.controls()
-    verdicts = dict(zip(controls, verify_all(Verifier(task, go=go), controls.values(), jobs), strict=True))
+    judged = verify_all(Verifier(task, go=go), controls.values(), jobs)
+    verdicts = dict(zip(controls, judged, strict=True))
     for name, verdict in verdicts.items():
         if verdict.cause == "environment":
             said = " ".join(diagnostic.message for diagnostic in verdict.diagnostics)
@@ -85,7 +85,7 @@ def _load(name: str) -> Task:
     return load(name)
 
 
-def record(name: str, evidence: Path | None = None, jobs: int | None = None) -> Recorded:
+def record(name: str, evidence: Path | None = None, jobs: int | None = None) -> Recording:
     """Write `verdicts/TASK` below the evidence folder. The task must be committed as it stands."""
     task = _load(name)
     repository, place = freezing.locate(task.folder)
@@ -96,13 +96,13 @@ def record(name: str, evidence: Path | None = None, jobs: int | None = None) -> 
         known = read(out)
         if (known.folder, known.commit) != (place, commit):
             remedy = "Give the changed task a new id, or remove the folder to record it anew."
-            raise Refusal(
-                "output_exists", f"{out} holds the verdicts of another lock or other controls", remedy
-            )
-        return Recorded(folder=str(out), verdicts=len(known.verdicts), created=False)
-    recorded = Verdicts(task=task.id, folder=place, commit=commit, verdicts=_verify(task, None, jobs))
+            message = f"{out} holds the verdicts of another lock or other controls"
+            raise Refusal("output_exists", message, remedy)
+        return Recording(folder=str(out), verdicts=len(known.verdicts), created=False)
+    verdicts = verify_controls(task, None, jobs)
+    recorded = RecordedVerdicts(task=task.id, folder=place, commit=commit, verdicts=verdicts)
     seals.write_sealed(out, {VERDICTS_FILE: records.canonical(recorded)})
-    return Recorded(folder=str(out), verdicts=len(recorded.verdicts), created=True)
+    return Recording(folder=str(out), verdicts=len(recorded.verdicts), created=True)
 
 
 def find(listing: Listing) -> Iterable[Piece]:
@@ -111,25 +111,29 @@ def find(listing: Listing) -> Iterable[Piece]:
 
 def _observed(task: str, verdicts: dict[str, Verdict], left_out: Iterable[str]) -> dict[str, object]:
     blanks = dict.fromkeys(left_out)
-    return {"task": task, "verdicts": {name: it.observation() | blanks for name, it in verdicts.items()}}
+    observations = {name: verdict.observation() | blanks for name, verdict in verdicts.items()}
+    return {"task": task, "verdicts": observations}
 
 
 def replay(piece: Piece, go: str | None) -> Iterable[str]:
     recorded, repository = read(piece.path), piece.repository()
     if recorded.folder and not files.is_inside(recorded.folder):
-        raise Mismatch("evidence_changed", f"{recorded.folder!r} is not in the repository", RESTORE)
+        raise ReplayMismatch("evidence_changed", f"{recorded.folder!r} is not in the repository", RESTORE)
     task = load(repository / recorded.folder)
     commit = git.resolve_commit(repository, recorded.commit)
     freezing.require_frozen(repository, commit, _frozen_part(task, recorded.folder))
-    is_other = go not in (None, task.lock.recipe.toolchain)
-    left_out = _OF_THE_TOOLCHAIN * is_other
-    verdicts = _verify(task, go, None)
+    verdicts = verify_controls(task, go, None)
     for name, then in recorded.verdicts.items():
-        if name in verdicts and verdicts[name].reason == "wall_limit" != then.reason:
+        if name in verdicts and verdicts[name].reason == "wall_limit" and then.reason != "wall_limit":
             raise out_of_time(name)
+
+    notes: list[str] = []
+    left_out: tuple[str, ...] = ()
+    if go not in (None, task.lock.recipe.toolchain):
+        notes.append(f"verified with {go}, not {task.lock.recipe.toolchain}")
+        left_out = _OF_THE_TOOLCHAIN
+    expected = _observed(recorded.task, recorded.verdicts, left_out)
     replayed = _observed(task.id, verdicts, left_out)
     versions = {verdict.circumstance.riido for verdict in recorded.verdicts.values()}
-    require_same_verdicts(
-        _observed(recorded.task, recorded.verdicts, left_out), replayed, VERDICTS_FILE, versions
-    )
-    return [f"verified with {go}, not {task.lock.recipe.toolchain}"] * is_other
+    require_same_verdicts(expected, replayed, VERDICTS_FILE, versions)
+    return notes

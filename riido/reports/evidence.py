@@ -9,8 +9,8 @@ from riido.core.records import Record
 from riido.experiments.analysis.summary import summarise
 from riido.experiments.ledger import results
 from riido.replay import verdicts
-from riido.replay.discovery import survey
-from riido.replay.piece import require_intact
+from riido.replay.discovery import find_evidence
+from riido.replay.integrity import require_intact
 from riido.reports import audit, experiment, pages
 
 
@@ -27,7 +27,7 @@ def write(folder: Path | None, out: Path, *, replace: bool = False) -> Written:
         raise Refusal("output_exists", f"{out} is a folder", "Name a file.")
     if out.exists() and not replace:
         raise Refusal("output_exists", f"{out} already exists", "Name a new file, or pass --replace.")
-    found = survey(folder)
+    found = find_evidence(folder)
     if any(out.resolve() == file.resolve() for _, piece in found.pieces for file in piece.files):
         raise Refusal("output_exists", f"{out} is part of the evidence", "Name a file outside it.")
     audits, built, tasks, experiments = list[audit.Audit](), [], [], []

@@ -122,7 +122,7 @@ def test_a_failure_is_logged_and_the_next_attempt_is_a_repeat(repository, monkey
     attempt = run(repository).attempt
     assert (attempt.number, attempt.repeat) == (2, True)
     assert [entry.end.error for entry in logged(repository)] == ["no_sandbox", None]
-    summary = replaying.replay(discovery.survey(repository / "evidence"))
+    summary = replaying.replay(discovery.find_evidence(repository / "evidence"))
     notes = [note for piece in summary.pieces for note in piece.notes]
     assert notes == ["a repeat: attempt 2 on its plan", "attempt 1 failed (no_sandbox)"]
     assert (summary.status, len(logged(repository))) == ("reproduced", 2)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from riido.builds import builder, differences, evidence, inputs
+from riido.builds import builder, differences, evidence, working_tree
 from riido.core import files
 from riido.core.digests import sha256_file
 from riido.golang.modules import downloads
@@ -64,7 +64,7 @@ def test_a_changed_file_in_the_module_cache_is_repaired_and_an_added_one_is_name
         file.write(f"// A module cache of this test's own: {os.urandom(8).hex()}\n")
     commit(repository, {})
     riido("build", "tool", cwd=repository, env=proxy.env, expect=0)
-    gathered = inputs.from_working_tree(str(repository / "recipes/builds/tool.toml"), None, None)
+    gathered = working_tree.committed_inputs(str(repository / "recipes/builds/tool.toml"), None, None)
     folder = downloads.dependencies(gathered.toolchain, gathered.tree, "app").path
     source = folder / "example.com/greeting@v1.2.0/greeting.go"
     source.chmod(0o644)

@@ -2,7 +2,6 @@ import copy
 import json
 from pathlib import Path
 
-import msgspec
 import pytest
 from google.protobuf import json_format
 from in_toto_attestation.predicates.provenance.v1 import provenance_pb2
@@ -11,14 +10,14 @@ from in_toto_attestation.v1.resource_descriptor import ResourceDescriptor
 from in_toto_attestation.v1.statement import Statement
 
 from riido.builds import evidence
-from riido.builds.record import Build
+from riido.builds.record import BuildRecord
 from riido.core import cache, files, records
 from riido.core.digests import sha256_file
 from riido.core.errors import Refusal
 from riido.core.records import seals
 from riido.golang import toolbox
 from riido.replay import builds
-from riido.replay.piece import Mismatch, Piece
+from riido.replay.piece import Piece, ReplayMismatch
 from tests.support import ROOT, git, riido
 
 
@@ -85,16 +84,16 @@ def test_a_change_to_any_observed_field_is_caught_even_with_new_provenance(repos
     fields = {tuple(place[: 1 if place[0] in ("environment", "command") else 3]): place for place in changes}
     for place in fields.values():
         if place[0] != "circumstance":
-            with pytest.raises((Refusal, Mismatch)):
-                builds.replay(rewritten(folder, records.convert(changes[place], Build, place)), None)
+            with pytest.raises((Refusal, ReplayMismatch)):
+                builds.replay(rewritten(folder, records.convert(changes[place], BuildRecord, place)), None)
 
 
 def test_a_wrong_hash_shows_the_field_and_the_cause(repository):
     folder = the_record(repository)
     build = evidence.read(folder)
-    wrong = msgspec.structs.replace(build.executables[0], sha256="sha256:" + "0" * 64)
-    with pytest.raises(Mismatch, match=r"executables\[0\].sha256 was .*\ncause: record"):
-        builds.replay(rewritten(folder, msgspec.structs.replace(build, executables=[wrong])), None)
+    wrong = build.executables[0].model_copy(update={"sha256": "sha256:" + "0" * 64})
+    with pytest.raises(ReplayMismatch, match=r"executables\[0\].sha256 was .*\ncause: record"):
+        builds.replay(rewritten(folder, build.model_copy(update={"executables": [wrong]})), None)
 
 
 def test_replay_builds_the_recorded_commit_not_the_working_tree(repository):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from riido.builds.go_build import build_info
 from riido.builds.recipe import parse
-from riido.builds.workshop import build_info
 from riido.core.errors import Refusal
 from tests.builds.samples import recipe
 
@@ -32,7 +32,7 @@ def read(**keys):
         ({"targets": []}, "targets"),
         ({"toolchain": ""}, "toolchain"),
         ({"id": "../x"}, "id"),
-        ({"target": "linux/amd64"}, "unknown field `target`"),
+        ({"target": "linux/amd64"}, "`target` is not a known key; did you mean `targets`?"),
     ],
 )
 def test_a_bad_recipe_is_refused_with_its_cause(keys, said):

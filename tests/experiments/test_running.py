@@ -18,7 +18,7 @@ from riido.core import cache, files
 from riido.core.digests import sha256
 from riido.core.records import seals
 from riido.replay import experiments as replaying
-from riido.replay.piece import Mismatch, Piece
+from riido.replay.piece import Piece, ReplayMismatch
 from tests import support
 from tests.experiments.conftest import PROMPT, SOLVE, shell
 
@@ -116,7 +116,7 @@ def test_from_plan_to_replay_with_a_pause(lab):
         b'"status": "rejected"', b'"status": "accepted"'
     )
     seals.write_sealed(lab.folder / "forged", published)
-    with pytest.raises(Mismatch, match="slot 2: status"):
+    with pytest.raises(ReplayMismatch, match="slot 2: status"):
         replaying.replay(Piece(lab.folder / "forged", ()), None)
 
 

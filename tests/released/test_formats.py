@@ -25,10 +25,10 @@ from riido.batch.predictions import Prediction
 from riido.batch.results import BatchResult
 from riido.batch.run_reports import RunReport
 from riido.batch.summary import BatchSummary
-from riido.builds.builder import Result as BuildResult
-from riido.builds.differences import Mismatch
-from riido.builds.recipe import Recipe as BuildRecipe
-from riido.builds.record import Build
+from riido.builds.builder import BuildResult
+from riido.builds.differences import BuildMismatch
+from riido.builds.recipe import BuildRecipe
+from riido.builds.record import BuildRecord
 from riido.core import records
 from riido.core.git.freezing import Frozen
 from riido.core.records.circumstance import Circumstance
@@ -43,8 +43,8 @@ from riido.experiments.plan.experiment import Experiment
 from riido.experiments.plan.plans import ChildPlan, Manifest
 from riido.experiments.plan.requests import Request
 from riido.experiments.run.router import RouterAnswer
-from riido.replay.replaying import Summary as ReplaySummary
-from riido.replay.verdicts import Recorded, Verdicts
+from riido.replay.replaying import ReplaySummary
+from riido.replay.verdicts import RecordedVerdicts, Recording
 from riido.reports.evidence import Written
 from riido.task.definition import Definition
 from riido.task.lock import Lock
@@ -71,7 +71,7 @@ TABLE = [
     ("authoring/summary.json", MiningSummary, None),
     ("authoring/review.json", Review, "review"),
     ("toml/build*.toml", BuildRecipe, "build"),
-    ("build/build.json", Build, "build-record"),
+    ("build/build.json", BuildRecord, "build-record"),
     ("build/provenance.json", object, None),
     ("toml/audit*.toml", AuditRecipe, "audit"),
     ("*/cases.jsonl", ListedCase, "audit-case"),
@@ -80,7 +80,7 @@ TABLE = [
     ("audit/results/results.json", AuditResults, "audit-results"),
     ("audit/attempts/*-start/entry.json", AttemptStart, "audit-start"),
     ("audit/attempts/*-end/entry.json", AttemptEnd, "audit-end"),
-    ("replay/recorded/verdicts.json", Verdicts, "recorded-verdicts"),
+    ("replay/recorded/verdicts.json", RecordedVerdicts, "recorded-verdicts"),
     ("replay/summary.json", ReplaySummary, "replay"),
     ("toml/experiment*.toml", Experiment, "experiment"),
     ("toml/past.toml", History, "history"),
@@ -110,11 +110,11 @@ TABLE = [
     ("printed/error.json", object, None),
     ("printed/experiment-plan.json", object, None),
     ("printed/freeze.json", Frozen, None),
-    ("printed/replay-record.json", dict[str, list[Recorded]], None),
+    ("printed/replay-record.json", dict[str, list[Recording]], None),
     ("printed/report.json", Written, None),
     ("printed/task-spec.json", object, None),
     ("values/failed-end.json", AttemptEnd, "audit-end"),
-    ("values/mismatch.json", Mismatch, None),
+    ("values/mismatch.json", BuildMismatch, None),
     ("values/seconds.jsonl", Circumstance, None),
     ("values/untyped.json*", object, None),
     ("toml/*.json", object, None),

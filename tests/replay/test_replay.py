@@ -9,7 +9,8 @@ from riido.audit.run import inputs, observing
 from riido.core import files, process, records
 from riido.core.errors import Refusal, RiidoError
 from riido.golang.toolchain import releases
-from riido.replay import discovery, piece, replaying, verdicts
+from riido.replay import discovery, integrity, replaying, verdicts
+from riido.task.loading import load
 from tests.audit.samples import INPUT, RESULTS
 from tests.replay.samples import VERDICTS, each_field_changed, make_evidence, seal_again
 from tests.support import ROOT, commit, git, riido, riido_json, write
@@ -32,7 +33,7 @@ def real_work(original):
     built = original / ".git/built"
     frozen = inputs.from_folder(original / INPUT, None)
     frozen.build(releases.find(), files.make_folder(built))
-    verified = verdicts._verify(verdicts.load(original / "recipes/tasks/twice"), None, None)
+    verified = verdicts.verify_controls(load(original / "recipes/tasks/twice"), None, None)
     return built, observing.observe(frozen.plan, frozen.dataset, built), verified
 
 
@@ -41,11 +42,11 @@ def quick(real_work, monkeypatch):
     built, answers, verified = real_work
     monkeypatch.setattr(inputs.Inputs, "build", lambda *args: (args[2] / "0").hardlink_to(built / "0"))
     monkeypatch.setattr(observing, "observe", lambda *_: answers)
-    monkeypatch.setattr(verdicts, "_verify", lambda *_: verified)
+    monkeypatch.setattr(verdicts, "verify_controls", lambda *_: verified)
 
 
 def problems(folder, **options):
-    summary = replaying.replay(discovery.survey(folder), **options)
+    summary = replaying.replay(discovery.find_evidence(folder), **options)
     return {item.path: item.problem for item in summary.pieces if item.problem}
 
 
@@ -86,7 +87,7 @@ def test_what_cannot_be_run_is_unknown(repository, original, tmp_path):
 
 def test_a_slow_machine_is_no_mismatch(repository, quick, monkeypatch):
     monkeypatch.setattr(observing, "observe", lambda *_: [[observing.Stop("wall_limit")] * 2] * 2)
-    assert replaying.replay(discovery.survey(repository / RESULTS)).status == "unknown"
+    assert replaying.replay(discovery.find_evidence(repository / RESULTS)).status == "unknown"
 
 
 def test_a_mismatch_shows_the_first_differing_field(repository):
@@ -129,16 +130,16 @@ def test_an_edit_of_any_field_of_any_kind_is_caught(repository):
     shutil.copytree(ROOT / "evidence", repository / "evidence/shipped")
     commit(repository, {})
     schemas, kinds = set(), set()
-    for kind, found in discovery.survey(repository / "evidence").pieces:
-        piece.require_intact(found)
+    for kind, found in discovery.find_evidence(repository / "evidence").pieces:
+        integrity.require_intact(found)
         for path in (path for path in found.files if path.suffix == ".json"):
             if (schema := json.loads(path.read_bytes()).get("schema", path.name)) not in schemas:
                 schemas.add(schema)
                 kinds.add(kind)
                 for field in each_field_changed(path):
                     with pytest.raises(RiidoError, match=re.escape(field.removesuffix("[last]"))):
-                        piece.require_intact(found)
-    assert kinds == set(piece.KINDS)
+                        integrity.require_intact(found)
+    assert kinds == set(discovery.KINDS)
 
 
 @pytest.mark.parametrize(
@@ -157,7 +158,7 @@ def test_an_edit_is_caught_even_if_it_is_sealed_again_and_committed(repository, 
     for field in each_field_changed(path):
         seal_again(path.parent)
         git(repository, "commit", "-qam", "Forge")
-        found = discovery.survey(folder)
+        found = discovery.find_evidence(folder)
         # The cheapest piece first, since one that fails is enough.
         replays = (replaying.replay(found._replace(pieces=[it])) for it in reversed(found.pieces))
         if not found.faults and all(summary.status == "reproduced" for summary in replays):
@@ -201,5 +202,5 @@ def test_a_verdict_that_differs_may_be_the_first_releases_fault(repository, quic
     recorded["verdicts"]["reference"] |= {"status": "rejected", "reason": "build_failed"}
     seal_again(write(path.parent, {path.name: records.canonical(recorded)}))
     commit(repository, {})
-    [piece] = replaying.replay(discovery.survey(path.parent)).pieces
+    [piece] = replaying.replay(discovery.find_evidence(path.parent)).pieces
     assert (piece.status, "0.1.0" in piece.problem.remedy) == ("mismatch", is_blamed)

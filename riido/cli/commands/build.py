@@ -4,7 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from riido.builds.builder import Result, build
+from riido.builds.builder import BuildResult, build
 from riido.cli import output
 
 _EPILOG = """examples:
@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--dist", type=Path, metavar="DIR", help="where executables go (default: dist/)")
 
 
-def _show(result: Result) -> None:
+def _show(result: BuildResult) -> None:
     built = result.build
     output.show(f"{result.status}  {built.recipe.id}  {built.source.commit[:12]}  {built.toolchain.release}")
     if result.evidence:

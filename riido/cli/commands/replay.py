@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _show(summary: replaying.Summary) -> None:
+def _show(summary: replaying.ReplaySummary) -> None:
     rows = [(item.status, item.kind, item.path, f"{item.seconds:.1f}") for item in summary.pieces]
     output.show_table(("status", "kind", "evidence", "seconds"), rows)
     for item in summary.pieces:
@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
         raise Refusal("invalid_setting", f"--jobs is {args.jobs}", "Give 1 or more.")
     if args.record is not None:
         return _record(args)
-    found = discovery.survey(args.folder)
+    found = discovery.find_evidence(args.folder)
     with output.progress("replaying", len(found.pieces)) as advance:
         summary = replaying.replay(found, go=args.go, jobs=args.jobs, advance=advance)
     if args.json:

@@ -8,10 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.builds import conditions
-from riido.builds.conditions import OUTPUT
-from riido.builds.inputs import Inputs
-from riido.builds.record import Build, Executable
+from riido.builds.inputs import BuildInputs
+from riido.builds.record import BuildRecord, Executable
+from riido.builds.variations import varied, varied_processors
 from riido.core import cache, files, threads
 from riido.core.digests import sha256_file
 from riido.core.errors import Refusal
@@ -24,16 +23,18 @@ from riido.golang.gocache import BuildCache
 from riido.golang.modules import downloads
 from riido.sandbox import Mount
 
+_OUTPUT = "/out"
 # Go fills every processor while it compiles, but links on one.
 _TARGETS_AT_ONCE = 4
+# For `go list`: the import path of each package that becomes an executable.
 _COMMANDS = '{{if and (eq .Name "main") .GoFiles}}{{.ImportPath}}{{end}}'
 # A recipe's flags and targets reach the command line, so a bad argument is the recipe's fault too.
 _REFUSALS = (command.BAD_SOURCE, command.BAD_ARGUMENT)
 
 
-class Product(NamedTuple):
-    build: Build
-    # Holds each executable at its `path`, for as long as the workshop is open.
+class BuildOutput(NamedTuple):
+    record: BuildRecord
+    # Holds each executable at its `path`, for as long as its builder is open.
     folder: Path
 
 
@@ -46,20 +47,24 @@ def build_info(listing: str) -> dict[str, list[str]]:
             lines.append(line.strip("\t").replace("\t", " "))
         else:
             path, _, release = line.rpartition(": ")
-            lines = found[path] = [f"go {release}"]
+            lines = [f"go {release}"]
+            found[path] = lines
     return found
 
 
-class Workshop:
-    def __init__(self, inputs: Inputs, scratch: Path, progress: Progress) -> None:
+class GoBuilder:
+    """Builds one set of inputs, as often as it is asked to."""
+
+    def __init__(self, inputs: BuildInputs, scratch: Path, progress: Progress) -> None:
         self.inputs = inputs
         self._progress = progress
         self._scratch = scratch
         self._modules = downloads.dependencies(inputs.toolchain, inputs.tree, inputs.recipe.folder)
         # Verdicts rest on the shared cache, so a recipe that could write to it has a cache of its own.
-        build_cache = (
-            gocache.shared(inputs.toolchain) if inputs.recipe.is_plain else gocache.named(inputs.key)
-        )
+        if inputs.recipe.is_plain:
+            build_cache = gocache.shared(inputs.toolchain)
+        else:
+            build_cache = gocache.named(inputs.key)
         self._go = GoCommand(
             inputs.toolchain,
             scratch / "source",
@@ -74,16 +79,15 @@ class Workshop:
         recipe = self.inputs.recipe
         system, _, architecture = target.partition("-")
         # Given a folder, Go names the executables itself, and refuses a package that is no command.
-        args = ["build", *recipe.arguments, "-o", f"{OUTPUT}/", recipe.package]
-        output = Mount(files.make_folder(folder / target), OUTPUT, "rw")
+        args = ["build", *recipe.arguments, "-o", f"{_OUTPUT}/", recipe.package]
+        output = Mount(files.make_folder(folder / target), _OUTPUT, "rw")
         env = {"GOOS": system, "GOARCH": architecture}
         job = go.job(args, output, env=env)
-        with conditions.processors(variations, recipe.platforms.index(target)):
-            outcome = command.run(conditions.varied(job, variations), refusals=_REFUSALS)
+        with varied_processors(variations, recipe.platforms.index(target)):
+            outcome = command.run(varied(job, variations), refusals=_REFUSALS)
         if not outcome.succeeded:
-            message = (
-                f"cannot build {recipe.package} for {target}: {excerpt(outcome.stderr) or outcome.ending}"
-            )
+            said = excerpt(outcome.stderr) or outcome.ending
+            message = f"cannot build {recipe.package} for {target}: {said}"
             raise Refusal("build_failed", message, "Correct the source or the recipe, and commit it.")
         if "..." in recipe.package:
             self._require_each_command(output.source, env)
@@ -99,35 +103,39 @@ class Workshop:
 
     def _compile_all(self, folder: Path, go: GoCommand, variations: Sequence[str]) -> None:
         recipe = self.inputs.recipe
-        label = f"building {recipe.id}" + f" with {len(variations)} variations" * bool(variations)
+        label = f"building {recipe.id}"
+        if variations:
+            label += f" with {len(variations)} variations"
         work = partial(self._compile, folder=folder, go=go, variations=variations)
         with self._progress(label, len(recipe.platforms)) as advance:
             for _ in threads.as_completed(work, recipe.platforms, _TARGETS_AT_ONCE):
                 advance()
 
     def _describe(self, folder: Path) -> list[Executable]:
-        names = sorted(name for name, entry in files.walk(folder) if entry.is_file(follow_symlinks=False))
-        for name in names:
-            (folder / name).chmod(0o755)
-        job = self._go.job(["version", "-m", OUTPUT], Mount(folder, OUTPUT))
+        paths = sorted(path for path, entry in files.walk(folder) if entry.is_file(follow_symlinks=False))
+        for path in paths:
+            (folder / path).chmod(0o755)
+        job = self._go.job(["version", "-m", _OUTPUT], Mount(folder, _OUTPUT))
         info = build_info(command.must_run(job, "read build information").stdout.decode(errors="replace"))
-        found = [
-            Executable(
-                target=name.partition("/")[0],
-                name=name.partition("/")[2],
-                sha256=sha256_file(folder / name),
-                size=(folder / name).stat().st_size,
-                build_info=info.get(f"{OUTPUT}/{name}", []),
+        found = []
+        for path in paths:
+            target, _, name = path.partition("/")
+            executable = Executable(
+                target=target,
+                name=name,
+                sha256=sha256_file(folder / path),
+                size=(folder / path).stat().st_size,
+                build_info=info.get(f"{_OUTPUT}/{path}", []),
             )
-            for name in names
-        ]
+            found.append(executable)
         if missing := set(self.inputs.recipe.platforms) - {executable.target for executable in found}:
             message = f"{self.inputs.recipe.package} gave no executable for {min(missing)}"
             raise Refusal("build_failed", message, "Name a main package that builds for each target.")
         return found
 
-    def build(self, variations: Sequence[str] = ()) -> Product:
-        started, inputs, recipe = time.time(), self.inputs, self.inputs.recipe
+    def build(self, variations: Sequence[str] = ()) -> BuildOutput:
+        started = time.time()
+        inputs, recipe = self.inputs, self.inputs.recipe
         place = self._scratch / os.urandom(8).hex()
         folder = files.make_folder(place / "executables")
         go = self._go
@@ -135,25 +143,27 @@ class Workshop:
             go = go._replace(build_cache=BuildCache(files.make_folder(place / "gocache")))
         self._compile_all(folder, go, variations)
         files.remove_tree(place / "gocache")
-        build = Build(
+        record = BuildRecord(
             recipe=recipe,
             recipe_file=inputs.recipe_file,
             source=inputs.source,
-            toolchain=inputs.go,
+            toolchain=inputs.toolchain_record,
             command=["go", "build", *recipe.arguments, recipe.package],
             environment=recipe.variables,
             executables=self._describe(folder),
             circumstance=circumstance.since(started),
         )
-        return Product(build, folder)
+        return BuildOutput(record, folder)
 
     def damaged_modules(self) -> str | None:
         """Go checks a dependency against go.sum when it downloads it, and not when it builds from it."""
         said = command.run(self._go.job(["mod", "verify"])).stderr
-        return f"{excerpt(said)}; delete {self._modules.path}" if b"has been modified" in said else None
+        if b"has been modified" not in said:
+            return None
+        return f"{excerpt(said)}; delete {self._modules.path}"
 
 
 @contextmanager
-def opened(inputs: Inputs, progress: Progress = no_progress) -> Iterator[Workshop]:
+def opened(inputs: BuildInputs, progress: Progress = no_progress) -> Iterator[GoBuilder]:
     with cache.scratch() as scratch:
-        yield Workshop(inputs, scratch, progress)
+        yield GoBuilder(inputs, scratch, progress)

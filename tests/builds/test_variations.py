@@ -3,9 +3,9 @@ import os
 import pytest
 
 from riido import sandbox
-from riido.builds import conditions, differences
-from riido.builds.conditions import VARIATIONS
+from riido.builds import differences
 from riido.builds.recipe import parse
+from riido.builds.variations import VARIATIONS, varied, varied_processors
 from riido.golang import command, gocache
 from riido.sandbox import Job
 from tests.builds.samples import recipe
@@ -29,9 +29,9 @@ def test_each_variation_reaches_the_sandbox(name, tmp_path):
         ["/bin/sh", "-c", PROBES[name]], mounts, {"PATH": "/usr/bin"}, command.SOURCE, host_programs=True
     )
     processors = os.sched_getaffinity(0)
-    with conditions.processors([name], 0):
-        varied = sandbox.run(conditions.varied(job, [name]))
-    assert varied.succeeded and varied.stdout != sandbox.run(job).stdout
+    with varied_processors([name], 0):
+        outcome = sandbox.run(varied(job, [name]))
+    assert outcome.succeeded and outcome.stdout != sandbox.run(job).stdout
     assert os.sched_getaffinity(0) == processors
 
 
@@ -42,9 +42,9 @@ def test_go_sees_nothing_of_the_hostile_environment_past_a_recipes_own(toolchain
     names = ["CGO_ENABLED", "GOAMD64", "GOEXPERIMENT", "GOFIPS140", "GOFLAGS", "GOOS", "GOWORK"]
     job = go.job(["env", *names], env=env)
     usual = sandbox.run(job).stdout
-    assert sandbox.run(conditions.varied(job, ["environment"])).stdout == usual
+    assert sandbox.run(varied(job, ["environment"])).stdout == usual
     unpinned = job._replace(env={name: value for name, value in job.env.items() if name != "GOAMD64"})
-    assert sandbox.run(conditions.varied(unpinned, ["environment"])).stdout == usual.replace(b"v1", b"v3")
+    assert sandbox.run(varied(unpinned, ["environment"])).stdout == usual.replace(b"v1", b"v3")
 
 
 @pytest.mark.parametrize("culprit", VARIATIONS)

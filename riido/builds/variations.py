@@ -1,7 +1,7 @@
-"""The conditions that a build runs under, and the variations that must not reach its executables."""
+"""Changes to the conditions of a build, none of which may reach its executables."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from riido.golang.command import GOCACHE, GOMODCACHE, GOROOT, SOURCE
@@ -9,7 +9,6 @@ from riido.sandbox import Job
 
 # Each names a change from the usual conditions. `--check` makes them all at once.
 VARIATIONS = ("empty cache", "path", "time zone", "locale", "umask", "user", "CPU count", "environment")
-OUTPUT = "/out"
 _ELSEWHERE = "/home/other/a much longer path/é"
 _OTHER_USER = 4242
 _OTHER_HOME = "/home/other"
@@ -37,33 +36,39 @@ _HOSTILE_FILES = {
     f"{_OTHER_HOME}/.config/go/env": b"GOFLAGS=-tags=hostile\nGOEXPERIMENT=fieldtrack\n",
     f"{_OTHER_HOME}/.config/go/telemetry/mode": b"off\n",
 }
+_VARIABLES_BY_VARIATION = {
+    "time zone": {"TZ": "Pacific/Kiritimati"},
+    "locale": {"LANG": "tr_TR.UTF-8", "LC_ALL": "tr_TR.UTF-8"},
+    "user": {"USER": "other", "LOGNAME": "other"},
+    "environment": _HOSTILE_VARIABLES,
+}
+
+
+def _moved_path(path: str) -> str:
+    for root in GOROOT, GOCACHE, GOMODCACHE, SOURCE:
+        if path == root or path.startswith(f"{root}/"):
+            return _ELSEWHERE + path
+    return path
 
 
 def _moved(job: Job) -> Job:
-    def move(path: str) -> str:
-        is_ours = any(f"{path}/".startswith(f"{root}/") for root in (GOROOT, GOCACHE, GOMODCACHE, SOURCE))
-        return _ELSEWHERE + path if is_ours else path
-
+    program, *arguments = job.argv
+    env = {name: _moved_path(value) for name, value in job.env.items()}
+    env["TMPDIR"] = f"{_ELSEWHERE}/tmp"
     return job._replace(
-        argv=[move(job.argv[0]), *job.argv[1:]],
-        mounts=[mount._replace(target=move(mount.target)) for mount in job.mounts],
-        env={name: move(value) for name, value in job.env.items()} | {"TMPDIR": f"{_ELSEWHERE}/tmp"},
-        cwd=move(job.cwd),
-        scratch=[f"{_ELSEWHERE}/tmp"],
+        argv=[_moved_path(program), *arguments],
+        mounts=[mount._replace(target=_moved_path(mount.target)) for mount in job.mounts],
+        env=env,
+        cwd=_moved_path(job.cwd),
+        scratch=[env["TMPDIR"]],
     )
 
 
 def varied(job: Job, variations: Sequence[str]) -> Job:
     """Apply the variations that are settings of the sandbox. The job's own variables win."""
     inherited: dict[str, str] = {}
-    changes: Mapping[str, Mapping[str, str]] = {
-        "time zone": {"TZ": "Pacific/Kiritimati"},
-        "locale": {"LANG": "tr_TR.UTF-8", "LC_ALL": "tr_TR.UTF-8"},
-        "user": {"USER": "other", "LOGNAME": "other"},
-        "environment": _HOSTILE_VARIABLES,
-    }
     for name in variations:
-        inherited |= changes.get(name, {})
+        inherited |= _VARIABLES_BY_VARIATION.get(name, {})
     if "path" in variations:
         job = _moved(job)
     if "umask" in variations:
@@ -79,12 +84,13 @@ def varied(job: Job, variations: Sequence[str]) -> Job:
 
 
 @contextmanager
-def processors(variations: Sequence[str], turn: int) -> Iterator[None]:
+def varied_processors(variations: Sequence[str], turn: int) -> Iterator[None]:
     """Give this thread's children half of the processors. Targets take turns, so both halves work."""
-    everyone = sorted(os.sched_getaffinity(0))
-    if "CPU count" in variations:
-        os.sched_setaffinity(0, everyone[turn % 2 :: 2] or everyone)
+    processors = sorted(os.sched_getaffinity(0))
+    half = processors[turn % 2 :: 2]
+    if "CPU count" in variations and half:
+        os.sched_setaffinity(0, half)
     try:
         yield
     finally:
-        os.sched_setaffinity(0, everyone)
+        os.sched_setaffinity(0, processors)
