@@ -14,7 +14,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from benchmarks.measure import RIIDO, finish, medians, report, seconds
-from riido.adopt.assessor.reader import Reader, Search
+from riido.adopt.assessor.tools import CommitTools, Search
 from riido.adopt.snapshot import Snapshot
 from tests import support
 from tests.adopt import scripted
@@ -42,24 +42,24 @@ def adopt(folder, *args):
     return json.loads(done.stdout)["items"]
 
 
-def compare_search(folder, commit):
+def compare_search(snapshot, loading, name, request):
+    flags = "-Fi" if request.ignore_case else "-F"
+    grep = ["git", "grep", "-nI", flags, request.text]
+    ours, theirs = medians(
+        lambda: CommitTools(snapshot).search(request),
+        lambda: subprocess.run(grep, cwd=snapshot.repository, capture_output=True),
+        runs=11,
+    )
+    ours += loading / ITEMS
+    detail = f"{ours * 1000:.0f} ms with its share of a {loading:.2f} s load, against {theirs * 1000:.0f} ms"
+    report(f"search ({name}) / git grep", ours / theirs, detail, at_most=1.5)
+
+
+def compare_searches(folder, commit):
     snapshot = Snapshot(folder, commit)
     loading = seconds(lambda: snapshot.texts)
-    for name, text, flags in ("rare", "Feature9999Of", "-F"), ("absent, any case", "NoSuchName", "-Fi"):
-        ours, theirs = medians(
-            lambda text=text, flags=flags: Reader(snapshot).search(
-                Search(text=text, ignore_case="i" in flags)
-            ),
-            lambda text=text, flags=flags: subprocess.run(
-                ["git", "grep", "-nI", flags, text], cwd=folder, capture_output=True
-            ),
-            runs=11,
-        )
-        ours += loading / ITEMS
-        detail = (
-            f"{ours * 1000:.0f} ms with its share of a {loading:.2f} s load, against {theirs * 1000:.0f} ms"
-        )
-        report(f"search ({name}) / git grep", ours / theirs, detail, at_most=1.5)
+    compare_search(snapshot, loading, "rare", Search(text="Feature9999Of"))
+    compare_search(snapshot, loading, "absent, any case", Search(text="NoSuchName", ignore_case=True))
 
 
 def assess(folder):
@@ -79,19 +79,29 @@ def assess(folder):
         return took, sum(map(len, server.sent())) / ITEMS
 
 
+def compare_assessing(small, large):
+    small_time, small_text = assess(small)
+    large_time, large_text = assess(large)
+    detail = f"{large_text:,.0f} against {small_text:,.0f} bytes an item"
+    report("text sent, 10x files", large_text / small_text, detail, at_most=1.05)
+    detail = f"{large_time:.1f} s against {small_time:.1f} s"
+    report(f"{ITEMS} items assessed, 10x files", large_time / small_time, detail, at_most=10)
+
+
+def compare_plan(small, large, name, plan):
+    small_time, large_time = medians(lambda: adopt(small, plan), lambda: adopt(large, plan), runs=3)
+    detail = f"{large_time:.2f} s against {small_time:.2f} s"
+    report(f"{name}, 10x files", large_time / small_time, detail, at_most=10)
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         small, large = Path(scratch, "small"), Path(scratch, "large")
         make_repository(small, SMALL)
-        compare_search(large, make_repository(large, LARGE))
-        (small_time, small_text), (large_time, large_text) = assess(small), assess(large)
-        detail = f"{large_text:,.0f} against {small_text:,.0f} bytes an item"
-        report("text sent, 10x files", large_text / small_text, detail, at_most=1.05)
-        detail = f"{large_time:.1f} s against {small_time:.1f} s"
-        report(f"{ITEMS} items assessed, 10x files", large_time / small_time, detail, at_most=10)
-        for name, plan in (f"{ITEMS} items with no model", "PLAN.md"), ("20 verify commands", "CHECKS.md"):
-            less, more = medians(*(lambda at=at, plan=plan: adopt(at, plan) for at in (small, large)), runs=3)
-            report(f"{name}, 10x files", more / less, f"{more:.2f} s against {less:.2f} s", at_most=10)
+        compare_searches(large, make_repository(large, LARGE))
+        compare_assessing(small, large)
+        compare_plan(small, large, f"{ITEMS} items with no model", "PLAN.md")
+        compare_plan(small, large, "20 verify commands", "CHECKS.md")
     finish()
 
 

@@ -1,6 +1,6 @@
 """The files of adopt that people write or read."""
 
-from riido.adopt.plan.attempts import Row
+from riido.adopt.plan.attempts import AttemptRow
 from riido.adopt.plan.issues import Issue
 from riido.adopt.proposal import Decision, Proposal
 
@@ -8,5 +8,5 @@ FORMATS: dict[str, type] = {
     "adopt-proposal": Proposal,
     "adopt-decision": Decision,
     "adopt-issue": Issue,
-    "adopt-attempt": Row,
+    "adopt-attempt": AttemptRow,
 }

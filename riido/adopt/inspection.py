@@ -2,60 +2,111 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from riido.adopt import decisions, rungs, symbols
 from riido.adopt.assessor import assessing
+from riido.adopt.assessor.choosing import Assessor
 from riido.adopt.assessor.citations import PlanText
-from riido.adopt.checks.commands import Settings, run_all
+from riido.adopt.checks import commands
+from riido.adopt.checks.sandboxing import CheckSettings
 from riido.adopt.plan import issues, markdown
-from riido.adopt.plan.markdown import Item
-from riido.adopt.proposal import Attempt, Evidence, Finding, Proposal
+from riido.adopt.plan.items import PlanItem
+from riido.adopt.proposal import EarlierAttempt, Evidence, ItemFinding, Proposal
 from riido.adopt.snapshot import Snapshot
-from riido.adopt.store import Store, identified
+from riido.adopt.store import ProposalStore, proposal_id
 from riido.core import git
 from riido.core.errors import Refusal
 from riido.core.progress import Progress, no_progress
-from riido.models import roles
+from riido.models import budgets
 
-_LISTED = 5
+_MOST_LISTED = 5
 
 
-class Request(NamedTuple):
+class InspectionRequest(NamedTuple):
+    # The path of a file from `gh issue list`.
     issues: str | None = None
-    attempts: Sequence[tuple[str, Attempt]] = ()
+    # Each with its item's id.
+    attempts: Sequence[tuple[str, EarlierAttempt]] = ()
     base: str | None = None
-    verify: Settings = Settings()
-    assessor: "assessing.Assessor | None" = None
+    verify: CheckSettings = CheckSettings()
+    assessor: Assessor | None = None
     jobs: int = 4
 
 
-def _stated(items: list[Item], listed: list[issues.Issue], request: Request) -> dict[Item, Evidence]:
-    """What the plan, the issues and earlier attempts say."""
+def _stated(
+    items: list[PlanItem], listed: list[issues.Issue], attempts: Sequence[tuple[str, EarlierAttempt]]
+) -> dict[PlanItem, Evidence]:
+    """What the plan, the issues and earlier attempts say. An id may be spelled in any case."""
     mentions = issues.mentions(listed, [item.id for item in items])
-    lines, attempts = defaultdict(list), defaultdict(list)
+    lines_by_id = defaultdict(list)
     for item in items:
-        lines[item.id.upper()].append(item.start + 1)
-    for name, attempt in request.attempts:
-        attempts[name.upper()].append(attempt)
-    return {
-        item: Evidence(
+        lines_by_id[item.id.upper()].append(item.line)
+    attempts_by_id = defaultdict(list)
+    for name, attempt in attempts:
+        attempts_by_id[name.upper()].append(attempt)
+    evidence = {}
+    for item in items:
+        name = item.id.upper()
+        evidence[item] = Evidence(
             ticked=item.ticked,
-            same_id_at=[line for line in lines[item.id.upper()][:_LISTED] if line != item.start + 1],
-            issues=mentions.get(item.id.upper(), []),
-            attempts=attempts[item.id.upper()],
+            same_id_at=[line for line in lines_by_id[name][:_MOST_LISTED] if line != item.line],
+            issues=mentions.get(name, []),
+            attempts=attempts_by_id[name],
         )
-        for item in items
-    }
+    return evidence
 
 
-def _finding(item: Item, evidence: Evidence) -> Finding:
+def _add_checks(
+    evidence: dict[PlanItem, Evidence],
+    snapshot: Snapshot,
+    base: str | None,
+    request: InspectionRequest,
+    progress: Progress,
+) -> None:
+    """A command that several items share runs once."""
+    every_command = chain.from_iterable(item.commands for item in evidence)
+    distinct = list(dict.fromkeys(every_command))
+    if not distinct:
+        return
+    with progress("verify", len(distinct)) as advance:
+        ran = commands.run_all(distinct, snapshot, base, request.verify, request.jobs, advance)
+    for item in evidence:
+        checks = [ran[command] for command in item.commands]
+        evidence[item] = evidence[item].model_copy(update={"checks": checks})
+
+
+def _unproven(evidence: dict[PlanItem, Evidence]) -> list[PlanItem]:
+    """An item whose command failed comes last for the budget, since no answer can change its proposal."""
+    undecided, failed = [], []
+    for item, found in evidence.items():
+        if not rungs.is_unproven(found):
+            continue
+        if any(check.status == "failed" for check in found.checks):
+            failed.append(item)
+        else:
+            undecided.append(item)
+    return undecided + failed
+
+
+def _add_occurrences(evidence: dict[PlanItem, Evidence], snapshot: Snapshot, plan_name: str) -> None:
+    named = {item: symbols.named_in(item) for item in _unproven(evidence)}
+    places = symbols.locate(snapshot, chain.from_iterable(named.values()), skipped={plan_name})
+    for item, names in named.items():
+        occurrences = []
+        for name in names:
+            occurrences += places[name]
+        evidence[item] = evidence[item].model_copy(update={"occurrences": occurrences})
+
+
+def _finding(item: PlanItem, evidence: Evidence) -> ItemFinding:
     ruling = rungs.rule(evidence)
-    return Finding(
+    return ItemFinding(
         id=item.id,
         title=item.title,
-        line=item.start + 1,
+        line=item.line,
         digest=item.digest,
         proposal=ruling.proposal,
         rung=ruling.rung,
@@ -69,69 +120,55 @@ def _notices(listed: list[issues.Issue], uncommitted: list[str]) -> Iterator[str
     if any(issue.state.lower() == "closed" and issue.state_reason is None for issue in listed):
         yield "Some closed issues have no stateReason, and count as completed. Export that field too."
     if uncommitted:
-        names = ", ".join(uncommitted[:_LISTED]) + ", and more" * (len(uncommitted) > _LISTED)
+        names = ", ".join(uncommitted[:_MOST_LISTED])
+        if len(uncommitted) > _MOST_LISTED:
+            names += ", and more"
         yield f"Only the commit was inspected. Not committed: {names}."
 
 
-def inspect(store: Store, request: Request, progress: Progress = no_progress) -> Proposal:
-    text = store.plan_text()
-    parsed = markdown.parse(text, store.plan_name)
-    if not parsed.items:
+def inspect(store: ProposalStore, request: InspectionRequest, progress: Progress = no_progress) -> Proposal:
+    source = PlanText(store.plan_name, store.plan_text())
+    plan = markdown.parse(source.text, source.path)
+    if not plan.items:
         remedy = "An item is a checkbox, or a heading or table row that starts with an id such as T1."
-        raise Refusal("no_items", f"{store.plan_name} has no items", remedy)
-    listed, issues_digest = issues.read(Path(request.issues)) if request.issues else issues.Export([], None)
+        raise Refusal("no_items", f"{source.path} has no items", remedy)
+    export = issues.read(Path(request.issues)) if request.issues else issues.IssueExport([], None)
     snapshot = Snapshot(store.repository, git.resolve_commit(store.repository, "HEAD"))
     base = git.resolve_commit(store.repository, request.base) if request.base else None
-    changes, uncommitted = store.uncommitted()
+    uncommitted = store.uncommitted()
     store.prepare()
-    found = _stated(parsed.items, listed, request)
-    notices = [*parsed.notices, *_notices(listed, uncommitted)]
+    notices = [*plan.notices, *_notices(export.issues, uncommitted.names)]
 
-    if commands := list(dict.fromkeys(command for item in found for command in item.commands)):
-        with progress("verify", len(commands)) as advance:
-            ran = run_all(commands, snapshot, base, request.verify, request.jobs, advance)
-        for item in found:
-            found[item] = found[item].model_copy(
-                update={"checks": [ran[command] for command in item.commands]}
-            )
-
-    # An item whose command failed comes last for the budget, since no answer can change its proposal.
-    unproven = [item for item in found if rungs.is_unproven(found[item])]
-    unproven.sort(key=lambda item: any(check.status == "failed" for check in found[item].checks))
-    assessed = {}
+    evidence = _stated(plan.items, export.issues, request.attempts)
+    _add_checks(evidence, snapshot, base, request, progress)
+    assessments = {}
     if request.assessor:
+        unproven = _unproven(evidence)
         with progress("assess", len(unproven)) as advance:
-            source = PlanText(store.plan_name, text)
-            assessed = assessing.assess(
+            assessments = assessing.assess(
                 request.assessor, unproven, snapshot, source, store.assessments, request.jobs, advance
             )
-        for item, assessment in assessed.items():
-            found[item] = found[item].model_copy(update={"assessment": assessment})
+        for item, assessment in assessments.items():
+            evidence[item] = evidence[item].model_copy(update={"assessment": assessment})
     else:
-        named = {item: symbols.named_in(item) for item in unproven}
         try:
-            places = symbols.locate(
-                snapshot, (name for item in named for name in named[item]), {store.plan_name}
-            )
+            _add_occurrences(evidence, snapshot, source.path)
         except Refusal as error:
-            places = {}
             notices.append(f"Symbols were not looked for: {error.message}.")
-        for item, names in named.items():
-            occurrences = [at for n in names for at in places.get(n, ())]
-            found[item] = found[item].model_copy(update={"occurrences": occurrences})
 
     proposal = Proposal(
-        plan=store.plan_name,
-        plan_text=text,
+        plan=source.path,
+        plan_text=source.text,
         commit=snapshot.commit,
-        changes=changes,
+        changes=uncommitted.digest,
         base=base,
-        issues=issues_digest,
+        issues=export.digest,
         model=request.assessor.service.name if request.assessor else None,
-        spending=roles.total(result.spending for result in assessed.values() if not result.reused),
+        spending=budgets.total(each.spending for each in assessments.values() if not each.reused),
         notices=notices,
-        items=[_finding(item, evidence) for item, evidence in found.items()],
+        items=[_finding(item, found) for item, found in evidence.items()],
     )
+    proposal = proposal.model_copy(update={"id": proposal_id(proposal)})
     with store.locked():
-        store.save(proposal := identified(proposal))
+        store.save(proposal)
         return decisions.applied(proposal, store.decisions())

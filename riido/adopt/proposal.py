@@ -5,20 +5,22 @@ from typing import Literal
 from pydantic import Field
 
 from riido.core.records import Record
-from riido.models.roles import Spending
+from riido.models.budgets import Spending
 
 Proposed = Literal["done", "unconfirmed", "ambiguous", "todo"]
 Rung = Literal["box", "issue", "verify", "assessor", "none"]
+CheckStatus = Literal["passed", "vacuous", "failed", "could_not_run"]
+IssueState = Literal["open", "completed", "not_planned"]
 Action = Literal["drop", "keep", "undo"]
 DROPPABLE = ("done", "unconfirmed")
 
 
-class Mention(Record):
+class IssueMention(Record):
     """An issue that names an item. `in_passing` means in its body, and not as the thing that it delivers."""
 
     number: int | None
     title: str
-    state: Literal["open", "completed", "not_planned"]
+    state: IssueState
     in_passing: bool = False
 
     @property
@@ -26,7 +28,7 @@ class Mention(Record):
         return f"issue #{self.number}" if self.number is not None else f"issue {self.title!r}"
 
 
-class Attempt(Record):
+class EarlierAttempt(Record):
     source: str
     status: str
     reason: str = ""
@@ -36,7 +38,7 @@ class Check(Record):
     """One `verify:` command. A `vacuous` one passed, in a way that shows nothing."""
 
     command: str
-    status: Literal["passed", "vacuous", "failed", "could_not_run"]
+    status: CheckStatus
     reason: str
     exit_code: int | None = None
     output: str = ""
@@ -55,7 +57,9 @@ class Citation(Record):
 
     @property
     def place(self) -> str:
-        return f"{self.path}:{self.start_line}" + f"-{self.end_line}" * (self.end_line != self.start_line)
+        if self.end_line == self.start_line:
+            return f"{self.path}:{self.start_line}"
+        return f"{self.path}:{self.start_line}-{self.end_line}"
 
 
 class Assessment(Record):
@@ -69,7 +73,7 @@ class Assessment(Record):
     reused: bool = False
 
 
-class Occurrence(Record):
+class SymbolOccurrence(Record):
     symbol: str
     path: str
     # None where the symbol is the file's own name.
@@ -81,14 +85,14 @@ class Evidence(Record):
     ticked: bool = False
     # The lines of the other items that have this id.
     same_id_at: list[int] = Field(default_factory=list)
-    issues: list[Mention] = Field(default_factory=list)
+    issues: list[IssueMention] = Field(default_factory=list)
     checks: list[Check] = Field(default_factory=list)
     assessment: Assessment | None = None
-    attempts: list[Attempt] = Field(default_factory=list)
-    occurrences: list[Occurrence] = Field(default_factory=list)
+    attempts: list[EarlierAttempt] = Field(default_factory=list)
+    occurrences: list[SymbolOccurrence] = Field(default_factory=list)
 
 
-class Finding(Record):
+class ItemFinding(Record):
     id: str
     title: str
     line: int
@@ -119,7 +123,7 @@ class Proposal(Record):
     # What this inspection spent; a reused assessment adds nothing.
     spending: Spending
     notices: list[str]
-    items: list[Finding]
+    items: list[ItemFinding]
     # Where the remaining work was last written.
     remaining: str | None = None
 

@@ -10,34 +10,34 @@ Invariants:
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from riido.adopt.proposal import Check, Evidence, Proposed, Rung
+from riido.adopt.proposal import Check, CheckStatus, Evidence, Proposed, Rung
 
 
-class Ruling(NamedTuple):
+class ItemRuling(NamedTuple):
     proposal: Proposed
     rung: Rung
     reason: str
 
 
-def _first(evidence: Evidence, status: str) -> Check | None:
+def _first(evidence: Evidence, status: CheckStatus) -> Check | None:
     return next((check for check in evidence.checks if check.status == status), None)
 
 
-def _claim(evidence: Evidence) -> Ruling | None:
+def _claim(evidence: Evidence) -> ItemRuling | None:
     """The first rung: what people have said."""
     if evidence.same_id_at:
         lines = ", ".join(map(str, evidence.same_id_at))
-        return Ruling("ambiguous", "none", f"duplicate id: line {lines} has it too")
+        return ItemRuling("ambiguous", "none", f"duplicate id: line {lines} has it too")
     matches = [issue for issue in evidence.issues if issue.state != "not_planned"]
     closed = next((issue for issue in matches if issue.state == "completed"), None)
     if closed and len(matches) > 1:
         named = ", ".join(f"{issue.name} ({issue.state})" for issue in matches[:5])
-        return Ruling("ambiguous", "issue", f"{len(matches)} issues name it: {named}")
+        return ItemRuling("ambiguous", "issue", f"{len(matches)} issues name it: {named}")
     if evidence.ticked:
-        return Ruling("done", "box", "its box is ticked")
+        return ItemRuling("done", "box", "its box is ticked")
     if closed and closed.in_passing:
-        return Ruling("unconfirmed", "issue", f"closed {closed.name} mentions it, only in its body")
-    return Ruling("done", "issue", f"closed {closed.name} names it") if closed else None
+        return ItemRuling("unconfirmed", "issue", f"closed {closed.name} mentions it, only in its body")
+    return ItemRuling("done", "issue", f"closed {closed.name} names it") if closed else None
 
 
 def is_unproven(evidence: Evidence) -> bool:
@@ -70,29 +70,29 @@ def _verify_said(check: Check) -> str:
     return f"verify {verbs[check.status]}: {check.reason}" if check.status in verbs else "verify passes"
 
 
-def rule(evidence: Evidence) -> Ruling:
+def rule(evidence: Evidence) -> ItemRuling:
     claim, said = _claim(evidence), _assessor_said(evidence) or ""
     failed, not_run = _first(evidence, "failed"), _first(evidence, "could_not_run")
     if claim and claim.proposal == "ambiguous":
         return claim
     if failed and claim:
-        return Ruling("ambiguous", "verify", f"{claim.reason}, but {_verify_said(failed)}")
+        return ItemRuling("ambiguous", "verify", f"{claim.reason}, but {_verify_said(failed)}")
     if failed:
-        return Ruling("todo", "verify", _verify_said(failed))
+        return ItemRuling("todo", "verify", _verify_said(failed))
     if claim and claim.proposal == "done":
         return claim
     if _cited(evidence):
         # A command that did not run might have failed, and so have outranked the assessor.
-        return Ruling("unconfirmed" if not_run else "done", "assessor", said)
+        return ItemRuling("unconfirmed" if not_run else "done", "assessor", said)
     if claim:
         return claim
     if not_run:
-        return Ruling("todo", "verify", _verify_said(not_run))
+        return ItemRuling("todo", "verify", _verify_said(not_run))
     if vacuous := _first(evidence, "vacuous"):
-        return Ruling("unconfirmed", "verify", _verify_said(vacuous))
+        return ItemRuling("unconfirmed", "verify", _verify_said(vacuous))
     if evidence.checks:
-        return Ruling("unconfirmed", "verify", "verify passes, and nothing else confirms it")
-    return Ruling("todo", "assessor", said) if said else Ruling("todo", "none", "no evidence")
+        return ItemRuling("unconfirmed", "verify", "verify passes, and nothing else confirms it")
+    return ItemRuling("todo", "assessor", said) if said else ItemRuling("todo", "none", "no evidence")
 
 
 def _remarks(evidence: Evidence) -> Iterator[str]:
@@ -108,10 +108,10 @@ def _remarks(evidence: Evidence) -> Iterator[str]:
             if citation.refused:
                 yield f"citation {citation.place} is refused: {citation.refused}"
     for attempt in evidence.attempts:
-        reason = f": {attempt.reason}" * bool(attempt.reason)
+        reason = f": {attempt.reason}" if attempt.reason else ""
         yield f"an earlier attempt ended as {attempt.status}{reason} ({attempt.source})"
 
 
-def notes(evidence: Evidence, ruling: Ruling) -> list[str]:
+def notes(evidence: Evidence, ruling: ItemRuling) -> list[str]:
     """All else that a person should know before deciding."""
     return [remark for remark in dict.fromkeys(_remarks(evidence)) if remark not in ruling.reason]

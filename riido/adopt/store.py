@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from riido.adopt import limits
 from riido.adopt.proposal import Decision, Proposal
@@ -13,20 +14,31 @@ from riido.core.errors import Refusal, Unavailable
 from riido.core.limits import RECORD
 from riido.core.text import printable
 
+_UNTRACKED = "??"
 
-def identified(proposal: Proposal) -> Proposal:
+
+class Uncommitted(NamedTuple):
+    # Of the changes to tracked files.
+    digest: str
+    # Those files, and untracked ones.
+    names: list[str]
+
+
+def proposal_id(proposal: Proposal) -> str:
+    """The start of the digest of the proposal with an empty id."""
     digest = records.digest(proposal.model_copy(update={"id": ""}))
-    return proposal.model_copy(update={"id": digest.removeprefix("sha256:")[:12]})
+    return digest.removeprefix("sha256:")[:12]
 
 
-class Store:
+class ProposalStore:
     """What is kept for one plan in one repository."""
 
     def __init__(self, plan: Path, around: Path) -> None:
         self.repository = git.repository_root(around).resolve()
         self.plan = Path(os.path.realpath(plan))
-        inside = self.plan.is_relative_to(self.repository)
-        self.plan_name = printable(str(self.plan.relative_to(self.repository) if inside else self.plan))
+        is_inside = self.plan.is_relative_to(self.repository)
+        name = self.plan.relative_to(self.repository) if is_inside else self.plan
+        self.plan_name = printable(str(name))
         state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
         self.folder = Path(state, "riido/adopt", key(str(self.repository))[:16]).absolute()
         self.assessments = self.folder / "assessments"
@@ -40,9 +52,8 @@ class Store:
             (self.folder / "lock").touch()
         except OSError as error:
             remedy = "Set XDG_STATE_HOME to a folder that you can write to."
-            raise Unavailable(
-                "state_unwritable", f"cannot write to {self.folder}: {error.strerror}", remedy
-            ) from error
+            message = f"cannot write to {self.folder}: {error.strerror}"
+            raise Unavailable("state_unwritable", message, remedy) from error
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -53,18 +64,20 @@ class Store:
     def plan_text(self) -> str:
         return files.read_text(self.plan, limits.PLAN)
 
-    def uncommitted(self) -> tuple[str, list[str]]:
-        """A digest of the changes to tracked files, and the names of those and of untracked files."""
-        status = git.git(self.repository, "status", "--porcelain", "-z", "--no-renames", "-unormal").stdout
+    def uncommitted(self) -> Uncommitted:
+        """The plan and the remaining work do not count."""
+        listing = git.git(self.repository, "status", "--porcelain", "-z", "--no-renames", "-unormal").stdout
         changed, names = {}, []
-        for row in map(os.fsdecode, status.split(b"\0")[:-1]):
-            path = self.repository / row[3:]
-            if path != self.plan and not row.endswith(".remaining.md"):
-                names.append(printable(row[3:]))
-                if not row.startswith("??"):
-                    is_file = path.is_file() and not path.is_symlink()
-                    changed[row[3:]] = key(path.read_bytes()) if is_file else row[:2]
-        return tree_digest(changed), names
+        for row in map(os.fsdecode, listing.split(b"\0")[:-1]):
+            status, name = row[:2], row[3:]
+            path = self.repository / name
+            if path == self.plan or name.endswith(".remaining.md"):
+                continue
+            names.append(printable(name))
+            if status != _UNTRACKED:
+                is_file = path.is_file() and not path.is_symlink()
+                changed[name] = key(path.read_bytes()) if is_file else status
+        return Uncommitted(tree_digest(changed), names)
 
     def save(self, proposal: Proposal) -> None:
         records.write(self.latest, proposal, replace=True)
@@ -74,7 +87,7 @@ class Store:
         if not self.latest.exists():
             raise Refusal("no_proposal", f"there is no saved proposal for {self.plan_name}", remedy)
         proposal = records.read(self.latest, Proposal)
-        if identified(proposal).id != proposal.id:
+        if proposal_id(proposal) != proposal.id:
             raise Refusal("proposal_edited", f"{self.latest} was edited after riido saved it", remedy)
         return proposal
 
@@ -85,11 +98,8 @@ class Store:
 
     def decisions(self) -> list[Decision]:
         """For every plan of the repository, oldest first."""
-        return [
-            records.decode(line.data, Decision, f"{self.log}, line {line.number}")
-            for line in self._log_lines()
-            if line.data.strip()
-        ]
+        lines = [line for line in self._log_lines() if line.data.strip()]
+        return [records.decode(line.data, Decision, f"{self.log}, line {line.number}") for line in lines]
 
     def record(self, proposal: Proposal, decisions: Sequence[Decision]) -> None:
         """Log all of these or none, and keep the proposal that they were about."""

@@ -4,57 +4,95 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from riido.adopt.plan.markdown import Item
-from riido.adopt.proposal import Occurrence
+from riido.adopt.plan.items import PlanItem
+from riido.adopt.proposal import SymbolOccurrence
 from riido.adopt.snapshot import Snapshot, matches_in
 
-_SYMBOLS_AN_ITEM, _PLACES_A_SYMBOL = 8, 3
+_MOST_SYMBOLS_AN_ITEM = 8
+_MOST_PLACES_A_SYMBOL = 3
 _NAME = re.compile(r"[A-Za-z_][\w./-]{2,200}", re.ASCII)
 _LOOKS_LIKE_CODE = re.compile(r"[a-z0-9][A-Z]|[A-Za-z]_[A-Za-z]|[a-z]{2}[./][A-Za-z]{2}|[a-z][0-9]")
-_WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
-_ONLY_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))
+# For `bytes.translate`: every byte that is no part of a word becomes a space.
+_ONLY_WORDS = re.sub(rb"\W", b" ", bytes(range(256)))
+
+_Places = dict[str, list[SymbolOccurrence]]
 
 
-def named_in(item: Item) -> list[str]:
+def named_in(item: PlanItem) -> list[str]:
     """Whatever is in backticks, called, or spelled as code."""
-    text, names = item.text, []
+    text = item.text
     for command in item.commands:
         text = text.replace(f"`{command}`", "").replace(command, "")
+    names = []
     for position, piece in enumerate(text.split("`")):
+        is_in_backticks = position % 2 == 1
         for found in _NAME.finditer(piece):
             name = found[0].rstrip("./-")
-            if position % 2 or _LOOKS_LIKE_CODE.search(name) or piece.startswith("(", found.end()):
+            is_called = piece.startswith("(", found.end())
+            if is_in_backticks or is_called or _LOOKS_LIKE_CODE.search(name):
                 names.append(name)
-    return [name for name in dict.fromkeys(names) if name != item.id][:_SYMBOLS_AN_ITEM]
+    distinct = [name for name in dict.fromkeys(names) if name != item.id]
+    return distinct[:_MOST_SYMBOLS_AN_ITEM]
 
 
-def locate(
-    snapshot: Snapshot, symbols: Iterable[str], skipped: Collection[str]
-) -> dict[str, list[Occurrence]]:
-    """Find all symbols in one pass over the files. `pkg.Name` is looked for as `Name`."""
-    places: dict[str, list[Occurrence]] = {symbol: [] for symbol in symbols}
-    for path in snapshot.files if places else ():
-        for name in {path, path.rpartition("/")[2]} & places.keys():
-            if len(places[name]) < _PLACES_A_SYMBOL and path not in skipped:
-                places[name].append(Occurrence(symbol=name, path=path))
-    suffixes = {path.rpartition(".")[2] for path in snapshot.files}
-    wanted = defaultdict(list)
-    for symbol, found in places.items():
-        last = symbol.rpartition(".")[2]
-        if not found and "/" not in symbol and not ("." in symbol and last in suffixes):
-            wanted[max(last.split("-"), key=len).encode()].append((symbol, last))
-    words = set(wanted)
-    for path, data in snapshot.texts.items() if words else ():
+def _has_room(places: list[SymbolOccurrence]) -> bool:
+    return len(places) < _MOST_PLACES_A_SYMBOL
+
+
+def _last_part(dotted: str) -> str:
+    return dotted.rpartition(".")[2]
+
+
+def _add_files_of_that_name(snapshot: Snapshot, places: _Places, skipped: Collection[str]) -> None:
+    for path in snapshot.files:
         if path in skipped:
             continue
-        for word in words.intersection(data.translate(_ONLY_WORDS).split()):
-            for symbol, last in wanted[word]:
-                whole = re.compile(rf"\b{re.escape(last)}\b")
-                hits = (hit for hit in matches_in(path, data, last.encode(), data) if whole.search(hit.text))
-                if len(places[symbol]) < _PLACES_A_SYMBOL and (hit := next(hits, None)):
-                    places[symbol].append(
-                        Occurrence(symbol=symbol, path=path, line=hit.line, text=hit.text.strip())
-                    )
-            if all(len(places[symbol]) == _PLACES_A_SYMBOL for symbol, _ in wanted[word]):
-                words.remove(word)
+        for name in {path, path.rpartition("/")[2]}:
+            if name in places and _has_room(places[name]):
+                places[name].append(SymbolOccurrence(symbol=name, path=path))
+
+
+def _unplaced_by_word(snapshot: Snapshot, places: _Places) -> dict[bytes, list[str]]:
+    """The symbols to look for inside files, each under one word that such a file must have."""
+    suffixes = {_last_part(path) for path in snapshot.files}
+    by_word = defaultdict(list)
+    for symbol, found in places.items():
+        is_file_name = "/" in symbol or ("." in symbol and _last_part(symbol) in suffixes)
+        if not found and not is_file_name:
+            longest_word = max(_last_part(symbol).split("-"), key=len)
+            by_word[longest_word.encode()].append(symbol)
+    return by_word
+
+
+def _first_occurrence(symbol: str, path: str, data: bytes) -> SymbolOccurrence | None:
+    name = _last_part(symbol)
+    whole = re.compile(rf"\b{re.escape(name)}\b")
+    for match in matches_in(path, data, name.encode(), data):
+        if whole.search(match.text):
+            return SymbolOccurrence(symbol=symbol, path=path, line=match.line, text=match.text.strip())
+    return None
+
+
+def _add_lines(snapshot: Snapshot, places: _Places, skipped: Collection[str]) -> None:
+    by_word = _unplaced_by_word(snapshot, places)
+    if not by_word:
+        # So the texts are never loaded.
+        return
+    wanted = set(by_word)
+    for path, data in snapshot.texts.items():
+        if path in skipped:
+            continue
+        for word in wanted.intersection(data.translate(_ONLY_WORDS).split()):
+            for symbol in by_word[word]:
+                if _has_room(places[symbol]) and (found := _first_occurrence(symbol, path, data)):
+                    places[symbol].append(found)
+            if not any(_has_room(places[symbol]) for symbol in by_word[word]):
+                wanted.remove(word)
+
+
+def locate(snapshot: Snapshot, symbols: Iterable[str], skipped: Collection[str]) -> _Places:
+    """Find all symbols in one pass over the files. `pkg.Name` is looked for as `Name`."""
+    places: _Places = {symbol: [] for symbol in symbols}
+    _add_files_of_that_name(snapshot, places, skipped)
+    _add_lines(snapshot, places, skipped)
     return places

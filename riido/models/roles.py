@@ -1,10 +1,10 @@
 """A role: instructions, an environment, a budget and a typed result. `runner` has a model play one."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from riido.core.records import Record
 from riido.models.arguments import Arguments
+from riido.models.budgets import ModelBudget, Spending
 
 Result = TypeVar("Result", bound=Arguments)
 
@@ -12,6 +12,7 @@ Result = TypeVar("Result", bound=Arguments)
 class Tool(NamedTuple):
     description: str
     arguments: type[Arguments]
+    # Given an instance of `arguments`. A reply that starts with "error:" is logged.
     call: Callable[[Any], str]
 
 
@@ -19,49 +20,28 @@ class Tool(NamedTuple):
 Environment = Mapping[str, Tool]
 
 
-class Budget(NamedTuple):
-    """A step is one call of the model. Tokens are those sent and received, over all steps."""
-
-    steps: int
-    tokens: int
-
-
-class Spending(Record):
-    steps: int = 0
-    # Where a service reports no usage, the most that the call can have used, and `estimated` is set.
-    tokens: int = 0
-    estimated: bool = False
-    # At list prices. None if any call's price is unknown.
-    usd: float | None = 0.0
-
-    @property
-    def shown(self) -> str:
-        cost = "cost unknown" if self.usd is None else f"about ${self.usd:.4f}"
-        steps = f"{self.steps:,} step" + "s" * (self.steps != 1)
-        return f"{steps}, {'at most ' * self.estimated}{self.tokens:,} tokens, {cost}"
-
-
-def total(parts: Iterable[Spending]) -> Spending:
-    parts = list(parts)
-    prices = [part.usd for part in parts if part.usd is not None]
-    return Spending(
-        steps=sum(part.steps for part in parts),
-        tokens=sum(part.tokens for part in parts),
-        estimated=any(part.estimated for part in parts),
-        usd=round(sum(prices, 0.0), 8) if len(prices) == len(parts) else None,
-    )
-
-
 class Role(NamedTuple, Generic[Result]):
     instructions: str
     environment: Environment
-    budget: Budget
+    budget: ModelBudget
     result: type[Result]
 
 
-class Performance(NamedTuple, Generic[Result]):
+class RoleOutcome(NamedTuple, Generic[Result]):
     # None if the role ended early; `stopped` then says why.
     result: Result | None
     stopped: str
+    # Each call of a tool, in order.
     steps: list[str]
     spending: Spending
+
+
+class Assignment(NamedTuple, Generic[Result]):
+    role: Role[Result]
+    prompt: str
+    # Called as soon as the role ends.
+    deliver: Callable[[RoleOutcome[Result]], None]
+
+
+class RoleStopped(Exception):
+    """The role ends without a result. The message says why."""

@@ -7,10 +7,33 @@ from pathlib import Path
 
 from riido.adopt.proposal import DROPPABLE, Agreement, Proposal
 from riido.core.errors import Refusal
+from riido.core.limits import KIB
 from riido.reports import pages
 
 _TONES = {"done": "good", "passed": "good", "failed": "bad", "ambiguous": "bad", "todo": ""}
+# Only a page of adopt has this, and near its start.
 _MARK = b'<p class="muted" id="riido-adopt">'
+_BYTES_SEARCHED = 64 * KIB
+
+
+def _tone(word: str) -> str:
+    return _TONES.get(word, "unknown")
+
+
+def _command(plan: str) -> str:
+    # Such a name would be read as an option.
+    if plan.startswith("-"):
+        plan = f"./{plan}"
+    return f"riido adopt {shlex.quote(plan)}"
+
+
+def require_writable(path: Path) -> None:
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        start = file.read(_BYTES_SEARCHED)
+    if _MARK not in start:
+        raise Refusal("output_exists", f"{path} exists, and is not a page of adopt", "Name a new file.")
 
 
 def write(path: Path, proposal: Proposal, agreement: Sequence[Agreement] = ()) -> None:
@@ -23,17 +46,8 @@ def write(path: Path, proposal: Proposal, agreement: Sequence[Agreement] = ()) -
         proposal=proposal,
         agreement=agreement,
         counts=Counter(item.proposal for item in proposal.items),
-        dropped=sum(item.state == "dropped" for item in proposal.items),
-        tone=lambda word: _TONES.get(word, "unknown"),
+        dropped=len([item for item in proposal.items if item.state == "dropped"]),
+        tone=_tone,
         droppable=DROPPABLE,
-        command=f"riido adopt {shlex.quote('./' * proposal.plan.startswith('-') + proposal.plan)}",
+        command=_command(proposal.plan),
     )
-
-
-def require_writable(path: Path) -> None:
-    if path.exists():
-        with path.open("rb") as file:
-            if _MARK not in file.read(1 << 16):
-                raise Refusal(
-                    "output_exists", f"{path} exists, and is not a page of adopt", "Name a new file."
-                )

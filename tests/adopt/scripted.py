@@ -39,13 +39,14 @@ def _text(content):
 
 
 def _openai(step, number, usage):
-    message = {"role": "assistant", "content": step if isinstance(step, str) else None}
-    if not isinstance(step, str):
-        functions = [{"name": name, "arguments": json.dumps(arguments)} for name, arguments in step]
-        calls = enumerate(functions)
-        message["tool_calls"] = [
-            {"id": f"c{number}_{n}", "type": "function", "function": f} for n, f in calls
-        ]
+    if isinstance(step, str):
+        message = {"role": "assistant", "content": step}
+    else:
+        calls = []
+        for position, (name, arguments) in enumerate(step):
+            function = {"name": name, "arguments": json.dumps(arguments)}
+            calls.append({"id": f"c{number}_{position}", "type": "function", "function": function})
+        message = {"role": "assistant", "content": None, "tool_calls": calls}
     reply = {"id": "r", "object": "chat.completion", "created": 1}
     reply["choices"] = [{"index": 0, "message": message, "finish_reason": "stop"}]
     if usage:
@@ -61,10 +62,11 @@ def _anthropic(step, number, usage):
     if isinstance(step, str):
         content = [{"type": "text", "text": step}]
     else:
-        calls = enumerate(step)
-        content = [
-            {"type": "tool_use", "id": f"c{number}_{n}", "name": c[0], "input": c[1]} for n, c in calls
-        ]
+        content = []
+        for position, (name, arguments) in enumerate(step):
+            content.append(
+                {"type": "tool_use", "id": f"c{number}_{position}", "name": name, "input": arguments}
+            )
     reply = {"id": "r", "type": "message", "role": "assistant", "content": content, "stop_reason": "tool_use"}
     return reply | {"usage": {"input_tokens": usage[0], "output_tokens": usage[1]}}
 
@@ -78,9 +80,10 @@ class _Handler(BaseHTTPRequestHandler):
         item = re.match(r"Item (\S+),", prompt)[1]
         server.requests.append((item, raw.decode()))
         steps = server.script.get(item, [answer("todo")])
-        number = sum(message["role"] == "assistant" for message in messages)
+        number = [message["role"] for message in messages].count("assistant")
         step = steps[min(number, len(steps) - 1)]
-        step = step(_text(messages[-1]["content"])) if callable(step) else step
+        if callable(step):
+            step = step(_text(messages[-1]["content"]))
         usage = (len(raw) // 3, 20) if server.reports_usage else None
         if isinstance(step, int):
             status, reply = step, {"error": {"message": f"refused {self.headers['Authorization']}"}}
@@ -104,10 +107,16 @@ class _Handler(BaseHTTPRequestHandler):
 class Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.script, self.requests, self.tokens, self.reports_usage = {}, [], [], True
+        self.script = {}
+        self.reports_usage = True
+        # Each request's item and body, and the tokens reported for each reply.
+        self.requests = []
+        self.tokens = []
 
     def options(self, protocol="openai", model=MODEL):
-        url = f"http://127.0.0.1:{self.server_port}" + "/v1" * (protocol == "openai")
+        url = f"http://127.0.0.1:{self.server_port}"
+        if protocol == "openai":
+            url += "/v1"
         return "--assessor", f"{protocol}:{model}", "--assessor-url", url
 
     def sent(self, item=None):

@@ -65,7 +65,8 @@ def test_end_to_end_with_a_scripted_control(project, server, tmp_path, protocol)
 
     assert everything_in(project.folder) == before
     assert "HIDDEN" not in "".join(server.sent())
-    assert sum("-> error:" in step for step in items["T5"]["evidence"]["assessment"]["steps"]) == 9
+    steps = items["T5"]["evidence"]["assessment"]["steps"]
+    assert len([step for step in steps if "-> error:" in step]) == 9
     assert {name: item["proposal"] for name, item in items.items()} == {
         "T1": "done", "T2": "todo", "T3": "unconfirmed", "T4": "todo", "T5": "todo", "T6": "done",
     }  # fmt: skip
@@ -217,7 +218,12 @@ def test_arguments_are_read_leniently_and_a_bad_one_is_named(project, server, pr
 def test_items_are_assessed_side_by_side(project, server):
     project.plan("- [ ] T1 One\n- [ ] T2 Two\n- [ ] T3 Three\n")
     meeting = threading.Barrier(3, timeout=60)
-    server.script = {name: [lambda _: (meeting.wait(), answer("unsure"))[1]] for name in ("T1", "T2", "T3")}
+
+    def answer_once_all_have_asked(_):
+        meeting.wait()
+        return answer("unsure")
+
+    server.script = {name: [answer_once_all_have_asked] for name in ("T1", "T2", "T3")}
     assert set(project.column("reason", *server.options()).values()) == {"the assessor says unsure: scripted"}
 
 
@@ -234,11 +240,28 @@ def test_replies_are_bounded_however_large_the_files(project, server):
         read("data.bin"),
         answer("todo"),
     ]
-    server.script = {"T1": [lambda result, call=call: results.append(result) or call for call in calls]}
+
+    def next_call(result):
+        results.append(result)
+        return calls.pop(0)
+
+    server.script = {"T1": [next_call]}
     project.json(*server.options())
     endings = ["narrow the text or the path]", "50000 lines]", "pass skip=100]", "larger than 4 MiB"]
     for result, ending in zip(results[1:], endings, strict=True):
         assert result.endswith(ending) and len(result) < 8300
+
+
+def test_the_clients_load_only_when_a_call_is_due(project, server):
+    project.plan("- [ ] T1 One\n")
+
+    def imports(*options):
+        listing = {"PYTHONPROFILEIMPORTTIME": "1"}
+        return support.riido("adopt", "PLAN.md", *options, env=listing, expect=0).stderr
+
+    assert "pydantic_ai" not in imports()
+    assert "pydantic_ai" in imports(*server.options())
+    assert "pydantic_ai" not in imports(*server.options())
 
 
 def test_a_model_that_cannot_be_reached_is_refused_before_any_work(project, monkeypatch):

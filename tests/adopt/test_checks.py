@@ -42,7 +42,9 @@ def test_each_command_gets_a_clean_copy_of_the_commit(project):
     clean = 'test -z "$(git status --porcelain)" && test ! -e .env && git describe'
     changes = ["mkdir -p a/b; chmod 0 a", "echo >> src/config.py", "rm -r src .git", "mv src s; ln -s s src"]
     support.write(project.folder, {".env": ""})
-    commands = [command for n, change in enumerate(changes) for command in (change, f"{clean} # {n}")]
+    commands = []
+    for number, change in enumerate(changes):
+        commands += [change, f"{clean} # {number}"]
     statuses(project, dict.fromkeys(commands, "passed"), "--jobs", 1)
     assert support.git(project.folder, "status", "--porcelain") == ""
 
@@ -108,7 +110,8 @@ def test_python_with_a_dependency_in_its_virtual_environment(project):
     for name in "_pytest", "pytest", "pluggy", "iniconfig", "packaging", "pygments", "py":
         module = Path(importlib.util.find_spec(name).origin)
         source = module.parent if module.stem == "__init__" else module
-        (shutil.copytree if source.is_dir() else shutil.copy)(source, packages / source.name)
+        copy = shutil.copytree if source.is_dir() else shutil.copy
+        copy(source, packages / source.name)
     tests = "import pytest, iniconfig\ndef test_real(): assert iniconfig.IniConfig\n"
     project.commit({"test_it.py": tests + "def test_later(): pytest.skip()\n"})
     run = ".venv/bin/python -m pytest -q -k"

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from riido.adopt import decisions
-from riido.adopt.store import Store
+from riido.adopt.store import ProposalStore
 from tests import support
 from tests.adopt.scripted import MODEL, cite_first_match, search
 
@@ -66,7 +66,7 @@ def test_a_stale_proposal_is_refused(inspected, name, change, code):
 
 
 def test_an_edited_proposal_is_refused(inspected):
-    saved = Store(Path("PLAN.md"), inspected.folder).latest
+    saved = ProposalStore(Path("PLAN.md"), inspected.folder).latest
     saved.write_text(saved.read_text().replace('"proposal": "todo"', '"proposal": "done"'))
     assert inspected.refusal("--approve-drop", "T2") == "proposal_edited"
 
@@ -96,7 +96,7 @@ def test_decisions_at_the_same_time_are_all_logged(project):
     names = [f"T{number}" for number in range(8)]
     project.plan("".join(f"- [x] {name}\n" for name in names))
     project.json()
-    store = Store(Path("PLAN.md"), project.folder)
+    store = ProposalStore(Path("PLAN.md"), project.folder)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda name: decisions.decide(store, {"drop": [name]}, expected={}), names))
     assert dropped(project, "--show") == names

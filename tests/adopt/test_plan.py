@@ -136,11 +136,10 @@ def test_remaining_work_has_every_item_that_was_not_dropped(pieces, random):
     assert all(plan.lines[item.start] in left for item in plan.items if item.id not in dropped)
 
 
-@given(
-    st.lists(st.sampled_from([*"-*>#|`[]\n\r\t\0 x=é\u2028", "T1", "verify:", "- [ ] ", "\n|-|\n"])).map(
-        "".join
-    )
-)
+FRAGMENTS = [*"-*>#|`[]\n\r\t\0 x=é\u2028", "T1", "verify:", "- [ ] ", "\n|-|\n"]
+
+
+@given(st.lists(st.sampled_from(FRAGMENTS)).map("".join))
 def test_any_text_parses(text):
     plan = parse(text)
     assert all(item.id and plan.owners[item.start] for item in plan.items)

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 import pytest
 
 from riido.adopt import rungs
-from riido.adopt.proposal import Assessment, Check, Citation, Evidence, Mention
+from riido.adopt.proposal import Assessment, Check, Citation, Evidence, IssueMention
 from riido.experiments.ledger import storage
-from riido.models.roles import Spending
+from riido.models.budgets import Spending
 from tests import support
 from tests.experiments import synthetic
 
@@ -21,7 +21,9 @@ def test_no_evidence_of_any_kind_breaks_the_order_of_the_rungs():
     ):
         evidence = Evidence(
             ticked=ticked,
-            issues=[Mention(number=number, title="T1", state=state) for number, state in enumerate(issues)],
+            issues=[
+                IssueMention(number=number, title="T1", state=state) for number, state in enumerate(issues)
+            ],
             checks=[Check(command="c", status=status, reason="") for status in checks],
             assessment=Assessment(
                 answer=answer,
@@ -114,6 +116,10 @@ def running_experiment(folder):
         yield ledger
 
 
+def reasons_of_attempts(item):
+    return [attempt["reason"] for attempt in item["evidence"]["attempts"]]
+
+
 def test_earlier_failures_are_reported_and_decide_nothing(project, tmp_path):
     project.plan("- [x] T1 One\n- [ ] T2 Two\n- [ ] TASK-1 Three\n")
     rows = [
@@ -127,7 +133,7 @@ def test_earlier_failures_are_reported_and_decide_nothing(project, tmp_path):
             journal.write(b'{"chain')
         for name in "lines", "array":
             items = project.items("--attempts", tmp_path / name, "--attempts", ledger.folder).values()
-            found = [(it["proposal"], [at["reason"] for at in it["evidence"]["attempts"]]) for it in items]
+            found = [(item["proposal"], reasons_of_attempts(item)) for item in items]
             assert found == [("done", ["tests_failed"]), ("todo", []), ("todo", ["tests_failed"])]
 
 

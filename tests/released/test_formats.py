@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from riido.adopt.plan.attempts import Row as AttemptRow
+from riido.adopt.plan.attempts import AttemptRow
 from riido.adopt.plan.issues import Issue
 from riido.adopt.proposal import Assessment, Decision, Proposal
 from riido.audit.formats.attempts import AttemptEnd, AttemptStart

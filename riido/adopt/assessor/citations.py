@@ -1,19 +1,19 @@
 """Hold a citation to the commit, and to what the assessor was shown. Only white space may differ."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from riido.adopt import limits
-from riido.adopt.assessor.reader import normal
+from riido.adopt.assessor.tools import ShownLines, name_in_commit
 from riido.adopt.proposal import Citation, Proposal
-from riido.adopt.snapshot import Snapshot, around, split_lines
+from riido.adopt.snapshot import Snapshot, clip_line, split_lines
 from riido.core import git
 from riido.core.records import Record
 from riido.models.arguments import Arguments
 
-_PROSE = (".md", ".markdown", ".txt", ".rst")
+_PROSE_SUFFIXES = (".md", ".markdown", ".txt", ".rst")
 _LEAST_LETTERS = 4
 
 
@@ -30,11 +30,11 @@ class PlanText(NamedTuple):
     path: str
     text: str
 
-    def is_quoted_by(self, path: str, quote: str) -> bool:
-        """Whether this is the plan, or the plan's words in another document, such as a copy."""
-        return path == self.path or (
-            path.lower().endswith(_PROSE) and _squeezed(quote) in _squeezed(self.text)
-        )
+    def is_cited_by(self, citation: Citation) -> bool:
+        """Whether it cites the plan, or the plan's words in another document, such as a copy."""
+        if citation.path == self.path:
+            return True
+        return citation.path.lower().endswith(_PROSE_SUFFIXES) and _is_quoted(citation.quote, self.text)
 
 
 class Recheck(Record):
@@ -45,8 +45,8 @@ class Recheck(Record):
     unchanged_at_head: bool
 
 
-def _squeezed(text: str) -> str:
-    return " ".join(text.split())
+def _is_quoted(quote: str, text: str) -> bool:
+    return " ".join(quote.split()) in " ".join(text.split())
 
 
 def _fault(citation: Citation, lines: list[str], plan: PlanText) -> str | None:
@@ -57,31 +57,32 @@ def _fault(citation: Citation, lines: list[str], plan: PlanText) -> str | None:
         return f"it spans more than {limits.CITED_LINES.shown}"
     if len(re.findall(r"\w", citation.quote)) < _LEAST_LETTERS:
         return "the quote is too short to show anything"
-    if _squeezed(citation.quote) not in _squeezed("\n".join(lines[start - 1 : end])):
+    if not _is_quoted(citation.quote, "\n".join(lines[start - 1 : end])):
         return "the quoted text is not on those lines"
-    if plan.is_quoted_by(citation.path, citation.quote):
+    if plan.is_cited_by(citation):
         return "it cites the plan, which is no evidence for itself"
     return None
 
 
 def _cited_lines(citation: Citation, lines: list[str]) -> list[str]:
     cited = lines[citation.start_line - 1 : citation.end_line]
-    return [around(line, line.find(citation.quote.strip())) for line in cited]
+    return [clip_line(line, line.find(citation.quote.strip())) for line in cited]
 
 
-def _was_shown(citation: Citation, shown: Mapping[tuple[str, int], Sequence[str]]) -> bool:
-    pieces = [shown.get((citation.path, line)) for line in range(citation.start_line, citation.end_line + 1)]
-    if not all(pieces):
-        return False
-    views = [piece for line in pieces for piece in line or ()]
-    views.append("\n".join(line[0] for line in pieces if line))
-    return any(_squeezed(citation.quote) in _squeezed(view) for view in views)
+def _was_shown(citation: Citation, shown: ShownLines) -> bool:
+    """Every line was shown, and the quote lies in one piece of a line or runs across their first pieces."""
+    all_pieces, first_pieces = [], []
+    for number in range(citation.start_line, citation.end_line + 1):
+        pieces = shown.get((citation.path, number))
+        if not pieces:
+            return False
+        all_pieces += pieces
+        first_pieces.append(pieces[0])
+    return any(_is_quoted(citation.quote, text) for text in [*all_pieces, "\n".join(first_pieces)])
 
 
-def check(
-    claim: Claim, snapshot: Snapshot, shown: Mapping[tuple[str, int], Sequence[str]], plan: PlanText
-) -> Citation:
-    path = normal(claim.path)
+def check(claim: Claim, snapshot: Snapshot, shown: ShownLines, plan: PlanText) -> Citation:
+    path = name_in_commit(claim.path)
     citation = Citation(path=path, start_line=claim.start_line, end_line=claim.end_line, quote=claim.quote)
     if path not in snapshot.texts:
         return citation.model_copy(update={"refused": "the commit has no such text file"})
@@ -93,28 +94,40 @@ def check(
     return citation.model_copy(update={"blob": snapshot.files[path].oid, "refused": fault, "lines": cited})
 
 
+def _accepted(proposal: Proposal) -> Iterator[tuple[str, Citation]]:
+    """Each citation that counted, with its item's id."""
+    for item in proposal.items:
+        if item.evidence.assessment is None:
+            continue
+        for citation in item.evidence.assessment.citations:
+            if citation.refused is None:
+                yield item.id, citation
+
+
+def _recorded_fault(citation: Citation, blob: bytes, plan: PlanText) -> str | None:
+    lines = split_lines(blob)
+    if fault := _fault(citation, lines, plan):
+        return fault
+    if citation.lines != _cited_lines(citation, lines):
+        return "the recorded lines differ from the blob's"
+    return None
+
+
 def recheck(repository: Path, proposal: Proposal) -> list[Recheck]:
     """Check each accepted citation against Git's objects again, with no model."""
-    then = Snapshot(repository, git.resolve_commit(repository, proposal.commit))
-    now = Snapshot(repository, git.resolve_commit(repository, "HEAD"))
-    cited = [
-        (item.id, citation)
-        for item in proposal.items
-        if item.evidence.assessment
-        for citation in item.evidence.assessment.citations
-        if citation.refused is None
-    ]
-    oids = {entry.oid: None for _, citation in cited if (entry := then.files.get(citation.path))}
-    blobs = dict(zip(oids, git.read_blobs(repository, oids), strict=True))
+    inspected = Snapshot(repository, git.resolve_commit(repository, proposal.commit))
+    head = Snapshot(repository, git.resolve_commit(repository, "HEAD"))
+    plan = PlanText(proposal.plan, proposal.plan_text)
+    accepted = list(_accepted(proposal))
+    cited_paths = {citation.path for _, citation in accepted}
+    blobs = inspected.read(sorted(cited_paths & inspected.files.keys()))
     results = []
-    for item, citation in cited:
-        entry = then.files.get(citation.path)
-        fault: str | None = f"commit {then.commit[:12]} does not have that blob at that path"
+    for item, citation in accepted:
+        entry = inspected.files.get(citation.path)
         if entry and entry.oid == citation.blob:
-            lines = split_lines(blobs[entry.oid] or b"")
-            fault = _fault(citation, lines, PlanText(proposal.plan, proposal.plan_text))
-            if fault is None and citation.lines != _cited_lines(citation, lines):
-                fault = "the recorded lines differ from the blob's"
-        unchanged = entry is not None and now.files.get(citation.path) == entry
+            fault = _recorded_fault(citation, blobs.get(citation.path, b""), plan)
+        else:
+            fault = f"commit {inspected.commit[:12]} does not have that blob at that path"
+        unchanged = entry is not None and head.files.get(citation.path) == entry
         results.append(Recheck(item=item, place=citation.place, fault=fault, unchanged_at_head=unchanged))
     return results

@@ -1,178 +1,101 @@
-"""The second rung: run each `verify:` command in the sandbox, on a copy of the commit, with no network."""
+"""Run each `verify:` command in the sandbox, on a copy of the commit, with no network."""
 
-import os
 import re
 from collections.abc import Sequence
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from queue import Empty, SimpleQueue
-from threading import Event
-from typing import NamedTuple
+from queue import SimpleQueue
 
 from riido import sandbox
-from riido.adopt import limits
-from riido.adopt.checks import copies, vacuity
-from riido.adopt.checks.host_tools import Userland
+from riido.adopt.checks import judging, sandboxing
+from riido.adopt.checks.commit_copy import CommitCopy
 from riido.adopt.proposal import Check
 from riido.adopt.snapshot import Snapshot
-from riido.core import cache, files, records
+from riido.core import cache, records, threads
 from riido.core.errors import Unavailable
 from riido.core.progress import Advance
-from riido.core.text import excerpt
 
-_NOT_EXECUTABLE, _NOT_FOUND = 126, 127
 _LONGEST_ARGUMENT = 100_000
-# Only hints: what a command prints cannot turn its failure into something milder.
-_HINTS = {
-    "node_modules/[.](vite|cache)": "it needs a folder in node_modules: run it once in your shell first",
-    "Read-only file system|EROFS": "it tried to change a tool or a dependency folder",
-    "GOPROXY=off|Network is unreachable|Could not resolve host|name resolution|EAI_AGAIN|ENOTCACHED"
-    "|offline mode": "it may need the network, or a dependency that is not installed",
-}
-
-
-class Settings(NamedTuple):
-    seconds: float = 600
-    paths: Sequence[Path] = ()
-    variables: Sequence[str] = ()
+# How a JSON array starts, even a broken one. `[ -f x ]` and `[ "$a" ]` are shell text.
+_JSON_ARRAY = re.compile(r"""\[("|'|\s+"[^"]*"\s*,|\s+"[^"$]*"\s*\]$|\s*\]$)""")
+_RUN_BY_BASH_OR_SH = 'exec "$(command -v bash || echo /bin/sh)" -c -- "$1" verify'
 
 
 def _argv(command: str) -> list[str] | None:
-    """None for a broken JSON array. `[ -f x ]` is shell text."""
-    if not re.match(r"""\[("|'|\s+"[^"]*"\s*,|\s+"[^"$]*"\s*\]$|\s*\]$)""", command):
+    """None for a broken JSON array."""
+    if not _JSON_ARRAY.match(command):
         # Of several lines, each must pass.
-        script = "set -e\n" * ("\n" in command) + command
-        return ["/bin/sh", "-c", 'exec "$(command -v bash || echo /bin/sh)" -c -- "$1" verify', "sh", script]
+        script = f"set -e\n{command}" if "\n" in command else command
+        return ["/bin/sh", "-c", _RUN_BY_BASH_OR_SH, "sh", script]
     try:
         words = records.parse(command, list[str])
     except records.Invalid:
         return None
-    return ["/bin/sh", "-c", 'exec "$@"', "verify", *words] if words and "\0" not in "".join(words) else None
+    if not words or any("\0" in word for word in words):
+        return None
+    # Through a shell, so that a missing program ends in exit 127 here too.
+    return ["/bin/sh", "-c", 'exec "$@"', "verify", *words]
 
 
-def judge(command: str, outcome: sandbox.Outcome) -> Check:
-    said = (outcome.stdout + b"\n" + outcome.stderr).decode(errors="replace")
-    code, output = outcome.exit_code, excerpt(said)
-    if code is None:
-        return Check(
-            command=command,
-            status="could_not_run",
-            reason=f"it was stopped ({outcome.ending})",
-            exit_code=None,
-            output=output,
-        )
-    if code in (_NOT_EXECUTABLE, _NOT_FOUND):
-        last = excerpt(said.strip().rpartition("\n")[2], 200) or "a program is missing or not executable"
-        return Check(
-            command=command,
-            status="could_not_run",
-            reason=f"{last} (exit {code})",
-            exit_code=code,
-            output=output,
-        )
-    idle = vacuity.no_test_ran(said)
-    if code == 0:
-        return Check(
-            command=command,
-            status="vacuous" if idle else "passed",
-            reason=idle or "exit 0",
-            exit_code=code,
-            output=output,
-        )
-    hint = next((hint for pattern, hint in _HINTS.items() if re.search(pattern, said)), idle)
-    return Check(
-        command=command,
-        status="failed",
-        reason=f"exit {code}" + f"; {hint}" * bool(hint),
-        exit_code=code,
-        output=output,
-    )
-
-
-def _run(command: str, job: sandbox.Job, copy: copies.Copy) -> Check:
-    if len(command.encode()) > _LONGEST_ARGUMENT:
-        return Check(
-            command=command, status="could_not_run", reason=f"it is longer than {_LONGEST_ARGUMENT:,} bytes"
-        )
-    if (argv := _argv(command)) is None:
-        return Check(
-            command=command, status="could_not_run", reason="it is not a valid JSON array of strings"
-        )
-    # Past the program's name, a command may spell out a secret.
+def _logged_as(command: str) -> list[str]:
+    """Past the program's name, a command may spell out a secret."""
     program = re.match(r'(?:\[")?([\w./-]+)', command)
-    logged_as = ["verify:", program[1], "..."] if program else ["verify:", "..."]
-    job = job._replace(argv=argv, mounts=[*copy.mounts(), *job.mounts], logged_as=logged_as)
+    return ["verify:", program[1], "..."] if program else ["verify:", "..."]
+
+
+def _run(command: str, job: sandbox.Job, copy: CommitCopy) -> Check:
+    if len(command.encode()) > _LONGEST_ARGUMENT:
+        return judging.not_started(command, f"it is longer than {_LONGEST_ARGUMENT:,} bytes")
+    argv = _argv(command)
+    if argv is None:
+        return judging.not_started(command, "it is not a valid JSON array of strings")
     try:
-        return judge(command, sandbox.run(job))
+        mounts = [*copy.clean_mounts(), *job.mounts]
+        outcome = sandbox.run(job._replace(argv=argv, mounts=mounts, logged_as=_logged_as(command)))
     except Unavailable as error:
-        return Check(command=command, status="could_not_run", reason=f"{error}. {error.remedy}".strip())
+        return judging.not_started(command, f"{error}. {error.remedy}".strip())
+    return judging.judge(command, outcome)
 
 
-def _against_base(check: Check, before: Check, base: str) -> Check:
-    if before.status == "passed":
-        return check.model_copy(
-            update={"status": "vacuous", "reason": f"it passes at the base {base[:12]} too"}
-        )
-    there = before.status.replace("_", " ")
-    return check.model_copy(update={"reason": f"exit 0; at the base {base[:12]}: {there} ({before.reason})"})
+class _Checker:
+    """Runs one command at a time, and uses its copies again for the next."""
 
+    def __init__(self, job: sandbox.Job, snapshot: Snapshot, base: str | None, folder: Path) -> None:
+        self._job = job
+        self._at_head = CommitCopy(snapshot.repository, snapshot.commit, folder / "head")
+        self._at_base = CommitCopy(snapshot.repository, base, folder / "base") if base else None
 
-def _job(snapshot: Snapshot, settings: Settings, folder: Path) -> sandbox.Job:
-    user = Userland(snapshot.repository, settings.paths, settings.variables)
-    files.write_new(folder / "nothing", b"")
-    uses_go = any(name.endswith(".go") for name in snapshot.files)
-    go_cache = copies.go_cache(user.go_cache if uses_go else None, folder / "go")
-    return sandbox.Job(
-        argv=(),
-        mounts=[*user.mounts(folder / "nothing", files.make_folder(folder / "empty")), *go_cache],
-        env={**user.env, "GOCACHE": copies.GO_CACHE},
-        cwd=str(snapshot.repository),
-        limits=sandbox.Limits(
-            cpu_seconds=settings.seconds * 2 * (os.cpu_count() or 1),
-            wall_seconds=settings.seconds,
-            memory_bytes=limits.VERIFY_MEMORY.most,
-            processes=4096,
-            scratch_bytes=limits.VERIFY_SCRATCH.most,
-        ),
-        scratch=user.scratch,
-        files=user.files,
-        host_programs=True,
-        reads_as_caller=True,
-    )
+    def check(self, command: str) -> Check:
+        check = _run(command, self._job, self._at_head)
+        if self._at_base is None or check.status != "passed":
+            return check
+        before = _run(command, self._job, self._at_base)
+        return judging.against_base(check, before, self._at_base.commit)
 
 
 def run_all(
     commands: Sequence[str],
     snapshot: Snapshot,
     base: str | None,
-    settings: Settings,
+    settings: sandboxing.CheckSettings,
     jobs: int,
     advance: Advance,
 ) -> dict[str, Check]:
-    results: dict[str, Check] = {}
-    waiting, stopping = SimpleQueue[str](), Event()
-    for command in commands:
-        waiting.put(command)
+    jobs = min(jobs, len(commands), threads.processors())
+    idle: SimpleQueue[_Checker] = SimpleQueue()
 
-    def work(job: sandbox.Job, folder: Path) -> None:
-        now = copies.Copy(snapshot.repository, snapshot.commit, folder / "now")
-        then = copies.Copy(snapshot.repository, base or snapshot.commit, folder / "base")
-        while not stopping.is_set():
-            try:
-                command = waiting.get_nowait()
-            except Empty:
-                return
-            results[command] = check = _run(command, job, now)
-            if base and check.status == "passed":
-                results[command] = _against_base(check, _run(command, job, then), base)
-            advance()
-
-    workers = min(jobs, len(commands), len(os.sched_getaffinity(0)))
-    # This pool does not wait for its threads, so an interrupt ends riido, and with it each sandbox.
-    with cache.scratch() as folder, ThreadPool(workers) as pool:
-        job = _job(snapshot, settings, folder)
+    def run(command: str) -> Check:
+        checker = idle.get()
         try:
-            pool.starmap(work, [(job, folder / str(number)) for number in range(workers)], chunksize=1)
+            return checker.check(command)
         finally:
-            stopping.set()
+            idle.put(checker)
+
+    results = {}
+    with cache.scratch() as folder:
+        job = sandboxing.job_for(snapshot, settings, folder)
+        for number in range(jobs):
+            idle.put(_Checker(job, snapshot, base, folder / str(number)))
+        for check in threads.as_completed(run, commands, jobs):
+            results[check.command] = check
+            advance()
     return results

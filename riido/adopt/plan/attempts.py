@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from riido.adopt import limits
-from riido.adopt.proposal import Attempt
+from riido.adopt.proposal import EarlierAttempt
 from riido.core import files, records
 from riido.core.errors import Refusal
 from riido.core.records import ForeignRecord
@@ -13,7 +13,7 @@ from riido.core.text import printable
 _SUCCESSES = ("accepted", "done", "passed", "resolved", "succeeded", "success", "ok")
 
 
-class Row(ForeignRecord):
+class AttemptRow(ForeignRecord):
     """One of `id`, `item` and `instance_id` names the item. Other keys are let through."""
 
     status: str = "failed"
@@ -23,17 +23,25 @@ class Row(ForeignRecord):
     reason: str | None = None
 
 
-def failures(path: Path) -> Iterator[tuple[str, Attempt]]:
-    """Each attempt that did not succeed, with its item's id."""
+def _rows_by_place(path: Path) -> dict[str, AttemptRow]:
     text = files.read_text(path, limits.ISSUES)
     if text.lstrip().startswith("["):
-        rows = {f"{path}, entry {n}": row for n, row in enumerate(records.decode(text, list[Row], path), 1)}
-    else:
-        lines = {f"{path}, line {n}": line for n, line in enumerate(text.split("\n"), 1) if line.strip()}
-        rows = {place: records.decode(line, Row, place) for place, line in lines.items()}
-    for place, row in rows.items():
+        entries = records.decode(text, list[AttemptRow], path)
+        return {f"{path}, entry {number}": row for number, row in enumerate(entries, 1)}
+    rows = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            place = f"{path}, line {number}"
+            rows[place] = records.decode(line, AttemptRow, place)
+    return rows
+
+
+def failures(path: Path) -> Iterator[tuple[str, EarlierAttempt]]:
+    """Each attempt that did not succeed, with its item's id."""
+    for place, row in _rows_by_place(path).items():
         name = row.item or row.instance_id or row.id
         if not name:
             raise Refusal("invalid_file", f"{place} names no item", "Give it `id`, `item` or `instance_id`.")
         if row.status.strip().lower() not in _SUCCESSES:
-            yield name.strip(), Attempt(source=printable(place), status=row.status, reason=row.reason or "")
+            attempt = EarlierAttempt(source=printable(place), status=row.status, reason=row.reason or "")
+            yield name.strip(), attempt

@@ -5,20 +5,19 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from riido.adopt import decisions
+from riido.adopt import agreement, decisions
 from riido.adopt.assessor import citations
-from riido.adopt.assessor.assessing import Assessor
-from riido.adopt.checks import commands
-from riido.adopt.inspection import Request, inspect
+from riido.adopt.assessor.choosing import Assessor, callable_service, named_service
+from riido.adopt.checks.sandboxing import CheckSettings
+from riido.adopt.inspection import InspectionRequest, inspect
 from riido.adopt.plan import attempts, issues
-from riido.adopt.proposal import Attempt, Proposal
-from riido.adopt.store import Store
+from riido.adopt.proposal import EarlierAttempt, Proposal
+from riido.adopt.store import ProposalStore
 from riido.cli import output
 from riido.core import git, records
 from riido.core.errors import Refusal
 from riido.experiments.ledger.storage import read_receipts
-from riido.models import service
-from riido.models.roles import Budget
+from riido.models.budgets import ModelBudget
 from riido.reports import adopt as page
 
 _EPILOG = """The repository is the one around the working directory. riido never edits it or the plan.
@@ -75,14 +74,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--check-citations", metavar="JSON", nargs="?", const="", help="check its citations, or a file's")
 
 
-def _failed_attempts(path: Path) -> Iterator[tuple[str, Attempt]]:
+def _failed_attempts(path: Path) -> Iterator[tuple[str, EarlierAttempt]]:
     if not path.is_dir():
         yield from attempts.failures(path)
         return
     for receipt in read_receipts(path):
         if receipt.outcome != "accepted":
             source = output.printable(f"{path}, slot {receipt.slot}")
-            yield receipt.task, Attempt(source=source, status=receipt.outcome, reason=receipt.verdict.reason)
+            yield (
+                receipt.task,
+                EarlierAttempt(source=source, status=receipt.outcome, reason=receipt.verdict.reason),
+            )
 
 
 def _assessor(args: argparse.Namespace) -> Assessor | None:
@@ -91,20 +93,20 @@ def _assessor(args: argparse.Namespace) -> Assessor | None:
             raise Refusal("unknown_model", "--assessor-url names no model", "Add --assessor openai:NAME.")
         return None
     return Assessor(
-        service.choose(args.assessor, args.assessor_url),
-        Budget(args.item_steps, args.item_tokens),
-        Budget(args.project_steps, args.project_tokens),
+        callable_service(args.assessor, args.assessor_url),
+        ModelBudget("item", args.item_steps, args.item_tokens),
+        ModelBudget("project", args.project_steps, args.project_tokens),
         fresh=args.fresh,
     )
 
 
-def _request(args: argparse.Namespace) -> Request:
+def _request(args: argparse.Namespace) -> InspectionRequest:
     assessor = _assessor(args)
-    failed: list[tuple[str, Attempt]] = []
+    failed: list[tuple[str, EarlierAttempt]] = []
     for path in args.attempts or ():
         failed += _failed_attempts(path)
-    verify = commands.Settings(args.verify_timeout, args.verify_mount or (), args.verify_env or ())
-    return Request(args.issues, failed, args.base, verify, assessor, args.jobs)
+    verify = CheckSettings(args.verify_timeout, args.verify_mount or (), args.verify_env or ())
+    return InspectionRequest(args.issues, failed, args.base, verify, assessor, args.jobs)
 
 
 def _cut(text: str, width: int) -> str:
@@ -156,7 +158,7 @@ def _show(proposal: Proposal) -> None:
     output.show("\n" + "\n".join(_closing_lines(proposal)))
 
 
-def _check_citations(store: Store, args: argparse.Namespace) -> int:
+def _check_citations(store: ProposalStore, args: argparse.Namespace) -> int:
     proposal = records.read(Path(args.check_citations), Proposal) if args.check_citations else store.load()
     results = citations.recheck(store.repository, proposal)
     holding = [result for result in results if result.fault is None]
@@ -172,8 +174,8 @@ def _check_citations(store: Store, args: argparse.Namespace) -> int:
     return 0 if len(holding) == len(results) else 1
 
 
-def _agreement(store: Store, args: argparse.Namespace) -> int:
-    found = decisions.agreement(store.decisions())
+def _agreement(store: ProposalStore, args: argparse.Namespace) -> int:
+    found = agreement.tally(store.decisions())
     if args.json:
         output.show_json({"agreement": found, "log": output.printable(str(store.log))})
         return 0
@@ -188,10 +190,10 @@ def _agreement(store: Store, args: argparse.Namespace) -> int:
     return 0
 
 
-def _decide(store: Store, args: argparse.Namespace) -> Proposal:
+def _decide(store: ProposalStore, args: argparse.Namespace) -> Proposal:
     expected = {
         "id": args.proposal,
-        "model": service.named(args.assessor).name if args.assessor else None,
+        "model": named_service(args.assessor).name if args.assessor else None,
         "issues": issues.read(Path(args.issues)).digest if args.issues else None,
         "base": git.resolve_commit(store.repository, args.base) if args.base else None,
     }
@@ -219,7 +221,7 @@ def _refuse_conflicts(args: argparse.Namespace) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _refuse_conflicts(args)
-    store = Store(args.plan, Path.cwd())
+    store = ProposalStore(args.plan, Path.cwd())
     if args.check_citations is not None:
         return _check_citations(store, args)
     if args.agreement:
@@ -237,5 +239,5 @@ def run(args: argparse.Namespace) -> int:
     else:
         _show(proposal)
     if args.html:
-        page.write(args.html, proposal, decisions.agreement(store.decisions()))
+        page.write(args.html, proposal, agreement.tally(store.decisions()))
     return 0
