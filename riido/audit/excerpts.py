@@ -7,7 +7,7 @@ from typing import NamedTuple
 from riido.audit.run.inputs import Inputs
 from riido.core import files, limits
 from riido.golang.command import GOMODCACHE, GOROOT, SOURCE
-from riido.golang.facts import source_facts
+from riido.golang.facts import outlines
 from riido.golang.modules import downloads
 from riido.golang.toolchain import releases
 from riido.golang.toolchain.releases import Toolchain
@@ -37,7 +37,7 @@ def find(inputs: Inputs) -> dict[str, list[Excerpt]]:
     for program in inputs.plan.build.programs:
         texts = dict(_read(inputs, toolchain, program.files))
         declared, callable_names = {}, set()
-        for name, outline in source_facts.outline(toolchain, texts).items():
+        for name, outline in outlines.outline(toolchain, texts).items():
             for each in outline.declarations:
                 text = texts[name][each.start : each.end].decode(errors="replace")
                 declared[f"{each.receiver}.{each.name}".lstrip(".")] = Excerpt(name, each.line, text)

@@ -12,7 +12,7 @@ from riido.core.errors import RiidoError, Unavailable
 from riido.core.text import printable
 from riido.core.threads import processors
 from riido.golang import toolbox
-from riido.golang.build.listing import c_compiler
+from riido.golang.build.workspace_command import c_compiler
 from riido.golang.toolchain import releases
 from riido.sandbox import bubblewrap, shortages, turns
 

@@ -116,6 +116,11 @@ def must_run(job: Job, doing: str) -> Outcome:
     return outcome
 
 
+def as_json_array(printed: bytes) -> bytes:
+    """With `-json`, the go command prints indented objects one after another."""
+    return b"[" + printed.replace(b"}\n{", b"},{") + b"]"
+
+
 def own_program(toolchain: Toolchain, module: Path, package: str) -> cache.Entry:
     """Build one of riido's own Go programs, once. The entry holds it under its package's name."""
     source = files.read_tree(module)

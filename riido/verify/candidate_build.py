@@ -4,19 +4,21 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TypeVar
 
 from riido.core.digests import key
 from riido.core.text import printable
-from riido.golang.build import listing
+from riido.golang.build import planning
 from riido.golang.build.fast import FastBuild, source_of
 from riido.golang.build.plain import PlainBuild
-from riido.golang.build.plan import Binary, Plan, Problem, Unit, path_of
+from riido.golang.build.plan import Binary, CompilePlan, Unit, path_of
+from riido.golang.build.problems import BuildProblem
 from riido.golang.build.project import Changes, Workspace
 from riido.golang.command import SOURCE
 from riido.golang.facts import source_facts
-from riido.golang.testing.testrun import Order, Results, Settings, run_tests
+from riido.golang.testing.channel import Order, RunSettings
+from riido.golang.testing.results import RunResults
+from riido.golang.testing.testrun import BuiltTests, run_tests
 from riido.golang.toolbox import Overrun
 from riido.verify.candidate.declarations import Version, changed, identity
 from riido.verify.prepared_task import PreparedTask
@@ -27,7 +29,7 @@ T = TypeVar("T")
 _ASSEMBLY = (".s", ".S", ".sx", ".h", ".syso")
 
 
-def _diagnostics(problems: Iterable[Problem]) -> Iterator[Diagnostic]:
+def _diagnostics(problems: Iterable[BuildProblem]) -> Iterator[Diagnostic]:
     for problem in sorted(problems):
         message, file = printable(problem.message[:2000]), printable(problem.file)
         yield Diagnostic(message=message, file=file or None, line=problem.line or None)
@@ -43,7 +45,7 @@ class CandidateBuild:
         )
         self.originals = prepared.originals(sources)
         self._workspace = workspace.with_rewritten(prepared.clashes.renamed(self.changes, self.files))
-        self._programs: dict[str, Path] = {}
+        self._programs: dict[str, BuiltTests] = {}
         self._examined: dict[tuple[str, tuple[str, ...]], source_facts.PackageFacts | None] = {}
 
     def _header(self, name: str) -> object:
@@ -60,12 +62,12 @@ class CandidateBuild:
         return None if name in self.prepared.project.source else "added"
 
     @cached_property
-    def plan(self) -> Plan:
+    def plan(self) -> CompilePlan:
         headers = {}
         for name in self.changes:
             if header := self._header(name):
                 headers[name] = header
-        return listing.plan_of(self.prepared.project, self._workspace, headers)
+        return planning.plan_of(self.prepared.project, self._workspace, headers)
 
     @cached_property
     def binaries(self) -> dict[str, Binary]:
@@ -136,7 +138,7 @@ class CandidateBuild:
             )
         return self._examined[identifier, inputs]
 
-    def _link_programs(self) -> dict[str, Path] | None:
+    def _link_programs(self) -> dict[str, BuiltTests] | None:
         return None if self._builder.problems else self._builder.programs()
 
     def compile(self) -> None:
@@ -158,9 +160,9 @@ class CandidateBuild:
             found += [(name, each.line, each.end_line) for each in declared]
         return found
 
-    def run(self, package: str, excluded: Collection[str], order: Order = Order.FORWARD) -> Results:
+    def run(self, package: str, excluded: Collection[str], order: Order = Order.FORWARD) -> RunResults:
         prepared = self.prepared
-        settings = Settings(
+        settings = RunSettings(
             prepared.limits,
             judges=[*prepared.support_files, *prepared.project.hidden],
             changed_lines=self._changed_lines,
@@ -168,9 +170,7 @@ class CandidateBuild:
             order=order,
             forgives=prepared.definition.required_tests is not None,
         )
-        return run_tests(
-            prepared.project, self._workspace, self.binaries[package], self._programs[package], settings
-        )
+        return run_tests(self._programs[package], settings)
 
     def folder_of(self, package: str) -> str:
         return self.binaries[package].folder.removeprefix(SOURCE).lstrip("/")

@@ -12,7 +12,7 @@ from riido.core.shipped import code_digest
 from riido.core.text import printable
 from riido.golang.build.project import Layers, Project
 from riido.golang.facts import source_facts
-from riido.golang.facts.names import describe_texts
+from riido.golang.facts.source_facts import describe_texts
 from riido.golang.layout import folder_of, is_code
 from riido.golang.modules import go_mod
 from riido.golang.toolchain.releases import Toolchain

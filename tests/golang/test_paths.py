@@ -6,7 +6,7 @@ import pytest
 
 from riido.api import Verifier, lock_task
 from riido.core.digests import key
-from riido.golang.build.store import Made, Store, digest_of
+from riido.golang.build.store import HashedFile, ObjectStore
 from riido.golang.toolbox import Toolbox
 from tests.samples import CONTRACT, RIGHT, SOURCE, WRONG, body, go, loose, loose_task, patch
 
@@ -72,9 +72,9 @@ def test_the_go_command_takes_over_where_a_tool_fails_and_the_guard_still_looks(
 
 @pytest.mark.parametrize("damaged", [b"", b"\0\0\0\0", None])
 def test_a_damaged_file_of_the_store_counts_as_missing(tmp_path, damaged):
-    store, file = Store(tmp_path), tmp_path / "made"
+    store, file = ObjectStore(tmp_path), tmp_path / "made"
     file.write_bytes(b"code")
-    kept = store.put(key("name"), Made(str(file), digest_of(file)))
+    kept = store.put(key("name"), HashedFile.of(file))
     file.touch()
     assert (store.get(key("name")), store.get(key("other"))) == (kept, None)
     if damaged is None:

@@ -16,7 +16,7 @@ from riido.core import files
 from riido.core.errors import Refusal, Unavailable
 from riido.core.records.circumstance import host_platform
 from riido.golang.modules import downloads
-from riido.golang.testing.testrun import read_events
+from riido.golang.testing.channel import read_events
 from riido.golang.toolchain import install, pins, releases
 from riido.golang.toolchain.identity import identity_of
 from tests.damage import DAMAGES

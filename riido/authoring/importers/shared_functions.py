@@ -10,7 +10,8 @@ from riido.authoring.making import Work
 from riido.authoring.prompts.required_api import mentions
 from riido.authoring.solved import solution
 from riido.authoring.solved.solution import GoFile
-from riido.golang.facts.source_facts import Declaration, Token
+from riido.golang.facts.outlines import Token
+from riido.golang.facts.source_facts import Declaration
 from riido.golang.toolchain.releases import Toolchain
 
 

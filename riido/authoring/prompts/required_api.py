@@ -7,7 +7,8 @@ from posixpath import dirname
 from typing import NamedTuple
 
 from riido.authoring.solved.solution import GoFile, Solution
-from riido.golang.facts.source_facts import Declaration, Token
+from riido.golang.facts.outlines import Token
+from riido.golang.facts.source_facts import Declaration
 
 _REPORTS = {"Error", "Errorf", "Fatal", "Fatalf", "Log", "Logf", "Skip", "Skipf", "Run"}
 _SHORTEST_MESSAGE = 8

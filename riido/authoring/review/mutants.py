@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from riido.authoring.solved.solution import GoFile, Solution
-from riido.golang.facts.source_facts import Token
+from riido.golang.facts.outlines import Token
 
 _SWAPS = {
     "==": ["!="], "!=": ["=="], "<": ["<=", ">="], "<=": ["<", ">"], ">": [">=", "<="], ">=": [">", "<"],

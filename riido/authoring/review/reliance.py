@@ -7,8 +7,8 @@ from typing import NamedTuple
 from riido.authoring.solved.solution import GoFile, Solution
 from riido.authoring.solved.split import Tree, role
 from riido.golang import layout
-from riido.golang.facts import source_facts
-from riido.golang.facts.source_facts import Outline, Token
+from riido.golang.facts import outlines
+from riido.golang.facts.outlines import Outline, Token
 from riido.golang.toolchain.releases import Toolchain
 
 _READS_VARIABLE = ("Getenv", "LookupEnv")
@@ -41,7 +41,7 @@ class Parser:
         sources = {name: tree[name] for name in sorted(names) if name in tree}
         new = {name: source for name, source in sources.items() if source not in self._outlines}
         if new:
-            for name, outline in source_facts.outline(self._toolchain, new).items():
+            for name, outline in outlines.outline(self._toolchain, new).items():
                 self._outlines[new[name]] = outline
         parsed = (GoFile(name, source, self._outlines[source]) for name, source in sources.items())
         return [file for file in parsed if not file.outline.errors]

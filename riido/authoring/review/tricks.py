@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 from riido.authoring.review.reliance import Parser, Reliance, imports
 from riido.authoring.solved.solution import GoFile, Solution
 from riido.authoring.solved.split import Tree
-from riido.golang.facts.source_facts import Declaration, Token
+from riido.golang.facts.outlines import Token
+from riido.golang.facts.source_facts import Declaration
 
 Kind = Literal[
     "silence_assertions",

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from riido.authoring.solved.split import Tree, changed, role
 from riido.golang import layout
-from riido.golang.facts import source_facts
-from riido.golang.facts.source_facts import Declaration, Outline, Token
+from riido.golang.facts import outlines
+from riido.golang.facts.outlines import Outline, Token
+from riido.golang.facts.source_facts import Declaration
 from riido.golang.toolchain.releases import Toolchain
 
 
@@ -92,7 +93,7 @@ def parse(toolchain: Toolchain, base: Tree, solved: dict[str, bytes], contract: 
         if content is not None and layout.is_code(name)
     }
     parsed: list[list[GoFile]] = [[], [], []]
-    for key, outline in source_facts.outline(toolchain, sources).items():
+    for key, outline in outlines.outline(toolchain, sources).items():
         parsed[int(key[0])].append(GoFile(key[1:], sources[key], outline))
     before, after, tests = parsed
     return Solution(base, solved, before, after, tests, [*_changes(before, after)])

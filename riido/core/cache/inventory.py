@@ -66,6 +66,15 @@ def _status(path: bytes) -> FileStatus:
     return found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
+def stamp(path: str) -> str:
+    """For one file whose digest is recorded elsewhere: while this stays the same, so does the content.
+
+    The change time is left out, so that the file can be linked and have its mode changed.
+    """
+    found = os.lstat(path)
+    return f"{found.st_size} {found.st_mtime_ns} {boot_id()}"
+
+
 def _digest(path: bytes) -> bytes:
     mode = os.lstat(path).st_mode
     if stat.S_ISDIR(mode):

@@ -8,6 +8,7 @@ keeping, and never what is reused.
 import os
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -16,62 +17,81 @@ from riido.core import files, records
 from riido.core.digests import key
 from riido.core.records.circumstance import host_platform
 from riido.core.threads import in_order
-from riido.golang.build import listing
-from riido.golang.build.plan import Binary, Plan, Problem, Unit, problems_in
+from riido.golang.build import library
+from riido.golang.build.plan import Binary, CompilePlan, Unit
+from riido.golang.build.problems import BuildProblem, problems_in
 from riido.golang.build.project import Project, Workspace
-from riido.golang.build.store import Made, digest_of
+from riido.golang.build.store import HashedFile
 from riido.golang.command import GOMODCACHE, GOROOT, SOURCE
+from riido.golang.testing.testrun import RUN_ONLY, BuiltTests
 
 _TOOLS = f"{GOROOT}/pkg/tool/{host_platform().replace('-', '_')}"
 # The marks between which runtime/debug finds build information (cmd/go/internal/modload).
 _INFO_START = bytes.fromhex("3077af0c9274080241e1c107e6d618e6")
 _INFO_END = bytes.fromhex("f932433186182072008242104116d8f2")
-# Code under test may run its binary, but not read the tests' literals out of it.
-RUN_ONLY = 0o111
+# The compiled form of packages, by import path.
+Archives = Mapping[str, HashedFile]
 
 
-class Source(NamedTuple):
+class SourceFile(NamedTuple):
     # Where the tools see it.
     place: str
     digest: str
     is_original: bool
 
 
-def source_of(project: Project, workspace: Workspace, unit: Unit, file: str) -> Source:
-    name, inside = unit.named(file), project.toolbox.inside
+def source_of(project: Project, workspace: Workspace, unit: Unit, file: str) -> SourceFile:
+    name = unit.named(file)
+    inside = project.toolbox.inside
     if name.startswith(GOMODCACHE):
+        place = inside(project.modules.path) + name.removeprefix(GOMODCACHE)
         # go.sum fixes the content of a module's version, which is part of the name.
-        return Source(inside(project.modules.path) + name.removeprefix(GOMODCACHE), name, True)
+        return SourceFile(place, digest=name, is_original=True)
     if name in workspace.rewritten:
-        return Source(f"{inside(workspace.rewritten_folder)}/{name}", key(workspace.rewritten[name]), False)
+        place = f"{inside(workspace.rewritten_folder)}/{name}"
+        return SourceFile(place, key(workspace.rewritten[name]), is_original=False)
     if name in project.hidden:
-        return Source(f"{inside(project.hidden.folder)}/{name}", project.hidden.digests[name], True)
+        place = f"{inside(project.hidden.folder)}/{name}"
+        return SourceFile(place, project.hidden.digests[name], is_original=True)
     place = f"{inside(workspace.tree)}/{name}"
     if (changed := workspace.changes.get(name)) is not None:
-        return Source(place, key(changed), False)
-    return Source(place, (project.laid if name in project.laid else project.source).digests[name], True)
+        return SourceFile(place, key(changed), is_original=False)
+    return SourceFile(place, project.visible_layer(name).digests[name], is_original=True)
+
+
+def _module_info(binary: Binary) -> str:
+    """The line of the linker's import configuration that holds the build information."""
+    marked = _INFO_START + binary.build_info.encode() + _INFO_END
+    escaped = "".join(f"\\x{byte:02x}" for byte in marked)
+    return f'modinfo "{escaped}"\n'
 
 
 class FastBuild:
-    """One workspace's build. Thread-safe; each unit is compiled at most once."""
+    """One workspace's build. Thread-safe; each unit is compiled at most once.
 
-    def __init__(self, project: Project, workspace: Workspace, plan: Plan, threads: int) -> None:
-        self._project, self._workspace, self._plan, self._threads = project, workspace, plan, threads
-        self._inside = inside = project.toolbox.inside
+    A step that fails gives None, and adds to `problems`.
+    """
+
+    def __init__(self, project: Project, workspace: Workspace, plan: CompilePlan, threads: int) -> None:
+        self._project = project
+        self._workspace = workspace
+        self._plan = plan
+        self._threads = threads
+        self._inside = project.toolbox.inside
         # The tools record each file under the name that it has when the tests run.
         self._renames = {
-            inside(workspace.tree): SOURCE,
-            inside(project.hidden.folder): SOURCE,
-            inside(workspace.rewritten_folder): SOURCE,
-            inside(project.modules.path): GOMODCACHE,
-            inside(workspace.out): "",
+            self._inside(workspace.tree): SOURCE,
+            self._inside(project.hidden.folder): SOURCE,
+            self._inside(workspace.rewritten_folder): SOURCE,
+            self._inside(project.modules.path): GOMODCACHE,
+            self._inside(workspace.out): "",
         }
-        self._race = ["-race"] if project.race else []
+        self._race_flags = ["-race"] if project.race else []
         self._numbers = count()
-        self._locks = {name: threading.Lock() for name in plan.units}
-        self._compiled: dict[str, Made | None] = {}
-        self.problems: set[Problem] = set()
-        external = listing.external_archives(project, workspace, plan.external)
+        self._locks = {identifier: threading.Lock() for identifier in plan.units}
+        self._compiled: dict[str, HashedFile | None] = {}
+        self.problems: set[BuildProblem] = set()
+        external = library.archives(project, workspace, plan.external)
         if isinstance(external, list):
             self.problems.update(external)
         else:
@@ -84,55 +104,62 @@ class FastBuild:
         return folder
 
     def _write(self, path: Path, content: bytes) -> str:
+        """Returns where the tools see the file."""
         files.write_new(path, content)
         return self._inside(path)
 
-    def _run(self, tool: str, *args: str) -> bool:
-        complaint = self._project.toolbox.run([f"{_TOOLS}/{tool}", *args], "/", self._threads)
-        if complaint is not None:
-            for path, name in self._renames.items():
-                complaint = complaint.replace(path, name)
-            self.problems.update(problems_in(complaint.replace(f"{_TOOLS}/", "")))
-        return complaint is None
+    def _run(self, tool: str, output: Path, *args: str) -> Path | None:
+        argv = [f"{_TOOLS}/{tool}", "-o", self._inside(output), *args]
+        complaint = self._project.toolbox.run(argv, self._threads)
+        if complaint is None:
+            return output
+        for path, name in self._renames.items():
+            complaint = complaint.replace(path, name)
+        self.problems.update(problems_in(complaint.replace(f"{_TOOLS}/", "")))
+        return None
 
-    def _archives(self, imports: Mapping[str, str]) -> dict[str, Made] | None:
-        """Each import's compiled form. None if one of them does not compile."""
-        found = {path: made for path, name in imports.items() if (made := self._compile(name))}
+    def _archives(self, imports: Mapping[str, str]) -> Archives | None:
+        # It goes on after a failure, so that the problems of every import are found.
+        found = {}
+        for path, identifier in imports.items():
+            if archive := self._compile(identifier):
+                found[path] = archive
         return found if len(found) == len(imports) else None
 
-    def _import_config(self, folder: Path, archives: Mapping[str, Made], last_line: str = "") -> str:
-        lines = [f"packagefile {path}={self._inside(made.path)}\n" for path, made in archives.items()]
+    def _import_config(self, folder: Path, archives: Archives, last_line: str = "") -> str:
+        lines = [f"packagefile {path}={self._inside(file.path)}\n" for path, file in archives.items()]
         return self._write(folder / "importcfg", "".join([*lines, last_line]).encode())
 
-    def _is_temporary(self, made: Made) -> bool:
-        return made.path.startswith(f"{self._workspace.out}/")
+    def _is_temporary(self, file: HashedFile) -> bool:
+        return file.path.startswith(f"{self._workspace.out}/")
 
     def _reuse_or_make(
-        self, inputs: object, archives: Mapping[str, Made], make: Callable[[Path], Path | None], *, keep: bool
-    ) -> Made | None:
+        self, inputs: object, archives: Archives, make: Callable[[Path], Path | None], *, keep: bool
+    ) -> HashedFile | None:
         """What is made from a candidate's files will hardly be asked for again, so it is not kept."""
-        name = key(records.compact([inputs, {path: made.digest for path, made in archives.items()}]))
+        digests = {path: file.digest for path, file in archives.items()}
+        name = key(records.compact([inputs, digests]))
         if kept := self._project.store.get(name):
             return kept
-        if (path := make(self._new_folder())) is None:
+        output = make(self._new_folder())
+        if output is None:
             return None
-        made = Made(str(path), digest_of(path))
+        made = HashedFile.of(output)
         if keep and not any(map(self._is_temporary, archives.values())):
             return self._project.store.put(name, made)
         return made
 
-    def _call_compiler(
-        self, folder: Path, path: str, archives: Mapping[str, Made], *args: str
-    ) -> Path | None:
+    def _call_compiler(self, folder: Path, path: str, archives: Archives, *args: str) -> Path | None:
         renames = {self._inside(folder): "", **self._renames}
-        flags = ["-o", self._inside(folder / "a"), "-p", path, "-pack", "-complete", "-nolocalimports"]
-        flags += ["-dwarf=false", f"-c={self._threads}", *self._race]
+        flags = ["-p", path, "-pack", "-complete", "-nolocalimports", "-dwarf=false"]
+        flags += [f"-c={self._threads}", *self._race_flags]
         flags += ["-importcfg", self._import_config(folder, archives)]
         flags += ["-trimpath", ";".join(f"{old}=>{new}" for old, new in renames.items())]
-        return folder / "a" if self._run("compile", *flags, *args) else None
+        return self._run("compile", folder / "a", *flags, *args)
 
-    def _compile_unit(self, unit: Unit) -> Made | None:
-        if (archives := self._archives(unit.imports)) is None:
+    def _compile_unit(self, unit: Unit) -> HashedFile | None:
+        archives = self._archives(unit.imports)
+        if archives is None:
             return None
         names = [*unit.files, *unit.embedded_files]
         sources = {file: source_of(self._project, self._workspace, unit, file) for file in names}
@@ -147,50 +174,52 @@ class FastBuild:
             return self._call_compiler(folder, unit.path, archives, *args)
 
         inputs = ["compile", unit, [source.digest for source in sources.values()]]
-        return self._reuse_or_make(inputs, archives, make, keep=all(s.is_original for s in sources.values()))
+        is_original = all(source.is_original for source in sources.values())
+        return self._reuse_or_make(inputs, archives, make, keep=is_original)
 
-    def _compile(self, name: str) -> Made | None:
-        if name in self._locks:
-            with self._locks[name]:
-                if name not in self._compiled:
-                    self._compiled[name] = self._compile_unit(self._plan.units[name])
-        return self._compiled.get(name)
+    def _compile(self, identifier: str) -> HashedFile | None:
+        if identifier in self._plan.units:
+            with self._locks[identifier]:
+                if identifier not in self._compiled:
+                    self._compiled[identifier] = self._compile_unit(self._plan.units[identifier])
+        return self._compiled.get(identifier)
 
-    def compiles(self, name: str) -> bool:
-        return self._compile(name) is not None
-
-    def imports_of(self, name: str) -> dict[str, str] | None:
-        """Where the tools see the compiled form of each import. None if one of them does not compile."""
-        if (archives := self._archives(self._plan.units[name].imports)) is None:
-            return None
-        return {path: self._inside(made.path) for path, made in archives.items()}
-
-    def _call_linker(self, folder: Path, binary: Binary, archives: Mapping[str, Made]) -> Path | None:
+    def _call_linker(self, binary: Binary, archives: Archives, folder: Path) -> Path | None:
         source = self._write(folder / "_testmain.go", binary.main.encode())
         imported = {path: archives[path] for path in binary.imports}
-        if (main := self._call_compiler(folder, "main", imported, source)) is None:
+        main = self._call_compiler(folder, "main", imported, source)
+        if main is None:
             return None
-        info = "".join(f"\\x{byte:02x}" for byte in _INFO_START + binary.build_info.encode() + _INFO_END)
-        config = self._import_config(self._new_folder(), archives, f'modinfo "{info}"\n')
-        flags = ["-o", self._inside(folder / "test"), "-importcfg", config, "-s", "-w", "-buildmode=exe"]
-        flags += ["-X=testing.testBinary=1", f"-X=runtime.godebugDefault={binary.godebug}", *self._race]
-        return folder / "test" if self._run("link", *flags, self._inside(main)) else None
+        config = self._import_config(self._new_folder(), archives, _module_info(binary))
+        flags = ["-importcfg", config, "-s", "-w", "-buildmode=exe", "-X=testing.testBinary=1"]
+        flags += [f"-X=runtime.godebugDefault={binary.godebug}", *self._race_flags]
+        return self._run("link", folder / "test", *flags, self._inside(main))
 
-    def _link(self, binary: Binary) -> Path | None:
-        if (archives := self._archives(binary.linked)) is None:
+    def _link(self, binary: Binary) -> BuiltTests | None:
+        archives = self._archives(binary.linked)
+        if archives is None:
             return None
-        made = self._reuse_or_make(
-            ["link", binary], archives, lambda folder: self._call_linker(folder, binary, archives), keep=True
-        )
-        if made is None:
+        link = partial(self._call_linker, binary, archives)
+        program = self._reuse_or_make(["link", binary], archives, link, keep=True)
+        if program is None:
             return None
-        os.chmod(made.path, RUN_ONLY)
-        return Path(made.path)
+        os.chmod(program.path, RUN_ONLY)
+        return self._project.built_tests(self._workspace, binary, Path(program.path))
 
-    def programs(self) -> dict[str, Path] | None:
+    def compiles(self, identifier: str) -> bool:
+        return self._compile(identifier) is not None
+
+    def imports_of(self, identifier: str) -> dict[str, str] | None:
+        """Where the tools see the compiled form of each import. None if one of them does not compile."""
+        archives = self._archives(self._plan.units[identifier].imports)
+        if archives is None:
+            return None
+        return {path: self._inside(file.path) for path, file in archives.items()}
+
+    def programs(self) -> dict[str, BuiltTests] | None:
         """Each package's test binary. None if any package does not build."""
-        binaries = self._plan.binaries
-        linked = list(in_order(self._link, binaries, self._threads))
+        linked = list(in_order(self._link, self._plan.binaries, self._threads))
         compiled = list(in_order(self.compiles, self._plan.untested, self._threads))
-        programs = {binary.package: path for binary, path in zip(binaries, linked, strict=True) if path}
-        return programs if all(linked) and all(compiled) else None
+        if not all(linked) or not all(compiled):
+            return None
+        return {tests.package: tests for tests in linked if tests}

@@ -9,73 +9,83 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from riido.core import files
-from riido.golang.build import listing
-from riido.golang.build.fast import RUN_ONLY
-from riido.golang.build.plan import Plan, Problem, path_of
+from riido.golang.build.plan import Binary, CompilePlan, path_of
+from riido.golang.build.problems import BuildProblem
 from riido.golang.build.project import Project, Workspace
-from riido.sandbox import Mount
+from riido.golang.build.workspace_command import WorkspaceCommand
+from riido.golang.testing.testrun import RUN_ONLY, BuiltTests
 
 
-def _binary_name(package: str) -> str:
-    """As `go test -c` names it: by the last part of the path that is no major version."""
+def _file_name(package: str) -> str:
+    """As `go test -c` names a binary: by the last part of the path that is no major version."""
     parts = package.split("/")
-    is_version = len(parts) > 1 and re.fullmatch(r"v(?:[2-9]|[1-9][0-9]+)", parts[-1])
-    return f"{parts[-2 if is_version else -1]}.test"
+    if len(parts) > 1 and re.fullmatch(r"v(?:[2-9]|[1-9][0-9]+)", parts[-1]):
+        parts.pop()
+    return f"{parts[-1]}.test"
 
 
-def _rounds(packages: Sequence[str]) -> list[dict[str, str]]:
-    """The go command refuses to write two binaries of one name in one call."""
-    rounds: list[dict[str, str]] = []
-    for package in packages:
-        name = _binary_name(package)
-        if all(name in each for each in rounds):
-            rounds.append({})
-        next(each for each in rounds if name not in each)[name] = package
+def _rounds(binaries: Sequence[Binary]) -> list[dict[str, Binary]]:
+    """Binaries by file name, in groups: the go command refuses to write two of one name in one call."""
+    rounds: list[dict[str, Binary]] = []
+    for binary in binaries:
+        name = _file_name(binary.package)
+        with_room = [each for each in rounds if name not in each]
+        if with_room:
+            with_room[0][name] = binary
+        else:
+            rounds.append({name: binary})
     return rounds
 
 
 class PlainBuild:
-    def __init__(self, project: Project, workspace: Workspace, plan: Plan) -> None:
-        self._project, self._workspace, self._plan = project, workspace, plan
-        self._go = listing.go_command(project, workspace)
-        self.problems: set[Problem] = set()
+    """One workspace's build. It has the same methods as `FastBuild`."""
+
+    def __init__(self, project: Project, workspace: Workspace, plan: CompilePlan) -> None:
+        self._project = project
+        self._workspace = workspace
+        self._plan = plan
+        self._go = WorkspaceCommand(project, workspace)
+        self.problems: set[BuildProblem] = set()
 
     def _new_folder(self) -> Path:
         return files.make_folder(self._workspace.out / f"plain-{os.urandom(8).hex()}")
 
     def _export(self, packages: Sequence[str]) -> dict[str, Path] | None:
-        exported = listing.export(self._project, self._go, packages) if packages else {}
+        exported = self._go.export(packages)
         if isinstance(exported, list):
             self.problems.update(exported)
             return None
         return exported
 
-    def compiles(self, name: str) -> bool:
-        return self._export([path_of(name)]) is not None
+    def compiles(self, identifier: str) -> bool:
+        return self._export([path_of(identifier)]) is not None
 
-    def imports_of(self, name: str) -> dict[str, str] | None:
+    def imports_of(self, identifier: str) -> dict[str, str] | None:
         """Where the tools see the compiled form of each import. None if one of them does not compile."""
-        imports = self._plan.units[name].imports
+        imports = self._plan.units[identifier].imports
         packages = {path: path_of(imported) for path, imported in imports.items() if path != "C"}
-        if (exported := self._export([*packages.values()])) is None:
+        exported = self._export(list(packages.values()))
+        if exported is None:
             return None
-        folder, places = self._new_folder(), {}
+        # The tools do not see Go's build cache.
+        folder = self._new_folder()
+        places = {}
         for number, (path, package) in enumerate(packages.items()):
             os.link(exported[package], folder / str(number))
             places[path] = self._project.toolbox.inside(folder / str(number))
         return places
 
-    def programs(self) -> dict[str, Path] | None:
+    def programs(self) -> dict[str, BuiltTests] | None:
         """Each package's test binary. None if any package does not build."""
         programs = {}
-        for packages in _rounds([binary.package for binary in self._plan.binaries]):
+        for binaries in _rounds(self._plan.binaries):
             folder = self._new_folder()
-            args = ["-c", "-vet=off", "-ldflags=-s -w", "-o", "/out/", *packages.values()]
-            outcome = listing.run_go(self._project, self._go, "test", args, Mount(folder, "/out", "rw"))
-            if not outcome.succeeded:
-                self.problems.update(listing.complaints(outcome))
+            if problems := self._go.build_tests([binary.package for binary in binaries.values()], folder):
+                self.problems.update(problems)
                 return None
-            for name, package in packages.items():
-                programs[package] = folder / name
-                programs[package].chmod(RUN_ONLY)
-        return programs if self._export(self._plan.untested) is not None else None
+            for name, binary in binaries.items():
+                (folder / name).chmod(RUN_ONLY)
+                programs[binary.package] = self._project.built_tests(self._workspace, binary, folder / name)
+        if self._export(self._plan.untested) is None:
+            return None
+        return programs

@@ -10,21 +10,26 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from riido.core import cache, files, records
 from riido.core.digests import key, tree_digest
-from riido.golang.build.overlay import overlay
-from riido.golang.build.store import Made, Store
+from riido.golang import layout
+from riido.golang.build.plan import Binary
+from riido.golang.build.store import HashedFile, ObjectStore
 from riido.golang.facts import embeds
 from riido.golang.modules import downloads, go_mod
 from riido.golang.modules.go_mod import GoMod, GoMods
+from riido.golang.testing.overlay import overlay
+from riido.golang.testing.testrun import BuiltTests
 from riido.golang.toolbox import Toolbox
 from riido.golang.toolchain.releases import Toolchain
 
 T = TypeVar("T")
 # Changed files by name. None stands for a deleted one.
 Changes = Mapping[str, bytes | None]
+# The digest of each file, by layer and name.
+_INDEX = "index.json"
 
 
 class Layers(NamedTuple):
@@ -39,11 +44,13 @@ class StoredTree(Mapping[str, bytes]):
     """A folder's files, each read when it is asked for."""
 
     def __init__(self, folder: Path, digests: Mapping[str, str]) -> None:
-        self.folder, self.digests = folder, digests
+        self.folder = folder
+        self.digests = digests
 
     def __getitem__(self, name: str) -> bytes:
-        self.digests[name]
-        with open(f"{self.folder}/{name}", "rb", buffering=0) as file:
+        if name not in self.digests:
+            raise KeyError(name)
+        with open(f"{self.folder}/{name}", "rb") as file:
             return file.read()
 
     def __contains__(self, name: object) -> bool:
@@ -75,6 +82,20 @@ class Workspace(NamedTuple):
         return self._replace(rewritten=texts)
 
 
+def _write_layers(load: Callable[[], Layers], entry: Path) -> None:
+    index = {}
+    for layer, tree in load()._asdict().items():
+        files.write_tree(entry / layer, tree)
+        index[layer] = {name: key(data) for name, data in tree.items()}
+    files.write_new(entry / _INDEX, records.compact(index))
+
+
+@lru_cache(64)
+def _read_record(path: str, kind: Any) -> object:
+    """The file is named by its digest. Each verdict of a batch asks for the same plan, which can be large."""
+    return records.read(Path(path), kind)
+
+
 class Project:
     def __init__(
         self,
@@ -86,91 +107,99 @@ class Project:
         race: bool,
     ) -> None:
         """`name` must differ whenever the layers, or the code that builds them, do."""
-
-        def fill(entry: Path) -> None:
-            layers = load()
-            for layer, tree in zip(Layers._fields, layers, strict=True):
-                files.write_tree(entry / layer, tree)
-            files.make_folder(entry / "objects")
-            digests = [{name: key(data) for name, data in tree.items()} for tree in layers]
-            files.write_new(entry / "index.json", records.compact(digests))
-
-        self.toolchain, self.patterns, self.race = toolchain, patterns, race
+        self.toolchain = toolchain
+        self.patterns = patterns
+        self.race = race
         self.toolbox = Toolbox(toolchain, host_programs=race)
-        self._entry = cache.entry("tasks", key(name, toolchain.identity, str(race), *patterns), fill)
-        self.path = self._entry.path
-        self.store = Store(self.path / "objects")
-        self._read: Callable[[str, type], object] = lru_cache(16)(
-            lambda path, kind: records.read(Path(path), kind)
-        )
-        index = records.read(self.path / "index.json", list[dict[str, str]])
-        self.source, self.laid, self.hidden = (
-            StoredTree(self.path / layer, digests)
-            for layer, digests in zip(Layers._fields, index, strict=True)
-        )
+
+        entry_name = key(name, toolchain.identity, str(race), *patterns)
+        self._entry = cache.entry("tasks", entry_name, partial(_write_layers, load))
+        path = self._entry.path
+        self.store = ObjectStore(path / "objects")
+        index = records.read(path / _INDEX, dict[str, dict[str, str]])
+        self.source = StoredTree(path / "source", index["source"])
+        self.laid = StoredTree(path / "laid", index["laid"])
+        self.hidden = StoredTree(path / "hidden", index["hidden"])
         self.visible: Mapping[str, bytes] = ChainMap(self.laid, self.source)  # type: ignore[arg-type]
+
         self.go_mods = GoMods(self.source, self._read_go_mod)
         self.modules = downloads.dependencies(toolchain, self.visible)
-        # Projects with the same requirements share these, so a new one seldom has to ask the go command.
-        alike = key(
-            "library", tree_digest(overlay(toolchain)), toolchain.identity, str(race), self.modules.path.name
-        )
-        self._library_entry = cache.entry(
-            "tasks", alike, lambda folder: files.make_folder(folder / "objects")
-        )
-        self.library = Store(self._library_entry.path / "objects")
+        # Projects with the same requirements share a library, so a new one seldom has to ask the go command.
+        driver = tree_digest(overlay(toolchain))
+        library_name = key("library", driver, toolchain.identity, str(race), self.modules.path.name)
+        self._library_entry = cache.entry("tasks", library_name)
+        self.library = ObjectStore(self._library_entry.path)
 
     def is_intact(self) -> bool:
-        """If not, opening the project again repairs it."""
-        held = (self._entry, self._library_entry, self.modules)
-        return all(entry.is_intact() for entry in held)
+        """If not, opening the project again repairs it. The stores check each file as they hand it out."""
+        return self._entry.is_intact() and self.modules.is_intact()
+
+    def visible_layer(self, name: str) -> StoredTree:
+        return self.laid if name in self.laid else self.source
 
     def text_of(self, name: str) -> bytes | None:
         """An unchanged file as the compiler sees it."""
-        return (self.hidden if name in self.hidden else self.visible).get(name)
+        if name in self.hidden:
+            return self.hidden[name]
+        return self.visible.get(name)
 
     def recall(self, name: str, kind: type[T]) -> T | None:
+        """What `remember` kept under that name. Callers share the value, so none may change it."""
         kept = self.store.get(name, f"record of {kind.__name__}")
-        return cast(T, self._read(kept.path, kind)) if kept else None
+        if kept is None:
+            return None
+        return cast(T, _read_record(kept.path, cast(Any, kind)))
 
     def remember(self, name: str, record: object) -> None:
         with cache.scratch() as folder:
-            files.write_new(folder / name, data := records.compact(record))
-            self.store.put(name, Made(f"{folder}/{name}", key(data)))
+            files.write_new(folder / name, records.compact(record))
+            self.store.put(name, HashedFile.of(folder / name))
 
     def recall_or_make(self, name: str, kind: type[T], make: Callable[[], T]) -> T:
-        if (record := self.recall(name, kind)) is None:
+        record = self.recall(name, kind)
+        if record is None:
             record = make()
             self.remember(name, record)
         return record
 
     def _read_go_mod(self, text: bytes) -> GoMod:
-        return self.recall_or_make(key("go.mod", text), GoMod, lambda: go_mod.read(self.toolchain, text))
+        return self.recall_or_make(key("go.mod", text), GoMod, partial(go_mod.read, self.toolchain, text))
 
     def embed_patterns(self, names: Sequence[str]) -> list[str]:
         """The `//go:embed` patterns in these Go files of the source."""
         find = partial(embeds.find_patterns, self.toolbox, self.source, names)
         return self.recall_or_make(key("embeds", *names), list[str], find)
 
+    def _write_tree(self, tree: Path, changes: Changes) -> None:
+        changed = {name: content for name, content in changes.items() if content is not None}
+        unchanged = {*self.source, *self.laid} - changes.keys()
+        # A package may have hidden files and no others.
+        for folder in set(map(layout.folder_of, [*changed, *unchanged, *self.hidden])):
+            files.make_folder(tree / folder)
+        for name, content in changed.items():
+            files.write_new(f"{tree}/{name}", content)
+        for name in unchanged:
+            os.link(f"{self.visible_layer(name).folder}/{name}", f"{tree}/{name}")
+
     @contextmanager
     def workspace(self, changes: Changes) -> Iterator[Workspace]:
         """Unchanged files are hard links, so the tree must only ever be mounted read-only."""
         with cache.scratch() as folder:
-            tree, out = files.make_folder(folder / "tree"), files.make_folder(folder / "out")
+            tree = files.make_folder(folder / "tree")
+            self._write_tree(tree, changes)
+            out = files.make_folder(folder / "out")
             # Under root the tools are another user. The cache's own folder keeps everyone else out.
             out.chmod(0o777)
-            made = {""}
-            for name in {*self.source, *self.laid, *changes}:
-                if (content := changes.get(name, b"")) is None:
-                    continue
-                if (parent := name.rpartition("/")[0]) not in made:
-                    made.add(parent)
-                    files.make_folder(tree / parent)
-                if name in changes:
-                    files.write_new(f"{tree}/{name}", content)
-                else:
-                    layer = self.laid if name in self.laid else self.source
-                    os.link(f"{layer.folder}/{name}", f"{tree}/{name}")
-            for parent in {name.rpartition("/")[0] for name in self.hidden} - made:
-                files.make_folder(tree / parent)
             yield Workspace(tree, out, changes)
+
+    def built_tests(self, workspace: Workspace, binary: Binary, program: Path) -> BuiltTests:
+        return BuiltTests(
+            program,
+            binary.package,
+            binary.folder,
+            tree=workspace.tree,
+            changed_files=workspace.changes,
+            goroot=self.toolchain.root,
+            modules=self.modules.path,
+            race=self.race,
+        )

@@ -1,7 +1,7 @@
 """Files that a build keeps, each under the key of all that went into it.
 
-A key leads, through a note, to a file that is named by its own digest. The note also tells how the
-file stood when that digest was last checked, so a damaged file is found, and counts as missing.
+A key leads, through a note, to a file that is named by its own digest. The note also holds the file's
+stamp from when that digest was last checked, so a damaged file is found, and counts as missing.
 """
 
 import logging
@@ -10,63 +10,63 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.core.cache.inventory import boot_id
+from riido.core import files
+from riido.core.cache import inventory
 from riido.core.digests import key
 
 _log = logging.getLogger(__name__)
 
 
-class Made(NamedTuple):
+class HashedFile(NamedTuple):
     path: str
     digest: str
 
-
-def digest_of(path: str | Path) -> str:
-    with open(path, "rb", buffering=0) as file:
-        return key(file.read())
-
-
-def _standing(path: str) -> str:
-    """A power cut can lose a file's content and leave its size and time, but it starts a new boot."""
-    status = os.stat(path)
-    return f"{status.st_size} {status.st_mtime_ns} {boot_id()}"
+    @classmethod
+    def of(cls, path: str | Path) -> "HashedFile":
+        return cls(str(path), key(Path(path).read_bytes()))
 
 
-class Store:
+class ObjectStore:
     """Safe for many threads and processes."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = str(folder)
+        self._folder = folder
 
     def _draft(self) -> str:
         return f"{self._folder}/draft-{os.urandom(8).hex()}"
 
-    def _write_note(self, name: str, made: Made) -> None:
+    def _note(self, name: str) -> str:
+        return f"{self._folder}/{name}.note"
+
+    def _write_note(self, name: str, file: HashedFile) -> None:
         # A link is the one kind of file that is written whole in a single step.
-        os.symlink(f"{made.digest} {_standing(made.path)}", draft := self._draft())
-        os.replace(draft, f"{self._folder}/{name}.note")
+        draft = self._draft()
+        os.symlink(f"{file.digest} {inventory.stamp(file.path)}", draft)
+        os.replace(draft, self._note(name))
 
-    def get(self, name: str, what: str = "compiled file") -> Made | None:
-        """`what` is for the log."""
-        made = self._find(name)
-        _log.debug("cache %s: %s %s", "hit" if made else "miss", what, name)
-        return made
-
-    def _find(self, name: str) -> Made | None:
+    def _find(self, name: str) -> HashedFile | None:
         with suppress(OSError):
-            digest, _, standing = os.readlink(f"{self._folder}/{name}.note").partition(" ")
-            made = Made(f"{self._folder}/{digest}", digest)
-            if _standing(made.path) == standing:
-                return made
-            if digest_of(made.path) == digest:
-                self._write_note(name, made)
-                return made
+            digest, _, stamp = os.readlink(self._note(name)).partition(" ")
+            file = HashedFile(f"{self._folder}/{digest}", digest)
+            if inventory.stamp(file.path) == stamp:
+                return file
+            if HashedFile.of(file.path) == file:
+                self._write_note(name, file)
+                return file
         return None
 
-    def put(self, name: str, made: Made) -> Made:
+    def get(self, name: str, what: str = "compiled file") -> HashedFile | None:
+        """`what` is for the log."""
+        file = self._find(name)
+        _log.debug("cache %s: %s %s", "hit" if file else "miss", what, name)
+        return file
+
+    def put(self, name: str, file: HashedFile) -> HashedFile:
         """The file must be on the cache's file system."""
-        kept = Made(f"{self._folder}/{made.digest}", made.digest)
-        os.link(made.path, draft := self._draft())
+        files.make_folder(self._folder)
+        kept = HashedFile(f"{self._folder}/{file.digest}", file.digest)
+        draft = self._draft()
+        os.link(file.path, draft)
         os.replace(draft, kept.path)
         # Renaming one link of a file over another leaves both.
         with suppress(FileNotFoundError):

@@ -6,6 +6,7 @@ TESTDEPS = "testing/internal/testdeps"
 
 
 def has_test_main(generated: str) -> bool:
+    """Whether the main package that the go command generated calls the tests' own TestMain."""
     return bool(re.search(r"(?m)^\t_x?test\.TestMain\(m\)$", generated))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from riido.golang import layout
-from riido.golang.facts.names import describe_texts
+from riido.golang.facts.source_facts import describe_texts
 from riido.golang.toolbox import Toolbox
 
 _ARGUMENT = re.compile(r'"(?:[^"\\]|\\.)*"|`[^`]*`|\S+')
@@ -23,7 +23,7 @@ def _unquoted(argument: str) -> str:
 
 def find_patterns(toolbox: Toolbox, tree: Mapping[str, bytes], names: Iterable[str]) -> list[str]:
     """The patterns in these Go files. Go's parser finds the directives, so one inside a string is none."""
-    texts = {name: text for name in names if b"//go:embed" in (text := tree[name])}
+    texts = {name: tree[name] for name in names if b"//go:embed" in tree[name]}
     patterns = []
     for file in describe_texts(toolbox, texts).values():
         for directive in file.directives:

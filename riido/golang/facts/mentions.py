@@ -1,15 +1,17 @@
 """Which names each declaration of a Go file mentions, and how its methods are declared."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
-import msgspec
-from msgspec import Struct
-
+from riido.core import records
 from riido.golang.toolbox import Toolbox
 
 
-class Parameter(Struct):
+@dataclass
+class Parameter:
+    """A method's receiver, or one of its parameters or results."""
+
     # `_` if it has none.
     name: str
     # As it is written, with the dots of a variadic parameter.
@@ -18,15 +20,19 @@ class Parameter(Struct):
     base: str
 
 
-class Signature(Struct):
+@dataclass
+class Signature:
+    """How a method is declared."""
+
     line: int
     name_offset: int
     receiver: Parameter
-    parameters: Sequence[Parameter] = ()
-    results: Sequence[Parameter] = ()
+    parameters: tuple[Parameter, ...] = ()
+    results: tuple[Parameter, ...] = ()
 
 
-class Declared(Struct):
+@dataclass
+class Declared:
     """A top-level name. `start` and `end` are byte offsets."""
 
     kind: Literal["import", "const", "var", "type", "func"]
@@ -34,25 +40,23 @@ class Declared(Struct):
     start: int
     end: int
     # Every identifier in a function's body, or in any other declaration.
-    mentions: Sequence[str] = ()
+    mentions: tuple[str, ...] = ()
     # The variables that it assigns to, or takes an address in.
-    assigns: Sequence[str] = ()
+    assigns: tuple[str, ...] = ()
     # For a type: `interface`, the name that it is defined by, or "".
     defined: str = ""
     method: Signature | None = None
 
 
-class FileMentions(Struct):
-    # The offset after the package's name.
+@dataclass
+class FileMentions:
+    """`clause_end` is the offset after the package's name."""
+
     clause_end: int
-    declarations: Sequence[Declared] = ()
+    declarations: tuple[Declared, ...] = ()
 
 
-class _Answer(Struct):
-    mentions: Sequence[FileMentions] = ()
-
-
-def find(toolbox: Toolbox, texts: Sequence[bytes]) -> Sequence[FileMentions]:
+def find(toolbox: Toolbox, texts: Sequence[bytes]) -> list[FileMentions]:
     if not texts:
-        return ()
-    return msgspec.json.decode(toolbox.ask({"mentions": texts}), type=_Answer).mentions
+        return []
+    return records.parse(toolbox.ask({"mentions": texts}), dict[str, list[FileMentions]])["mentions"]

@@ -1,18 +1,16 @@
 """Where names occur in Go source whose dependencies are not at hand, and edits at those places."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-import msgspec
-from msgspec import Struct
-
-from riido.core import cache, files
+from riido.core import records
 from riido.core.digests import key, tree_digest
-from riido.golang.facts.source_facts import FileFacts, FileRequest, describe_files
 from riido.golang.toolbox import Toolbox
 
 
-class Occurrence(Struct):
+@dataclass
+class Occurrence:
     """One identifier, at a byte offset. `path` and `package` say which package it belongs to.
 
     - `global`: a name at package level, declared or used.
@@ -40,30 +38,16 @@ class Edit(NamedTuple):
     text: bytes
 
 
-class _Answer(Struct):
-    occurrences: Sequence[Occurrence] = ()
-
-
-def describe_texts(toolbox: Toolbox, texts: Mapping[str, bytes]) -> dict[str, FileFacts]:
-    if not texts:
-        return {}
-    with cache.scratch() as folder:
-        files.write_tree(folder, {str(index): text for index, text in enumerate(texts.values())})
-        requests = [FileRequest(toolbox.inside(folder / str(index))) for index in range(len(texts))]
-        return dict(zip(texts, describe_files(toolbox, requests), strict=True))
-
-
 def occurrences(
     toolbox: Toolbox, folders: Mapping[str, Mapping[str, bytes]], names: Iterable[str]
-) -> Sequence[Occurrence]:
+) -> list[Occurrence]:
     """Find the names, and every import and qualifier, in the files of each import path."""
     listed = []
     for path, texts in folders.items():
-        listed.append(
-            {"path": path, "files": [{"name": name, "text": texts[name]} for name in sorted(texts)]}
-        )
+        files = [{"name": name, "text": texts[name]} for name in sorted(texts)]
+        listed.append({"path": path, "files": files})
     answer = toolbox.ask({"names": {"folders": listed, "names": sorted(names)}})
-    return msgspec.json.decode(answer, type=_Answer).occurrences
+    return records.parse(answer, dict[str, list[Occurrence]]).get("occurrences", [])
 
 
 def unguessable(changes: Mapping[str, bytes | None]) -> str:

@@ -1,22 +1,29 @@
-"""Facts about Go source, from Go's own parser and type checker (the program in `facts/`)."""
+"""Facts about Go files and packages, from Go's own parser and type checker (the Go in `program/`).
 
-from collections.abc import Mapping, Sequence
+The answers are dataclasses, which cost a verdict less than records to define and to read.
+"""
 
-import msgspec
-from msgspec import Struct
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from riido.core import cache, files
-from riido.core.errors import Refusal
-from riido.golang.toolbox import Overrun, Toolbox
-from riido.golang.toolchain.releases import Toolchain
+from pydantic import ConfigDict, with_config
+
+from riido.core import cache, files, records
+from riido.golang.toolbox import Toolbox
 
 
-class Mention(Struct):
+@dataclass
+class Mention:
+    """A name, or a message, at a line."""
+
     name: str
     line: int
     file: str = ""
 
 
+@dataclass
 class Use(Mention):
     """A name of another package, or one that the file `secret` declares. A method is no function here."""
 
@@ -24,18 +31,25 @@ class Use(Mention):
     secret: str = ""
 
 
-class Import(Struct):
+@dataclass
+class Import:
+    """Its alias is "" if it has none."""
+
     path: str
     alias: str
     line: int
 
 
-class Directive(Struct):
+@dataclass
+class Directive:
+    """A comment that the toolchain obeys, such as `go:embed a.txt`, without its slashes."""
+
     text: str
     line: int
 
 
-class Declaration(Struct):
+@dataclass
+class Declaration:
     """A top-level name. `start` and `end` are byte offsets; `signature` comes with an outline only."""
 
     name: str
@@ -48,19 +62,23 @@ class Declaration(Struct):
     end_line: int
 
 
-class FileFacts(Struct):
+@with_config(ConfigDict(val_json_bytes="base64"))
+@dataclass
+class FileFacts:
+    """A file that does not parse has only its `errors`."""
+
     package: str
     # The least Go version that the file's build constraint asks for, such as `go1.22`.
     go_version: str
     # The first line that gofmt would change, or 0.
     unformatted: int
-    errors: Sequence[Mention] = ()
-    imports: Sequence[Import] = ()
-    directives: Sequence[Directive] = ()
-    declarations: Sequence[Declaration] = ()
+    errors: tuple[Mention, ...] = ()
+    imports: tuple[Import, ...] = ()
+    directives: tuple[Directive, ...] = ()
+    declarations: tuple[Declaration, ...] = ()
     # The file names that line directives give.
-    line_files: Sequence[Mention] = ()
-    predeclared: Sequence[str] = ()
+    line_files: tuple[Mention, ...] = ()
+    predeclared: tuple[str, ...] = ()
     formatted: bytes = b""
     preamble: bytes = b""
 
@@ -70,7 +88,8 @@ class FileFacts(Struct):
         return [self.package, self.preamble, imports, [each.text for each in self.directives]]
 
 
-class Write(Struct):
+@dataclass
+class Write:
     """A place where the package-level variable `package.name`, or what it refers to, may change."""
 
     package: str
@@ -85,49 +104,43 @@ class Write(Struct):
     escapes: bool
 
 
-class FunctionFacts(Struct):
+@dataclass
+class FunctionFacts:
+    """The function that a request's `signature` names, and whether it has that signature."""
+
     line: int
     end_line: int
     matches: bool
-    calls: Sequence[Mention] = ()
-    constructs: Sequence[Mention] = ()
+    calls: tuple[Mention, ...] = ()
+    constructs: tuple[Mention, ...] = ()
 
 
-class PackageFacts(Struct):
-    errors: Sequence[Mention] = ()
-    uses: Sequence[Use] = ()
+@dataclass
+class PackageFacts:
+    """What the examined files of a package do."""
+
+    errors: tuple[Mention, ...] = ()
+    uses: tuple[Use, ...] = ()
     # Those of all its files, examined or not.
-    imports: Sequence[str] = ()
+    imports: tuple[str, ...] = ()
     # The names that a command's other files use, if it imports flag and reflect.
-    elsewhere: Sequence[str] = ()
-    writes: Sequence[Write] = ()
+    elsewhere: tuple[str, ...] = ()
+    writes: tuple[Write, ...] = ()
     function: FunctionFacts | None = None
 
 
-class Token(Struct):
-    """`kind` is go/token's name, such as `IDENT` or `+`. A semicolon that Go inserts has the text "\\n"."""
-
-    kind: str
-    text: str
-    offset: int
-    line: int
-
-
-class Outline(Struct):
-    package: str
-    errors: Sequence[Mention] = ()
-    tokens: Sequence[Token] = ()
-    declarations: Sequence[Declaration] = ()
-
-
-class FileRequest(Struct, rename="pascal"):
+class FileRequest(NamedTuple):
+    # Where the tools see the file.
     path: str
+    # Whether to fill `unformatted`, `formatted` and `predeclared`, each of which takes time.
     format: bool = False
     keep_formatted: bool = False
     predeclared: bool = False
 
 
-class PackageRequest(Struct, rename="pascal"):
+class PackageRequest(NamedTuple):
+    """See packageRequest in program/packages.go."""
+
     path: str
     language: str
     files: list[str]
@@ -137,31 +150,37 @@ class PackageRequest(Struct, rename="pascal"):
     signature: str
 
 
-class _Answer(Struct):
-    files: Sequence[FileFacts] = ()
-    package: PackageFacts = msgspec.field(default_factory=PackageFacts)
-    outlines: Sequence[Outline] = ()
+@contextmanager
+def as_files(toolbox: Toolbox, texts: Iterable[bytes]) -> Iterator[list[str]]:
+    """Write texts to throwaway files, and yield where the tools see each."""
+    numbered = {str(number): text for number, text in enumerate(texts)}
+    with cache.scratch() as folder:
+        files.write_tree(folder, numbered)
+        yield [toolbox.inside(folder / name) for name in numbered]
 
 
-def _ask(toolbox: Toolbox, **request: object) -> _Answer:
-    return msgspec.json.decode(toolbox.ask(request), type=_Answer)
+def describe_files(toolbox: Toolbox, requests: Sequence[FileRequest]) -> list[FileFacts]:
+    if not requests:
+        return []
+    asked = [
+        {
+            "Path": request.path,
+            "Format": request.format,
+            "KeepFormatted": request.keep_formatted,
+            "Predeclared": request.predeclared,
+        }
+        for request in requests
+    ]
+    return records.parse(toolbox.ask({"files": asked}), dict[str, list[FileFacts]])["files"]
 
 
-def describe_files(toolbox: Toolbox, requests: Sequence[FileRequest]) -> Sequence[FileFacts]:
-    return _ask(toolbox, files=requests).files if requests else ()
+def describe_texts(toolbox: Toolbox, texts: Mapping[str, bytes]) -> dict[str, FileFacts]:
+    if not texts:
+        return {}
+    with as_files(toolbox, texts.values()) as paths:
+        described = describe_files(toolbox, [FileRequest(path) for path in paths])
+    return dict(zip(texts, described, strict=True))
 
 
 def describe_package(toolbox: Toolbox, request: PackageRequest) -> PackageFacts:
-    return _ask(toolbox, package=request).package
-
-
-def outline(toolchain: Toolchain, sources: Mapping[str, bytes]) -> dict[str, Outline]:
-    """Return each file's tokens and top-level declarations, or its syntax errors."""
-    toolbox = Toolbox(toolchain)
-    with cache.scratch() as folder:
-        files.write_tree(folder, {str(index): source for index, source in enumerate(sources.values())})
-        try:
-            answer = _ask(toolbox, outlines=[toolbox.inside(folder / str(i)) for i in range(len(sources))])
-        except Overrun as error:
-            raise Refusal("limit_exceeded", f"Go source is too complex to parse ({error.ending})") from error
-    return dict(zip(sources, answer.outlines, strict=True))
+    return records.parse(toolbox.ask({"package": request._asdict()}), dict[str, PackageFacts])["package"]

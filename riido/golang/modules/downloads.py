@@ -6,14 +6,13 @@ The entry `downloads` is read only as a proxy, so the go command hashes all that
 What is damaged there fails like what is missing, and is fetched again.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from subprocess import CompletedProcess
+from typing import Any
 
-import msgspec
-
-from riido.core import cache, files
+from riido.core import cache, files, records
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.text import excerpt
@@ -21,42 +20,48 @@ from riido.golang import host, layout
 from riido.golang.toolchain.releases import Toolchain
 
 _DOWNLOADED = "cache/download"
-_OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none", "GOPRIVATE": "none"}
+_USERS_PROXY: Mapping[str, str] = {}
 
 
-class _Download(msgspec.Struct, rename="pascal"):
-    dir: str
-    sum: str
+def _complaint(done: CompletedProcess[bytes]) -> str:
+    if done.stderr:
+        return excerpt(done.stderr)
+    # With -json, the go command reports a failure in its answer.
+    with suppress(records.Invalid, KeyError):
+        return excerpt(records.parse(done.stdout, dict[str, Any])["Error"])
+    return excerpt(done.stdout)
 
 
-def _download(toolchain: Toolchain, cwd: Path, into: Path, *args: str, **settings: str) -> bytes:
-    return _go(toolchain, cwd, into, "mod", "download", *args, **settings)
+def _failure(toolchain: Toolchain, said: str) -> RiidoError:
+    """The go command exits with 1 for each of these, so only its words tell them apart."""
+    if "checksum mismatch" in said:
+        return Refusal("module_changed", f"a module differs from go.sum: {said}")
+    if "requires go >=" in said:
+        return Refusal("needs_newer_go", f"the module needs a newer Go than {toolchain.release}: {said}")
+    if "errors parsing go.mod" in said:
+        return Refusal("invalid_module", said, "Correct go.mod.")
+    return Unavailable("module_unavailable", f"cannot fetch a module: {said}", "Connect to the network once.")
 
 
-def _go(toolchain: Toolchain, cwd: Path, into: Path, *args: str, **settings: str) -> bytes:
+def _fetch(
+    toolchain: Toolchain, args: Sequence[str], cwd: Path, into: Path, proxy: Mapping[str, str]
+) -> bytes:
+    """`proxy` takes the place of the user's own settings."""
     env = {
         "GOEXPERIMENT": "none",
         "GOFLAGS": "-mod=mod -modcacherw",
         "GOROOT": str(toolchain.root),
         "GOSUMDB": "off",
-        **settings,
+        **proxy,
     }
     done = host.fetch(toolchain.root / "bin/go", args, cwd=cwd, scratch=cwd, into=into, env=env)
-    if not done.returncode:
-        return done.stdout
-    reported = re.search(rb'"Error": (".*")', done.stdout)
-    said = excerpt(done.stderr or (msgspec.json.decode(reported[1]) if reported else done.stdout))
-    if "checksum mismatch" in said:
-        raise Refusal("module_changed", f"a module differs from go.sum: {said}")
-    if "requires go >=" in said:
-        raise Refusal("needs_newer_go", f"the module needs a newer Go than {toolchain.release}: {said}")
-    if "errors parsing go.mod" in said:
-        raise Refusal("invalid_module", said, "Correct go.mod.")
-    raise Unavailable("module_unavailable", f"cannot fetch a module: {said}", "Connect to the network once.")
+    if done.returncode:
+        raise _failure(toolchain, _complaint(done))
+    return done.stdout
 
 
 def _as_proxy(downloads: cache.Entry) -> dict[str, str]:
-    return {**_OFFLINE, "GOPROXY": (downloads.path / _DOWNLOADED).as_uri()}
+    return {"GOPROXY": (downloads.path / _DOWNLOADED).as_uri(), "GONOPROXY": "none", "GOPRIVATE": "none"}
 
 
 def _keep(fetched: Path, downloads: cache.Entry) -> None:
@@ -70,21 +75,20 @@ def module_tree(toolchain: Toolchain, module: str, version: str, checksum: str) 
     """Return a published module's files, if they have the given `h1:` sum."""
     downloads = cache.entry("modules", "downloads")
 
-    def read(folder: Path, **settings: str) -> dict[str, bytes]:
+    def read(folder: Path, proxy: Mapping[str, str]) -> dict[str, bytes]:
         files.write_tree(folder, {"go.mod": b"module scratch\n"})
-        answer = _download(
-            toolchain, folder, folder / "modules", "-json", "--", f"{module}@{version}", **settings
-        )
-        download = msgspec.json.decode(answer, type=_Download)
-        if download.sum != checksum:
-            message = f"{module}@{version} has the sum {download.sum}, not {checksum}"
+        args = ["mod", "download", "-json", "--", f"{module}@{version}"]
+        # `go help mod download` gives the keys.
+        download = records.parse(_fetch(toolchain, args, folder, folder / "modules", proxy), dict[str, Any])
+        if download["Sum"] != checksum:
+            message = f"{module}@{version} has the sum {download['Sum']}, not {checksum}"
             raise Refusal("module_changed", message, "Check the version and the sum.")
-        return files.read_tree(Path(download.dir))
+        return files.read_tree(Path(download["Dir"]))
 
     with cache.scratch() as folder, suppress(RiidoError):
-        return read(folder, **_as_proxy(downloads))
+        return read(folder, _as_proxy(downloads))
     with cache.scratch() as folder:
-        tree = read(folder)
+        tree = read(folder, _USERS_PROXY)
         _keep(folder / "modules", downloads)
         return tree
 
@@ -93,7 +97,7 @@ def requirements(toolchain: Toolchain, go_mod: bytes, imports: Sequence[str]) ->
     """Return a go.mod and a go.sum that pin the latest modules which provide these packages."""
     with cache.scratch() as folder:
         files.write_tree(folder, {"go.mod": go_mod, "go.sum": b""})
-        _go(toolchain, folder, folder / ".modules", "get", "--", *imports)
+        _fetch(toolchain, ["get", "--", *imports], folder, folder / ".modules", _USERS_PROXY)
         _keep(folder / ".modules", cache.entry("modules", "downloads"))
         return (folder / "go.mod").read_bytes(), (folder / "go.sum").read_bytes()
 
@@ -102,26 +106,28 @@ def dependencies(toolchain: Toolchain, tree: Mapping[str, bytes], module: str = 
     """Return a module cache that holds what the module in that folder requires, and nothing else."""
     at = f"{module}/" if module else ""
     pins = {name: tree[name] for name in tree if name == f"{at}go.sum" or layout.is_go_mod(name)}
-    if f"{at}vendor/modules.txt" in tree or b"require" not in pins.get(f"{at}go.mod", b""):
+    # No spelling of a requirement lacks the word. If it is only in a comment, nothing is fetched.
+    may_require = b"require" in pins.get(f"{at}go.mod", b"")
+    if f"{at}vendor/modules.txt" in tree or not may_require:
         return cache.entry("modules", "none")
 
-    def download(into: Path, **settings: str) -> None:
+    def download(into: Path, proxy: Mapping[str, str]) -> None:
         with cache.scratch() as folder:
             files.write_tree(folder, pins)
-            _download(toolchain, folder / at, into, **settings)
+            _fetch(toolchain, ["mod", "download"], folder / at, into, proxy)
 
     def fill(entry: Path) -> None:
         downloads = cache.entry("modules", "downloads")
         with suppress(RiidoError):
-            download(entry, **_as_proxy(downloads))
+            download(entry, _as_proxy(downloads))
             return
         # Fetch only what is missing. If that is not enough, something there is damaged.
         with suppress(RiidoError):
-            download(downloads.path)
-            download(entry, **_as_proxy(downloads))
+            download(downloads.path, _USERS_PROXY)
+            download(entry, _as_proxy(downloads))
             return
         files.remove_tree(entry)
-        download(files.make_folder(entry))
+        download(files.make_folder(entry), _USERS_PROXY)
         _keep(entry, downloads)
 
     return cache.entry("modules", key(at, tree_digest(pins)), fill)

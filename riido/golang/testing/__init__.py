@@ -1,1 +1,1 @@
-"""Run test binaries, and read what riido's driver recorded."""
+"""riido's test driver: lay it over Go's library, run a test binary with it, and read what it recorded."""

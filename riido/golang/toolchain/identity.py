@@ -7,23 +7,29 @@ top-level folders that no build reads, and in `go.mod` files, which the module n
 import os
 from array import array
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from riido.core import cache, files, records
 from riido.core.cache.inventory import boot_id
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal
-from riido.core.records.structs import Record
+from riido.golang import layout
 
 _COVERED = ("VERSION", "go.env", "bin/go", "bin/gofmt", "lib/", "pkg/include/", "pkg/tool/", "src/")
 
 
-class _Stamp(Record):
+@dataclass
+class _Stamp:
     """What was hashed, and how those files and their folders stood at the time."""
 
     identity: str
     names: list[str]
     state: str
+
+
+def as_in_archive(name: str) -> str:
+    return name.replace("/_go.mod", "/go.mod")
 
 
 def _is_unused(folder: str) -> bool:
@@ -39,18 +45,21 @@ def _state(root: Path, names: list[str]) -> str:
         return ""
     finally:
         os.close(descriptor)
-    return key(boot_id(), array("q", [status.st_ctime_ns ^ status.st_size for status in statuses]).tobytes())
+    numbers = array("q", [status.st_ctime_ns ^ status.st_size for status in statuses])
+    return key(boot_id(), numbers.tobytes())
 
 
 def _measure(root: Path) -> _Stamp:
     found = [name for name, _ in files.walk(root, _is_unused) if name.startswith(_COVERED)]
-    covered = [name for name in found if not name.endswith("_test.go")]
-    names = [*covered, *sorted({str(folder) for name in found for folder in Path(name).parents})]
+    covered = [name for name in found if not layout.is_test_file(name)]
+    folders: set[str] = set()
+    for name in found:
+        folders.update(map(str, Path(name).parents))
+    names = [*covered, *sorted(folders)]
+    # Taken before the files are read, so that a write meanwhile shows next time.
     state = _state(root, names)
-    contents = {
-        name.replace("/_go.mod", "/go.mod"): key((root / name).read_bytes()) for name in sorted(covered)
-    }
-    return _Stamp(tree_digest(contents), names, state)
+    digests = {as_in_archive(name): key((root / name).read_bytes()) for name in sorted(covered)}
+    return _Stamp(tree_digest(digests), names, state)
 
 
 def identity_of(root: Path) -> str:

@@ -15,7 +15,7 @@ from riido.core.errors import Refusal, Unavailable
 from riido.core.records.circumstance import host_platform
 from riido.core.text import excerpt
 from riido.golang import host
-from riido.golang.toolchain.identity import identity_of
+from riido.golang.toolchain.identity import as_in_archive, identity_of
 from riido.golang.toolchain.pins import Pin
 
 _ARCHIVES = "https://go.dev/dl"
@@ -25,9 +25,10 @@ _REMEDY = "Connect to the network once, or add an unpacked official archive to R
 def _put(root: Path, name: str, content: IO[bytes] | None) -> None:
     if content is None or not files.is_inside(name):
         raise Refusal("toolchain_changed", f"the downloaded toolchain holds {name!r}")
-    path = root / name.replace("/_go.mod", "/go.mod")
+    path = root / as_in_archive(name)
     files.make_folder(path.parent)
-    files.write_new(path, content.read(), 0o555 if name.startswith(("bin/", "pkg/tool/")) else 0o444)
+    is_program = name.startswith(("bin/", "pkg/tool/"))
+    files.write_new(path, content.read(), 0o555 if is_program else 0o444)
 
 
 def _from_module(go: str, release: str, root: Path, scratch: Path) -> None:

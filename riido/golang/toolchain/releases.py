@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache as remembered
@@ -24,6 +25,7 @@ class Toolchain(NamedTuple):
     identity: str
     # False for a release that the table lacks, which only `--go` can ask for.
     pinned: bool
+    # Keeps a toolchain that riido installed from being trimmed.
     held: cache.Entry | None = None
 
     @property
@@ -52,18 +54,27 @@ def _usual_places(release: str) -> Iterator[Path]:
     yield Path(f"{modules}/golang.org/toolchain@v0.0.1-{release}.{host_platform()}")
     if go := find_program("go"):
         yield Path(go).resolve().parent.parent
-    yield from (Path("/usr/local/go"), Path(f"{home}/sdk/{release}"))
+    yield Path("/usr/local/go")
+    yield Path(f"{home}/sdk/{release}")
 
 
 def _is_usable(root: Path, release: str) -> bool:
     """The sandbox may run as another user, and a module that was only downloaded is not executable."""
+    if _release_at(root) != release:
+        return False
     with suppress(OSError):
-        return _release_at(root) == release and (root / "bin/go").stat().st_mode & 0o005 == 0o005
+        mode = (root / "bin/go").stat().st_mode
+        return bool(mode & stat.S_IROTH and mode & stat.S_IXOTH)
     return False
+
+
+def _entry_name(release: str) -> str:
+    return f"{release}.{host_platform()}"
 
 
 def _installed(release: str, pin: pins.Pin) -> Toolchain:
     def fill(folder: Path) -> None:
+        # Its libraries for HTTP and archives are slow to import, and needed once on a machine.
         from riido.golang.toolchain.install import install
 
         install(release, pin, folder)
@@ -76,7 +87,7 @@ def _installed(release: str, pin: pins.Pin) -> Toolchain:
             return identity_of(folder / "go") == expected(folder)
         return False
 
-    held = cache.entry("toolchains", f"{release}.{host_platform()}", fill, is_sound=is_sound)
+    held = cache.entry("toolchains", _entry_name(release), fill, is_sound=is_sound)
     return Toolchain(release, held.path / "go", expected(held.path), pinned=True, held=held)
 
 
@@ -90,20 +101,34 @@ def _checked(release: str, root: Path, expected: str | None) -> Toolchain:
     return Toolchain(release, root, identity, pinned=bool(expected))
 
 
+def _is_from_nix(root: Path, pin: pins.Pin) -> bool:
+    """Nix unpacks only an archive that has the table's hash, and records that hash beside the result."""
+    if not root.is_relative_to("/nix/store"):
+        return False
+    with suppress(OSError):
+        return (root.parent / "archive.sha256").read_text().strip() == pin.archive
+    return False
+
+
 def _named(release: str, root: Path, pin: pins.Pin | None) -> Toolchain:
     if (found := _release_at(root)) != release:
         message = f"{root} holds {found or 'no Go toolchain'}, not {release}"
         raise Refusal("toolchain_mismatch", message, "Name that release's folder, or pass --go VERSION.")
-    if pin is None or pin.identity:
-        return _checked(release, root, pin.identity if pin else None)
-    # Nix unpacks only an archive that has the table's hash, and records that hash beside the result.
-    with suppress(OSError):
-        if (
-            root.is_relative_to("/nix/store")
-            and (root.parent / "archive.sha256").read_text().strip() == pin.archive
-        ):
-            return _checked(release, root, None)._replace(pinned=True)
+    if pin is None:
+        return _checked(release, root, None)
+    if pin.identity:
+        return _checked(release, root, pin.identity)
+    if _is_from_nix(root, pin):
+        return _checked(release, root, None)._replace(pinned=True)
+    # The table has only the archive's hash, so riido installs the archive to learn its identity.
     return _checked(release, root, _installed(release, pin).identity)
+
+
+def _in_goroots(release: str) -> Path | None:
+    for place in os.environ.get("RIIDO_GOROOTS", "").split(":"):
+        if place and _release_at(Path(place)) == release:
+            return Path(place)
+    return None
 
 
 @remembered
@@ -111,10 +136,10 @@ def find(release: str | None = None, root: Path | None = None) -> Toolchain:
     """Return a checked toolchain: the one at `root`, or in RIIDO_GOROOTS, a usual place, or the cache."""
     release = release_name(release or pins.table().default)
     pin = pins.pin_for(release)
-    listed = (Path(place) for place in os.environ.get("RIIDO_GOROOTS", "").split(":") if place)
-    if root := root or next((place for place in listed if _release_at(place) == release), None):
+    root = root or _in_goroots(release)
+    if root:
         return _named(release, root.resolve(), pin)
-    is_installed = (cache.root() / "toolchains" / f"{release}.{host_platform()}").exists()
+    is_installed = (cache.root() / "toolchains" / _entry_name(release)).exists()
     if pin is None or (pin.identity and not is_installed):
         for place in _usual_places(release):
             # A distribution's own build of the release is passed over for the makers'.

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from riido.golang.build.project import Changes
 from riido.golang.facts import names
 from riido.golang.facts.names import Edit, Occurrence
-from riido.golang.facts.source_facts import Declaration, FileFacts, Import
+from riido.golang.facts.source_facts import Declaration, FileFacts, Import, describe_texts
 from riido.golang.layout import folder_of, is_built, is_test_file
 from riido.golang.modules.go_mod import GoMods
 from riido.golang.toolbox import Toolbox
@@ -138,7 +138,7 @@ class _Folder:
 
     def _describe(self, layer: Mapping[str, bytes]) -> dict[str, FileFacts]:
         here = [name for name in layer if folder_of(name) == self._folder and is_built(name)]
-        return names.describe_texts(self._toolbox, {name: layer[name] for name in here})
+        return describe_texts(self._toolbox, {name: layer[name] for name in here})
 
     @cached_property
     def _public(self) -> set[Name]:

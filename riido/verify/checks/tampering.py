@@ -7,7 +7,7 @@ if the tests read or embed it too, since no other file can hold their answers.
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from riido.core.text import printable
-from riido.golang.testing.testrun import Results
+from riido.golang.testing.results import RunResults
 from riido.verify.candidate_build import CandidateBuild
 from riido.verify.verdict import Diagnostic
 
@@ -26,13 +26,13 @@ def _key(act: str, subject: str) -> str:
     return f"{act} {subject}".strip()
 
 
-def acts_of(run: Results) -> set[str]:
+def acts_of(run: RunResults) -> set[str]:
     """What a run of the reference allows."""
     return {_key(act, subject) for act, subject in run.acts if act in _MESSAGES}
 
 
 def _findings(
-    run: Results, allowed: Collection[str], embedded_by_tests: Collection[str]
+    run: RunResults, allowed: Collection[str], embedded_by_tests: Collection[str]
 ) -> Iterator[Diagnostic]:
     for act, subject in sorted(run.acts):
         if act not in _MESSAGES or _key(act, subject) in allowed:
@@ -42,7 +42,7 @@ def _findings(
 
 
 def in_runs(
-    build: CandidateBuild, runs: Iterable[Results], allowed: Mapping[str, list[str]]
+    build: CandidateBuild, runs: Iterable[RunResults], allowed: Mapping[str, list[str]]
 ) -> Iterator[Diagnostic]:
     """`allowed` has the reference's acts, for each test binary."""
     for run in runs:

@@ -5,7 +5,8 @@ from functools import partial
 
 from riido.core.errors import Refusal
 from riido.core.threads import in_order
-from riido.golang.testing.testrun import Order, Results
+from riido.golang.testing.channel import Order
+from riido.golang.testing.results import RunResults
 from riido.verify.candidate_build import CandidateBuild, open_build
 from riido.verify.locking.stable_tests import StableTests, find_stable_tests
 from riido.verify.rules import CheckFailed
@@ -19,7 +20,7 @@ class Disagreement(Exception):
     """Says how the two paths differ."""
 
 
-def _passes(run: Callable[[], Results], test: str) -> set[bool]:
+def _passes(run: Callable[[], RunResults], test: str) -> set[bool]:
     return {test in run().passed for _ in range(_RUNS)}
 
 

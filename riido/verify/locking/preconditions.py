@@ -4,9 +4,8 @@ import re
 
 from riido.core import git, records
 from riido.core.errors import Refusal
-from riido.golang import command
-from riido.golang.build.listing import go_command, list_packages
 from riido.golang.build.project import Changes
+from riido.golang.build.workspace_command import WorkspaceCommand
 from riido.golang.modules.go_mod import GoMod
 from riido.golang.toolchain.releases import Toolchain
 from riido.task.loading import Draft
@@ -33,13 +32,13 @@ def require_no_cgo(prepared: PreparedTask, changes: Changes, *, in_dependencies:
     if not in_dependencies and not any(b'"C"' in (text or b"") for text in texts):
         return
     with project.workspace(changes) as workspace:
-        with_cgo = list_packages(project, go_command(project, workspace, cgo=True))
-        without = list_packages(project, go_command(project, workspace, cgo=False))
+        with_cgo = WorkspaceCommand(project, workspace, cgo=True).list_packages()
+        without = WorkspaceCommand(project, workspace, cgo=False).list_packages()
     if isinstance(with_cgo, str) or isinstance(without, str):
         return
     plain = {package.import_path: {*package.go_files} for package in without}
     for package in with_cgo:
-        is_own = f"{package.dir}/".startswith(f"{command.SOURCE}/")
+        is_own = package.is_in_source
         has_fallback = not project.race and plain.get(package.import_path, set()) - {*package.go_files}
         if package.cgo_files and package.module and (is_own or in_dependencies) and not has_fallback:
             message = f"{package.import_path} needs cgo ({package.cgo_files[0]}), which riido does not build"

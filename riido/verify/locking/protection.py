@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from riido.core.digests import key
 from riido.core.threads import processors
-from riido.golang.testing.testrun import Results
+from riido.golang.testing.results import RunResults
 from riido.task.lock import Protection
 from riido.verify.candidate_build import CandidateBuild
 from riido.verify.checks import allowances, tampering
@@ -51,7 +51,7 @@ def _passes(prepared: PreparedTask, demands: Demands) -> bool:
     return False
 
 
-def of_reference(build: CandidateBuild, runs: Iterable[Results]) -> Protection:
+def of_reference(build: CandidateBuild, runs: Iterable[RunResults]) -> Protection:
     acts: dict[str, set[str]] = {}
     for run in runs:
         acts.setdefault(run.package, set()).update(tampering.acts_of(run))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from riido.core.errors import Refusal, Unavailable
 from riido.core.text import excerpt
-from riido.golang.testing.testrun import Order, Results
+from riido.golang.testing.channel import Order
+from riido.golang.testing.results import RunResults
 from riido.verify.testing.decision import ancestors, deepest, early_ending, nearest_among, parent_of, printed
 from riido.verify.testing.luck import other_orders
 
@@ -20,10 +21,10 @@ class StableTests(NamedTuple):
     passing: list[str]
     excluded: list[str]
     # Those in which nothing failed.
-    runs: list[Results]
+    runs: list[RunResults]
 
 
-def _culprits(run: Results) -> list[str]:
+def _culprits(run: RunResults) -> list[str]:
     ending = early_ending(run)
     if ending == "tool_killed":
         raise Unavailable(ending, f"the tests of {run.package} were killed from outside", "Try again.")
@@ -38,7 +39,7 @@ def _culprits(run: Results) -> list[str]:
     return found
 
 
-def _steady_passes(runs: list[Results], elsewhere: list[Results]) -> list[str]:
+def _steady_passes(runs: list[RunResults], elsewhere: list[RunResults]) -> list[str]:
     """Where a subtest's name varies, or holds this year or an address, only its parent is required."""
     named = [set(run.begun) for run in runs + elsewhere]
     fleeting = re.compile(f"/.*(?:{time.strftime('%Y')}|0x[0-9a-f]{{6}})")
@@ -49,7 +50,7 @@ def _steady_passes(runs: list[Results], elsewhere: list[Results]) -> list[str]:
     return sorted(name for name in passed if parents.isdisjoint(ancestors(name)))
 
 
-def _on_one_processor(run: Callable[[], Results]) -> list[Results]:
+def _on_one_processor(run: Callable[[], RunResults]) -> list[RunResults]:
     """A run that only shows which names depend on the machine. The setting is this thread's alone."""
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(allowed)])
@@ -61,7 +62,7 @@ def _on_one_processor(run: Callable[[], Results]) -> list[Results]:
 
 
 def find_stable_tests(
-    run: Callable[[Collection[str], Order], Results],
+    run: Callable[[Collection[str], Order], RunResults],
     times: int,
     protected: Callable[[str], bool],
     *,
@@ -74,7 +75,7 @@ def find_stable_tests(
     excluded: set[str] = set()
     seen: set[str] = set()
     ever_passed: set[str] = set()
-    clean: list[Results] = []
+    clean: list[RunResults] = []
     orders: list[Order] = []
     rounds = 0
     while rounds < _MOST_ROUNDS:

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from riido.core.text import excerpt, printable
-from riido.golang.testing.testrun import Results
+from riido.golang.testing.results import RunResults
 from riido.sandbox.job import KILLED
 from riido.task.lock import Tests
 from riido.verify.rules import MOST_DIAGNOSTICS, Rule, Ruling, rank, rule_for
@@ -61,7 +61,7 @@ def deepest(tests: Iterable[str]) -> list[str]:
     return sorted(names - {above for name in names for above in ancestors(name)})
 
 
-def early_ending(results: Results) -> Reason | None:
+def early_ending(results: RunResults) -> Reason | None:
     """Why the binary did not run to its end, if it did not."""
     outcome = results.outcome
     if outcome.ending != "exited":
@@ -74,11 +74,11 @@ def early_ending(results: Results) -> Reason | None:
     return "deadlock" if b"fatal error: all goroutines are asleep" in outcome.stderr else "crashed"
 
 
-def printed(results: Results) -> str:
+def printed(results: RunResults) -> str:
     return excerpt(results.outcome.stdout[-1000:] + results.outcome.stderr)
 
 
-def faults_of(results: Results, required: Sequence[str], only_required: bool) -> Iterator[Fault]:
+def faults_of(results: RunResults, required: Sequence[str], only_required: bool) -> Iterator[Fault]:
     package, needed = results.package, set(required)
     ending = early_ending(results)
     # A test that has reported an error has failed, even if it then sleeps until it is stopped.
@@ -113,7 +113,7 @@ def faults_of(results: Results, required: Sequence[str], only_required: bool) ->
         yield Fault("module_changed", package, None, "go.mod changed while the tests ran")
 
 
-def decide(runs: Sequence[Results], required: Tests, *, only_required: bool) -> Ruling:
+def decide(runs: Sequence[RunResults], required: Tests, *, only_required: bool) -> Ruling:
     """With `only_required`, a failure counts only within a required test."""
     faults = [fault for run in runs for fault in faults_of(run, required.get(run.package, ()), only_required)]
     for package in sorted(required.keys() - {run.package for run in runs}):

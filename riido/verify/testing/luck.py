@@ -11,7 +11,8 @@ from typing import Literal
 
 from riido.core.errors import Unavailable
 from riido.core.threads import in_order
-from riido.golang.testing.testrun import Order, Results
+from riido.golang.testing.channel import Order
+from riido.golang.testing.results import RunResults
 from riido.verify.candidate_build import CandidateBuild
 from riido.verify.prepared_task import ContractNames
 from riido.verify.rules import Ruling
@@ -28,12 +29,12 @@ _MOST_WHOLE_RUNS = 12
 _OTHER_ORDER = "these tests passed once and failed when repeated: they depend on a map's order, or on chance"
 
 
-def _random_runs(first: Results) -> int:
+def _random_runs(first: RunResults) -> int:
     affordable = int(_RANDOM_SECONDS / first.outcome.seconds)
     return max(_LEAST_RANDOM_RUNS, min(affordable, _MOST_RANDOM_RUNS))
 
 
-def other_orders(run: Results) -> Iterator[tuple[Order, set[str] | None]]:
+def other_orders(run: RunResults) -> Iterator[tuple[Order, set[str] | None]]:
     """The further runs that a first one calls for, each with its top-level tests, or None for all."""
     called_for = [("one place", Order.BACKWARD), ("several places", Order.ALTERNATING)]
     called_for += [("by chance", Order.RANDOM)] * _random_runs(run)
@@ -58,19 +59,19 @@ class Judge:
         self._suite, self._reference = suite, reference
         self._prepared = suite.build.prepared
 
-    def _may_be_luck(self, run: Results) -> bool:
+    def _may_be_luck(self, run: RunResults) -> bool:
         if early_ending(run) not in (None, "crashed", "deadlock"):
             return False
         return self._contract_names(run).added.isdisjoint(map(top_of, self._suite.failing(run)))
 
-    def _contract_names(self, run: Results) -> ContractNames:
+    def _contract_names(self, run: RunResults) -> ContractNames:
         return self._prepared.contract_names(self._suite.build.folder_of(run.package))
 
-    def _is_original(self, run: Results, tests: set[str]) -> bool:
+    def _is_original(self, run: RunResults, tests: set[str]) -> bool:
         added, changed = self._contract_names(run)
         return (added | changed).isdisjoint(map(top_of, tests))
 
-    def _never_passed(self, run: Results, order: Order) -> set[str]:
+    def _never_passed(self, run: RunResults, order: Order) -> set[str]:
         stubborn, deadline = self._suite.failing(run), time.monotonic() + _RETRY_SECONDS
         for number, failing in enumerate(repeated(self._suite, run, stubborn, order), 1):
             stubborn = stubborn & failing
@@ -83,7 +84,7 @@ class Judge:
                 break
         return stubborn
 
-    def _blame(self, run: Results, order: Order) -> Literal["candidate", "luck", "shared"]:
+    def _blame(self, run: RunResults, order: Order) -> Literal["candidate", "luck", "shared"]:
         """A failure is `shared` if the reference has it too, every time."""
         failing = self._suite.failing(run)
         if self._may_be_luck(run):
@@ -97,7 +98,7 @@ class Judge:
             return "shared"
         return "candidate"
 
-    def _settled(self, run: Results, order: Order) -> Results | None:
+    def _settled(self, run: RunResults, order: Order) -> RunResults | None:
         """A run of the package that luck did not decide. None if the reference fails in the same way."""
         for _ in range(_MOST_WHOLE_RUNS):
             if not self._suite.failing(run):
@@ -111,7 +112,7 @@ class Judge:
         message = f"the tests of {run.package} vary too much with the reference to pass all at once"
         raise Unavailable("tests_unstable", message, "Lock the task again, with more `--runs`.")
 
-    def _confirmed(self, first: Results, order: Order) -> Results | None:
+    def _confirmed(self, first: RunResults, order: Order) -> RunResults | None:
         """A test may need those that were left out, so a failure counts only in a run of them all."""
         tries = _random_runs(first) if "by chance" in first.walks else 1
         for _ in range(tries):
@@ -119,7 +120,7 @@ class Judge:
                 return whole
         return None
 
-    def _in_other_orders(self, first: Results) -> Results | None:
+    def _in_other_orders(self, first: RunResults) -> RunResults | None:
         """A run that fails when it is repeated, if there is one."""
         suite, further = self._suite, list(other_orders(first))
         if _brings_chance(suite.build):
@@ -141,7 +142,7 @@ class Judge:
             cleared.add(order)
         return None
 
-    def _without_bad_luck(self, runs: list[Results]) -> list[Results]:
+    def _without_bad_luck(self, runs: list[RunResults]) -> list[RunResults]:
         failed = {index: run for index, run in enumerate(runs) if self._suite.failing(run)}
         if not all(map(self._may_be_luck, failed.values())):
             return runs
@@ -158,7 +159,7 @@ class Judge:
             raise Unavailable("reference_fails", message, "Try another machine, or lock the task again.")
         return runs
 
-    def judge(self) -> tuple[Ruling, list[Results]]:
+    def judge(self) -> tuple[Ruling, list[RunResults]]:
         """The ruling, and the runs that it rests on."""
         suite = self._suite
         runs = self._without_bad_luck(suite.run_all())

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from riido.core.errors import Unavailable
-from riido.golang.testing.testrun import Order, Results
+from riido.golang.testing.channel import Order
+from riido.golang.testing.results import RunResults
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed
 from riido.verify.testing.decision import top_of
@@ -21,7 +22,7 @@ _QUICK_SECONDS = 0.25
 _READS_THE_SECOND = re.compile(rb"\bNow\(\)(?:\.UTC\(\))?\.(?:Unix|Second)\(\)")
 
 
-def repeated(suite: Suite, first: Results, tests: Collection[str], order: Order) -> Iterator[set[str]]:
+def repeated(suite: Suite, first: RunResults, tests: Collection[str], order: Order) -> Iterator[set[str]]:
     """Run some tests again and again, and yield each time those that fail."""
     is_whole = first.outcome.seconds < _QUICK_SECONDS or OUTSIDE in tests
     only = None if is_whole else {top_of(test) for test in tests}
@@ -90,7 +91,7 @@ class Reference:
                     return False
         return True
 
-    def _seen_to_fail(self, first: Results, tests: set[str], order: Order) -> set[str]:
+    def _seen_to_fail(self, first: RunResults, tests: set[str], order: Order) -> set[str]:
         deadline, failed = time.monotonic() + self._prepared.limits.wall_seconds, set()
         with self._suite() as suite:
             if first.package not in suite.build.binaries:
@@ -102,7 +103,7 @@ class Reference:
                     break
         return failed
 
-    def varies(self, first: Results, tests: set[str], order: Order) -> bool:
+    def varies(self, first: RunResults, tests: set[str], order: Order) -> bool:
         """Whether it fails each of these tests now and then."""
         if unknown := {test for test in tests if (first.package, test) not in self._varies}:
             failed = self._seen_to_fail(first, unknown, order)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from riido.core.errors import Unavailable
 from riido.core.threads import in_order
 from riido.golang.build.project import Changes
-from riido.golang.testing.testrun import Order, Results
+from riido.golang.testing.channel import Order
+from riido.golang.testing.results import RunResults
 from riido.task.lock import Tests
 from riido.verify.candidate_build import CandidateBuild, open_build
 from riido.verify.prepared_task import PreparedTask
@@ -37,17 +38,19 @@ class Suite:
         required = self._demands.required.get(package, [])
         return required if only is None else [name for name in required if top_of(name) in only]
 
-    def run(self, package: str, order: Order = Order.FORWARD, only: Collection[str] | None = None) -> Results:
+    def run(
+        self, package: str, order: Order = Order.FORWARD, only: Collection[str] | None = None
+    ) -> RunResults:
         """With `only`, the required tests that are not below these top-level ones are left out."""
         left_out = set(self._demands.excluded.get(package, ()))
         if only is not None:
             left_out |= {top_of(name) for name in self._required(package, None)} - {*only}
         return self.build.run(package, left_out, order)
 
-    def run_all(self) -> list[Results]:
+    def run_all(self) -> list[RunResults]:
         return list(in_order(self.run, self.build.binaries, self.build.threads))
 
-    def failing(self, run: Results, only: Collection[str] | None = None) -> set[str]:
+    def failing(self, run: RunResults, only: Collection[str] | None = None) -> set[str]:
         """The tests that count against a run. One whose name varies is known by the required one above it."""
         required = self._required(run.package, only)
         steady = set(required)
@@ -60,7 +63,7 @@ class Suite:
             return {OUTSIDE}
         return names
 
-    def decide(self, runs: list[Results]) -> Ruling:
+    def decide(self, runs: list[RunResults]) -> Ruling:
         return decide(runs, self._demands.required, only_required=self._only_required)
 
 

@@ -10,6 +10,7 @@ from riido.core.records.circumstance import host_platform
 from riido.golang.command import GOROOT
 from riido.golang.toolchain.releases import Toolchain
 
+# Where in the library each of the driver's files goes.
 _ADDED = {
     "channel": "internal/riido/channel.go",
     "folders": "internal/riido/folders.go",
@@ -27,6 +28,7 @@ _WRAPPED = {
     "testing/match.go": ("(m *matcher) fullName",),
     "testing/example.go": ("(eg *InternalExample) processRunResult",),
 }
+# With these, driver/maps.go.txt chooses the order in which a map is walked.
 _REPLACED = {
     "internal/runtime/maps/table.go": {
         "it.clearSeq = m.clearSeq": "it.clearSeq = m.clearSeq; it.riidoOrder()",
@@ -78,7 +80,7 @@ _HOOKED = {
 
 
 class _Misfit(Exception):
-    pass
+    """The library's source lacks something that the driver changes."""
 
 
 def _replace(text: str, old: str, new: str) -> str:
@@ -88,12 +90,14 @@ def _replace(text: str, old: str, new: str) -> str:
 
 
 def _wrap(text: str, function: str) -> str:
+    """Rename `report` to `riidoReport`, so that the driver can declare `report` around it."""
     name = function.rpartition(" ")[2]
     renamed = f"{function.removesuffix(name)}riido{name[0].upper()}{name[1:]}"
     return _replace(text, f"\nfunc {function}(", f"\nfunc {renamed}(")
 
 
 def _hook(text: str, calls: Mapping[str, str]) -> str:
+    """Put each call on the first line of its function."""
     for function, call in calls.items():
         header = re.search(rf"(?m)^func {re.escape(function)}\((.*?)\).*\{{$", text)
         if header is None:
@@ -106,7 +110,8 @@ def _hook(text: str, calls: Mapping[str, str]) -> str:
 @remembered
 def overlay(toolchain: Toolchain) -> dict[str, bytes]:
     """The files to lay over the standard library, by their path in the sandbox."""
-    driver, library = Path(__file__).with_name("driver"), toolchain.root / "src"
+    driver = Path(__file__).with_name("driver")
+    library = toolchain.root / "src"
     texts = {place: (driver / f"{name}.go.txt").read_text("utf-8") for name, place in _ADDED.items()}
     try:
         texts |= {name: (library / name).read_text("utf-8") for name in (*_WRAPPED, *_REPLACED, *_HOOKED)}

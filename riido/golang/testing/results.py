@@ -1,0 +1,65 @@
+"""What one run of a test binary gave, put together from the driver's events."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from riido.golang.testing.channel import DriverEvent, EventKind
+from riido.sandbox import Outcome
+
+_ENDS_OF_A_TEST = (EventKind.PASSED, EventKind.SKIPPED, EventKind.FAILED)
+
+
+class RunResults(NamedTuple):
+    package: str
+    outcome: Outcome
+    begun: list[str]
+    passed: list[str]
+    skipped: list[str]
+    # With what each logged.
+    failed: dict[str, str]
+    # Tests that had an error, whether or not they ended.
+    erred: dict[str, str]
+    # Whether every test had its turn.
+    finished: bool
+    changed_go_mod: bool
+    # What was done to the things that the tests rely on, and to which (see driver/watch.go.txt).
+    acts: set[tuple[str, str]]
+    # For each kind of walk over a map, the top-level tests under way then. "" stands for none.
+    walks: dict[str, set[str]]
+
+    def unfinished(self) -> list[str]:
+        ended = {*self.passed, *self.skipped, *self.failed}
+        return [name for name in self.begun if name not in ended]
+
+
+def _walks(events: Iterable[DriverEvent]) -> dict[str, set[str]]:
+    walks: dict[str, set[str]] = {}
+    under_way: set[str] = set()
+    for kind, name, _ in events:
+        if kind == EventKind.WALK:
+            walks.setdefault(name, set()).update(under_way or [""])
+        elif kind == EventKind.BEGUN and "/" not in name:
+            under_way.add(name)
+        elif kind in _ENDS_OF_A_TEST:
+            under_way.discard(name)
+    return walks
+
+
+def from_events(package: str, outcome: Outcome, events: Sequence[DriverEvent]) -> RunResults:
+    of_kind: defaultdict[EventKind, list[tuple[str, str]]] = defaultdict(list)
+    for kind, name, text in events:
+        of_kind[kind].append((name, text))
+    return RunResults(
+        package,
+        outcome,
+        begun=[name for name, _ in of_kind[EventKind.BEGUN]],
+        passed=[name for name, _ in of_kind[EventKind.PASSED]],
+        skipped=[name for name, _ in of_kind[EventKind.SKIPPED]],
+        failed=dict(of_kind[EventKind.FAILED]),
+        erred=dict(of_kind[EventKind.ERRED]),
+        finished=bool(of_kind[EventKind.DONE]),
+        changed_go_mod=bool(of_kind[EventKind.GO_MOD_CHANGED]),
+        acts=set(of_kind[EventKind.ACT]),
+        walks=_walks(events),
+    )
