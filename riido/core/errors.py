@@ -3,6 +3,8 @@
 import errno
 from typing import ClassVar
 
+from riido.core.text import without_logins
+
 _BAD_PATH = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP, errno.EEXIST)
 _SHORTAGES = {
     errno.EMFILE: "Raise the limit on open files (`ulimit -n`).",
@@ -19,6 +21,8 @@ class RiidoError(Exception):
     exit_code: ClassVar[int]
 
     def __init__(self, code: str, message: str, remedy: str = "") -> None:
+        # A message can end in a log or a stored record.
+        message = without_logins(message)
         super().__init__(code, message, remedy)
         self.code = code
         self.message = message

@@ -25,6 +25,11 @@ def as_unix(data: bytes) -> bytes:
     return with_lf(without_bom(data))
 
 
+def without_logins(text: str) -> str:
+    """Drop the user's name and password from each URL."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
 def printable(text: str) -> str:
     """Spell out whatever a terminal would obey instead of showing."""
     return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
