@@ -19,8 +19,6 @@ from weakref import WeakSet
 # A fork waits for this. Hold it while a descriptor exists that a child must not have.
 postponed = threading.RLock()
 _private: set[int] = set()
-# Libraries' locks that the forking thread holds, besides `postponed`.
-_borrowed: list[threading.RLock] = []
 
 
 class Private:
@@ -99,21 +97,10 @@ def _finish_imports() -> None:
 def _prepare() -> None:
     _finish_imports()
     postponed.acquire()
-    # pydantic builds each record's validator on first use. Its newer versions do so under one lock.
-    building = getattr(sys.modules.get("pydantic.main"), "_rebuild_lock", None)
-    if building is not None:
-        building.acquire()
-        _borrowed.append(building)
-
-
-def _release() -> None:
-    while _borrowed:
-        _borrowed.pop().release()
-    postponed.release()
 
 
 def _start_child() -> None:
-    _release()
+    postponed.release()
     for lock in _locks:
         lock.reset()
     _free_cached_properties()
@@ -124,4 +111,4 @@ def _start_child() -> None:
     os.close(nothing)
 
 
-os.register_at_fork(before=_prepare, after_in_parent=_release, after_in_child=_start_child)
+os.register_at_fork(before=_prepare, after_in_parent=postponed.release, after_in_child=_start_child)

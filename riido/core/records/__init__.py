@@ -9,6 +9,7 @@ raises `Invalid` instead, for a caller that has its own answer to bad input; `co
 
 from pydantic import ValidationError as Invalid
 
+from riido.core.records import warm_up
 from riido.core.records.complaints import complaint
 from riido.core.records.models import ForeignRecord, Record, SparseRecord, json_schema
 from riido.core.records.reading import convert, decode, parse, parse_toml, read, read_toml
@@ -33,3 +34,5 @@ __all__ = [
     "read_toml",
     "write",
 ]
+
+warm_up.before_each_fork()

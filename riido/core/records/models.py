@@ -1,7 +1,5 @@
 """The kinds of record."""
 
-from collections.abc import Callable
-from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn, dataclass_transform
 
 from pydantic import (
@@ -13,6 +11,7 @@ from pydantic import (
     model_serializer,
 )
 
+from riido.core import forks
 from riido.core.records import structs
 
 _CONFIG = ConfigDict(
@@ -34,6 +33,12 @@ class ForeignRecord(BaseModel, frozen=True, extra="ignore"):
 
     if TYPE_CHECKING:
         schema: Any = Field(default=None, init=False)
+
+    @classmethod
+    def model_rebuild(cls, **options: Any) -> bool | None:
+        """pydantic calls this on a record's first use. Neither a fork nor another thread may interrupt it."""
+        with forks.postponed:
+            return super().model_rebuild(**options)
 
 
 class _Absent:
@@ -69,8 +74,17 @@ class SparseRecord(Record):
         return bool(value != field.get_default(call_default_factory=True))
 
 
-# pydantic's validator of a record, or of any other type. Each is slow to make.
-adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+_adapters: dict[object, TypeAdapter[Any]] = {}
+
+
+def adapter(kind: Any) -> TypeAdapter[Any]:
+    """pydantic's validator of a record, or of any other type. Each is slow to make."""
+    if kind not in _adapters:
+        with forks.postponed:
+            made: TypeAdapter[Any] = TypeAdapter(kind)
+            made.rebuild()
+            _adapters[kind] = made
+    return _adapters[kind]
 
 
 def json_schema(kind: Any) -> dict[str, Any]:
