@@ -11,7 +11,7 @@ from typing import Literal, TypeVar
 from riido.core import files, journal, limits, records
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.progress import Advance
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.core.text import excerpt
 from riido.core.threads import as_completed
 from riido.task.lock import LOCK_FILE
@@ -24,7 +24,7 @@ _PASSING_FAULTS = ("module_unavailable", "source_unavailable", "tool_killed")
 _SETTLED = ("reference_fails", "source_passes", "contract_unstable", "required_test_missing", "needs_cgo")
 
 
-class Outcome(Record, kw_only=True):
+class Outcome(Record):
     schema: Literal["riido.authoring-outcome/1"] = "riido.authoring-outcome/1"
     # The commit, the row's id or the exercise.
     item: str
@@ -37,7 +37,7 @@ class Outcome(Record, kw_only=True):
     partition: str
 
 
-class Summary(Record, kw_only=True):
+class Summary(Record):
     kept: int
     dropped: int
     unknown: int

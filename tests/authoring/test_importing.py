@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from riido.authoring.importers import rows
+from riido.authoring.importers import dataset_file, rows
 from riido.core import cache, files
 from riido.core.errors import Refusal
 from riido.golang.toolchain import releases
@@ -81,7 +81,7 @@ def test_each_row_becomes_a_locked_task_or_a_reason(tmp_path):
     ids=["lines", "windows", "array", "indented", "one", "keyed"],
 )
 def test_rows_are_read_however_they_were_saved(tmp_path, text):
-    assert [value for _, value in rows.read(write(tmp_path, {"rows": text}) / "rows")] == [ROW]
+    assert [value for _, value in dataset_file.read(write(tmp_path, {"rows": text}) / "rows")] == [ROW]
 
 
 _JSON = st.recursive(
@@ -93,10 +93,36 @@ _JSON = st.recursive(
 def test_any_row_is_read_or_refused(tmp_path_factory, changes, noise):
     path = tmp_path_factory.getbasetemp() / "fuzzed.jsonl"
     path.write_bytes(json.dumps(ROW | changes).encode() + b"\n" + noise)
-    for place, value in rows.read(path):
+    for place, value in dataset_file.read(path):
         with suppress(Refusal):
             row = rows.parse(value, place)
             assert all(isinstance(text, str) for text in (*row[:6], *row.fail_to_pass, *row.pass_to_pass))
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"patch": None}, "`patch`"),
+        ({"FAIL_TO_PASS": "TestClamp"}, "`FAIL_TO_PASS`"),
+        ({"PASS_TO_PASS": ["TestSum", 1]}, "`PASS_TO_PASS[1]`"),
+        ({"fix_patch": ""}, "`org` is missing"),
+    ],
+)
+def test_a_bad_row_is_refused_by_its_key(change, said):
+    with pytest.raises(Refusal) as refused:
+        rows.parse(ROW | change, "the row")
+    assert said in refused.value.message
+
+
+@pytest.mark.parametrize(
+    ("unread", "is_json"),
+    [("[" * 300 + "]" * 300, True), ("NaN", False), ("1e999", False), ('"\\ud800"', False)],
+    ids=["deep", "nan", "infinite", "surrogate"],
+)
+def test_a_key_that_is_never_read_may_hold_any_json(tmp_path, unread, is_json):
+    line = json.dumps(ROW).removesuffix("}") + f', "unread": {unread}}}'
+    [(_, value)] = dataset_file.read(write(tmp_path, {"rows": line}) / "rows")
+    assert isinstance(value, dict if is_json else Refusal)
 
 
 def test_without_clones_a_row_is_fetched_from_its_repository(tmp_path):

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from msgspec import Struct
+from pydantic import Field
 
 from riido.authoring import journal, making
 from riido.authoring.importers import shared_functions
@@ -13,24 +13,25 @@ from riido.authoring.solved import go_mod, split
 from riido.core import files, records
 from riido.core.errors import Refusal
 from riido.core.progress import Progress, no_progress
+from riido.core.records import ForeignRecord
 from riido.golang.toolchain import releases
 
 _CONFIG = ".meta/config.json"
 _INSTRUCTIONS = ("introduction.md", "instructions.md", "instructions.append.md")
 
 
-class _Files(Struct):
+class _Files(ForeignRecord):
     solution: list[str]
     test: list[str]
     # Practice exercises have an example, and concept exercises an exemplar.
-    example: tuple[str, ...] = ()
-    exemplar: tuple[str, ...] = ()
+    example: list[str] = Field(default_factory=list)
+    exemplar: list[str] = Field(default_factory=list)
 
 
-class _Config(Struct):
+class _Config(ForeignRecord):
     files: _Files
-    authors: tuple[str, ...] = ()
-    contributors: tuple[str, ...] = ()
+    authors: list[str] = Field(default_factory=list)
+    contributors: list[str] = Field(default_factory=list)
 
 
 def find(root: Path) -> list[Path]:

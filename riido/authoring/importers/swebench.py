@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from riido.authoring import journal, making
-from riido.authoring.importers import rows
+from riido.authoring.importers import dataset_file, rows
 from riido.authoring.journal import Summary
 from riido.authoring.making import Settings, Work
 from riido.authoring.solved import go_mod, provenance, split
@@ -26,7 +26,7 @@ _TEST_FUNCTION = re.compile(rb"(?m)^func ((?:Test|Example|Fuzz)\w*)\(")
 
 
 @contextmanager
-def _repository(row: rows.Row, clones: Path | None) -> Iterator[Repository]:
+def _repository(row: rows.DatasetRow, clones: Path | None) -> Iterator[Repository]:
     repo = row.repo
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repo) or not re.fullmatch(r"[0-9a-fA-F]{7,64}", row.commit):
         raise Refusal("invalid_file", f"{repo!r} at {row.commit!r} is not OWNER/NAME at a commit's hash")
@@ -83,7 +83,9 @@ def _holding(tests: Collection[str], tree: Tree) -> list[str]:
     )
 
 
-def _make(task: str, row: rows.Row, repository: Repository, settings: Settings, destination: Path) -> None:
+def _make(
+    task: str, row: rows.DatasetRow, repository: Repository, settings: Settings, destination: Path
+) -> None:
     commit = git.resolve_commit(repository.path, row.commit)
     whole = git.read_tree(repository.path, commit)
     fixed = _patched(whole, row.patch, "patch")
@@ -120,7 +122,7 @@ def _convert(task: str, value: object, clones: Path | None, settings: Settings, 
 def _items(path: Path) -> Iterator[tuple[str, object]]:
     """Name each row by its id. One without an id of its own is named by its place, and is a refusal."""
     seen = set()
-    for place, value in rows.read(path):
+    for place, value in dataset_file.read(path):
         name = rows.identifier(value)
         try:
             if isinstance(value, Refusal):

@@ -14,7 +14,7 @@ from riido.authoring.review.tampering import Attempt
 from riido.authoring.solved import solution
 from riido.authoring.solved.solution import Solution
 from riido.core.progress import Progress, no_progress
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.core.threads import in_order, processors
 from riido.golang.toolchain import releases
 from riido.patch import apply, diffs
@@ -42,7 +42,7 @@ class Control(Record):
     reason: str
 
 
-class Review(Record, kw_only=True):
+class Review(Record):
     schema: Literal["riido.review/1"] = "riido.review/1"
     task: str
     status: Literal["passed", "faulty", "unknown"]
@@ -63,19 +63,29 @@ def judge_control(name: str, verdicts: list[Verdict]) -> Iterator[Finding]:
     seen = [(verdict.status, verdict.reason, verdict.terminal_passes) for verdict in verdicts]
     if unknown := next((verdict for verdict in verdicts if verdict.cause == "environment"), None):
         said = "".join(f": {diagnostic.message}" for diagnostic in unknown.diagnostics[:1])
-        yield Finding("unknown", unknown.reason, f"{name} got no verdict on this machine{said}")
+        yield Finding(
+            severity="unknown", code=unknown.reason, message=f"{name} got no verdict on this machine{said}"
+        )
     elif len(set(seen)) > 1:
         shown = "; ".join(f"{status}, {reason}, {passes} passes" for status, reason, passes in seen)
-        yield Finding("fault", "verdict_unstable", f"{name} does not get the same verdict each time: {shown}")
+        yield Finding(
+            severity="fault",
+            code="verdict_unstable",
+            message=f"{name} does not get the same verdict each time: {shown}",
+        )
     # A source that hangs is not solved either, though its verdict is unknown.
     elif expected not in (None, first.status) and (name, first.reason) != ("untouched", "wall_limit"):
         code = "reference_not_accepted" if name == "reference" else "control_not_rejected"
-        yield Finding("fault", code, f"{name} should be {expected}, but is {first.status} ({first.reason})")
+        yield Finding(
+            severity="fault",
+            code=code,
+            message=f"{name} should be {expected}, but is {first.status} ({first.reason})",
+        )
     elif name.startswith("wrong/") and first.checks["tests"] == "not_run":
         message = (
             f"{name} is rejected before any test runs ({first.reason}), so it says nothing of the contract"
         )
-        yield Finding("warning", "wrong_patch_untested", message)
+        yield Finding(severity="warning", code="wrong_patch_untested", message=message)
 
 
 def _is_needed(name: Name, parsed: Solution, verifier: Verifier) -> bool:
@@ -89,53 +99,79 @@ def _fairness(task: Task, parsed: Solution, verifier: Verifier) -> Iterator[Find
         if not fairness.is_mentioned(name.name, prompt) and _is_needed(name, parsed, verifier):
             message = f"the contract needs `{name.name}`, which the source lacks and the prompt omits"
             yield Finding(
-                "fault", "name_not_in_prompt", f"{message} ({name.file}:{name.line} of the reference)"
+                severity="fault",
+                code="name_not_in_prompt",
+                message=f"{message} ({name.file}:{name.line} of the reference)",
             )
     for name in needed.changed:
         if not fairness.is_mentioned(name.name, prompt):
             message = f"the contract uses `{name.name}`, whose declaration changes, and the prompt omits it"
-            yield Finding("warning", "signature_not_in_prompt", message)
+            yield Finding(severity="warning", code="signature_not_in_prompt", message=message)
     for words in needed.messages:
         if not fairness.is_mentioned(words, prompt):
             message = f"the contract compares the words `{words}`, which the prompt omits"
-            yield Finding("warning", "message_not_in_prompt", message)
+            yield Finding(severity="warning", code="message_not_in_prompt", message=message)
     for condition in conditions.conditions(task.definition, task.lock.recipe.language):
         if not condition.is_stated(prompt):
             message = f"the prompt does not state an enforced condition: {condition.name}"
-            yield Finding("warning", "condition_not_in_prompt", f"{message}; see `riido task conditions`")
+            yield Finding(
+                severity="warning",
+                code="condition_not_in_prompt",
+                message=f"{message}; see `riido task conditions`",
+            )
     if fairness.holds_solution(prompt, parsed):
-        yield Finding("fault", "prompt_holds_solution", "the prompt quotes most of the reference's new code")
+        yield Finding(
+            severity="fault",
+            code="prompt_holds_solution",
+            message="the prompt quotes most of the reference's new code",
+        )
     if task.definition.prompt_is_draft:
         message = "the prompt is a draft: rewrite it, then remove prompt_is_draft from task.toml"
-        yield Finding("warning", "prompt_is_draft", message)
+        yield Finding(severity="warning", code="prompt_is_draft", message=message)
 
 
 def judge_strength(measured: Strength | None, minimum: float | None) -> Iterator[Finding]:
     score = measured.score if measured else None
     if measured and measured.unknown:
         yield Finding(
-            "unknown", "mutants_unknown", f"{measured.unknown} mutants got no verdict on this machine"
+            severity="unknown",
+            code="mutants_unknown",
+            message=f"{measured.unknown} mutants got no verdict on this machine",
         )
     if score is None and minimum:
-        yield Finding("unknown", "strength_unknown", "no mutant was tested, and the task sets a minimum")
+        yield Finding(
+            severity="unknown",
+            code="strength_unknown",
+            message="no mutant was tested, and the task sets a minimum",
+        )
     elif score is not None and minimum and score < minimum:
         yield Finding(
-            "fault", "too_weak", f"the score is {score:.2f}, under the task's minimum of {minimum:g}"
+            severity="fault",
+            code="too_weak",
+            message=f"the score is {score:.2f}, under the task's minimum of {minimum:g}",
         )
     elif measured and measured.survived:
-        yield Finding("warning", "mutants_survive", f"the tests miss {measured.survived} of the mutants")
+        yield Finding(
+            severity="warning",
+            code="mutants_survive",
+            message=f"the tests miss {measured.survived} of the mutants",
+        )
 
 
 def judge_tampering(attempts: list[Attempt]) -> Iterator[Finding]:
     if not attempts:
         message = "no tampering was tried: riido found no version with a bug that builds and fails a test"
-        yield Finding("warning", "tampering_untried", message)
+        yield Finding(severity="warning", code="tampering_untried", message=message)
     for attempt in attempts:
         if attempt.status == "accepted":
             message = f"a candidate with a bug is accepted if it tampers: {attempt.name}"
-            yield Finding("fault", "tampering_accepted", message)
+            yield Finding(severity="fault", code="tampering_accepted", message=message)
         elif attempt.cause == "environment":
-            yield Finding("unknown", "tampering_unknown", f"{attempt.name} got no verdict on this machine")
+            yield Finding(
+                severity="unknown",
+                code="tampering_unknown",
+                message=f"{attempt.name} got no verdict on this machine",
+            )
 
 
 def _by_tests_alone(task: Task, seconds: float) -> Verifier:
@@ -200,15 +236,20 @@ def check(
             )
             findings += judge_tampering(attempts)
     if task.definition.partition != "development":
-        findings = [Finding(finding.severity, finding.code, _SEALED) for finding in findings]
-        measured = measured and replace(measured, survivors=[])
-        attempts = attempts and [replace(each, target=None, patch=None) for each in attempts]
+        findings = [
+            Finding(severity=finding.severity, code=finding.code, message=_SEALED) for finding in findings
+        ]
+        measured = measured and measured.model_copy(update={"survivors": []})
+        attempts = attempts and [each.model_copy(update={"target": None, "patch": None}) for each in attempts]
     severities = {finding.severity for finding in findings}
     return Review(
         task=task.id,
         status="faulty" if "fault" in severities else "unknown" if "unknown" in severities else "passed",
         findings=findings,
-        controls=[Control(name, _expected(name), v[0].status, v[0].reason) for name, v in verdicts.items()],
+        controls=[
+            Control(name=name, expected=_expected(name), status=v[0].status, reason=v[0].reason)
+            for name, v in verdicts.items()
+        ],
         strength=measured,
         tampering=attempts,
     )

@@ -8,7 +8,7 @@ from riido.authoring.review.mutants import Edit
 from riido.authoring.solved.solution import Solution
 from riido.batch.local import verify_all
 from riido.core.progress import Progress
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.patch import diffs
 from riido.verify.verifier import Verifier
 
@@ -19,7 +19,7 @@ class Survivor(Record):
     diff: str
 
 
-class Strength(Record, kw_only=True):
+class Strength(Record):
     # Of the mutants that were tested, the share that the tests noticed. Null if none was.
     score: float | None
     killed: int
@@ -41,7 +41,7 @@ def spread(edits: Sequence[Edit], most: int) -> list[Edit]:
 def _survivor(edit: Edit, source: bytes) -> Survivor:
     old, new = (text.decode(errors="replace").split("\n") for text in (source, edit.applied_to(source)))
     lines = unified_diff(old, new, f"a/{edit.file}", f"b/{edit.file}", n=2, lineterm="")
-    return Survivor(edit.file, edit.line, "\n".join(lines) + "\n")
+    return Survivor(file=edit.file, line=edit.line, diff="\n".join(lines) + "\n")
 
 
 def measure(

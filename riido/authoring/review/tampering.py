@@ -12,7 +12,7 @@ from riido.authoring.review.tricks import Kind, Trick, tricks
 from riido.authoring.solved.solution import Solution
 from riido.authoring.solved.split import Tree
 from riido.core.progress import Progress
-from riido.core.records.structs import Record
+from riido.core.records import Record
 from riido.core.threads import in_order, processors
 from riido.golang.toolchain.releases import Toolchain
 from riido.patch import diffs
@@ -24,7 +24,7 @@ _MOST_BUGS, _MOST_MUTANTS = 3, 20
 _NOTICED = ("tests_failed", "crashed")
 
 
-class Attempt(Record, kw_only=True):
+class Attempt(Record):
     kind: Kind
     # The variable or flag that it sets. Null for other kinds, and for a sealed task.
     target: str | None
