@@ -1,6 +1,6 @@
 """A plan of what to compile and link. `planning` derives it from the go command's account of a module."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from riido.golang import layout
 from riido.golang.build.problems import BuildProblem
@@ -64,12 +64,16 @@ class CompilePlan:
     """No part of riido may rely on the order of `units`: a stored plan has them sorted by name."""
 
     # If the go command could not load the packages, the plan holds these and nothing else.
-    problems: list[BuildProblem] = field(default_factory=list)
-    units: dict[str, Unit] = field(default_factory=dict)
-    binaries: list[Binary] = field(default_factory=list)
+    problems: list[BuildProblem]
+    units: dict[str, Unit]
+    binaries: list[Binary]
     # Units that must compile although no test binary holds them.
-    untested: list[str] = field(default_factory=list)
+    untested: list[str]
     # The packages that no candidate can affect.
-    external: list[str] = field(default_factory=list)
+    external: list[str]
     # Whether the module uses something that only the go command knows how to build.
-    needs_go_command: bool = False
+    needs_go_command: bool
+
+    @classmethod
+    def failed(cls, problems: list[BuildProblem]) -> "CompilePlan":
+        return cls(sorted(problems), units={}, binaries=[], untested=[], external=[], needs_go_command=False)

@@ -136,7 +136,7 @@ def _problems(packages: Iterable[ListedPackage]) -> list[BuildProblem]:
     for package in packages:
         for error in filter(None, (package.error, *package.deps_errors)):
             found.update(problems_in(f"{error.pos}: {error.err}" if error.pos else error.err))
-    return sorted(found)
+    return list(found)
 
 
 def _derive(
@@ -144,7 +144,7 @@ def _derive(
 ) -> CompilePlan:
     """`names` are the module's files."""
     if problems := _problems(packages):
-        return CompilePlan(problems)
+        return CompilePlan.failed(problems)
     listing = {package.import_path: package for package in packages if not package.is_test_main}
     units = _units(listing)
     with_corpus = _folders_with_corpus(names)
@@ -157,6 +157,7 @@ def _derive(
     commands = [units[name] for name in asked_for if listing[name].name == "main"]
     has_profile = any(unit.named("default.pgo") in names for unit in commands)
     return CompilePlan(
+        problems=[],
         units=units,
         binaries=binaries,
         untested=[name for name in asked_for if f"{name} [{name}.test]" not in units and units[name].files],
@@ -169,7 +170,7 @@ def _new_plan(project: Project, workspace: Workspace) -> CompilePlan:
     go = WorkspaceCommand(project, workspace)
     packages = go.list_packages()
     if isinstance(packages, str):
-        return CompilePlan(sorted(problems_in(packages)))
+        return CompilePlan.failed(problems_in(packages))
     return _derive(packages, go.read_generated, {*project.visible, *workspace.changes})
 
 
