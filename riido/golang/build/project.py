@@ -8,9 +8,9 @@ import os
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar
 
 from riido.core import cache, files, records
 from riido.core.digests import key, tree_digest
@@ -90,12 +90,6 @@ def _write_layers(load: Callable[[], Layers], entry: Path) -> None:
     files.write_new(entry / _INDEX, records.compact(index))
 
 
-@lru_cache(64)
-def _read_record(path: str, kind: Any) -> object:
-    """The file is named by its digest. Each verdict of a batch asks for the same plan, which can be large."""
-    return records.read(Path(path), kind)
-
-
 class Project:
     def __init__(
         self,
@@ -144,11 +138,11 @@ class Project:
         return self.visible.get(name)
 
     def recall(self, name: str, kind: type[T]) -> T | None:
-        """What `remember` kept under that name. Callers share the value, so none may change it."""
+        """What `remember` kept under that name."""
         kept = self.store.get(name, f"record of {kind.__name__}")
         if kept is None:
             return None
-        return cast(T, _read_record(kept.path, cast(Any, kind)))
+        return records.read(Path(kept.path), kind)
 
     def remember(self, name: str, record: object) -> None:
         with cache.scratch() as folder:

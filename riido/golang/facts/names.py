@@ -30,7 +30,7 @@ class Occurrence:
     receiver: str
 
 
-class Edit(NamedTuple):
+class TextEdit(NamedTuple):
     """Bytes that take the place of those from `start` to `end`."""
 
     start: int
@@ -55,7 +55,7 @@ def unguessable(changes: Mapping[str, bytes | None]) -> str:
     return key(tree_digest({name: text or b"" for name, text in changes.items()}))[:20]
 
 
-def edited(text: bytes, edits: Iterable[Edit]) -> bytes:
+def edited(text: bytes, edits: Iterable[TextEdit]) -> bytes:
     pieces, position = [], 0
     for edit in sorted(set(edits)):
         pieces += [text[position : edit.start], edit.text]

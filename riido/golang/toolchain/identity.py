@@ -38,13 +38,10 @@ def _is_unused(folder: str) -> bool:
 
 def _state(root: Path, names: list[str]) -> str:
     """No write escapes a file's change time, and no new file escapes its folder's. A power cut can."""
-    descriptor = os.open(root, os.O_PATH)
     try:
-        statuses = [os.stat(name, dir_fd=descriptor) for name in names]
+        statuses = [os.stat(f"{root}/{name}") for name in names]
     except OSError:
         return ""
-    finally:
-        os.close(descriptor)
     numbers = array("q", [status.st_ctime_ns ^ status.st_size for status in statuses])
     return key(boot_id(), numbers.tobytes())
 

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from riido.golang.build.project import Changes
 from riido.golang.facts import names
-from riido.golang.facts.names import Edit, Occurrence
+from riido.golang.facts.names import Occurrence, TextEdit
 from riido.golang.facts.source_facts import Declaration, FileFacts, Import, describe_texts
 from riido.golang.layout import folder_of, is_built, is_test_file
 from riido.golang.modules.go_mod import GoMods
@@ -213,7 +213,7 @@ class _Folder:
             each for each in self._named(private, "unknown") if self._tree.may_rewrite(each.file)
         ]
 
-    def _import_edits(self, private: Name, suffix: bytes) -> Iterator[tuple[str, Edit]]:
+    def _import_edits(self, private: Name, suffix: bytes) -> Iterator[tuple[str, TextEdit]]:
         for file in self._files:
             here = [
                 each for each in self._occurrences if each.file == file and each.package == private.package
@@ -224,10 +224,10 @@ class _Folder:
             spec = _import_of(private.name, imports, {each.name for each in qualifiers})
             if uses and spec:
                 alias = private.name.encode() + suffix + b" "
-                yield file, Edit(spec.offset, spec.offset + len(spec.name.encode()), alias)
+                yield file, TextEdit(spec.offset, spec.offset + len(spec.name.encode()), alias)
                 yield from _suffixed(uses, suffix)
 
-    def edits(self, private: Name, suffix: bytes, builtins: set[str]) -> Iterator[tuple[str, Edit]]:
+    def edits(self, private: Name, suffix: bytes, builtins: set[str]) -> Iterator[tuple[str, TextEdit]]:
         if private.kind == "import":
             return self._import_edits(private, suffix)
         if private.kind == "method":
@@ -235,10 +235,10 @@ class _Folder:
         return _suffixed(self._global_places(private, private.name in builtins), suffix)
 
 
-def _suffixed(places: Iterable[Occurrence], suffix: bytes) -> Iterator[tuple[str, Edit]]:
+def _suffixed(places: Iterable[Occurrence], suffix: bytes) -> Iterator[tuple[str, TextEdit]]:
     for each in places:
         end = each.offset + len(each.name.encode())
-        yield each.file, Edit(end, end, suffix)
+        yield each.file, TextEdit(end, end, suffix)
 
 
 class Clashes:
@@ -277,7 +277,7 @@ class Clashes:
             return {}
         suffix = f"_{names.unguessable(changes)}".encode()
         builtins = {name for file in files.values() for name in file.predeclared}
-        edits: dict[str, list[Edit]] = {}
+        edits: dict[str, list[TextEdit]] = {}
         for folder, private in sorted(clashing):
             for name, edit in self._folder(folder).edits(private, suffix, builtins):
                 edits.setdefault(name, []).append(edit)

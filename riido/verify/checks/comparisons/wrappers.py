@@ -8,7 +8,7 @@ from riido.core import files as disk
 from riido.core.digests import key
 from riido.golang.build.project import Changes
 from riido.golang.facts.mentions import Declared, Signature
-from riido.golang.facts.names import Edit, edited, unguessable
+from riido.golang.facts.names import TextEdit, edited, unguessable
 from riido.golang.facts.source_facts import FileFacts
 from riido.golang.layout import module_root
 from riido.golang.modules.go_mod import GoMods
@@ -104,12 +104,12 @@ def _instrumented(
     """The methods keep their lines under new names, and the wrappers follow the file's last line."""
     text, facts = package.files[name]
     imported = f'; import {strangers} "{module}/{strangers}"'
-    edits = [Edit(facts.clause_end, facts.clause_end, imported.encode())]
+    edits = [TextEdit(facts.clause_end, facts.clause_end, imported.encode())]
     mentioned = f"{strangers}_{key(name)[:16]}"
     reached = " ".join(sorted(package.reached(method for method, _ in suspects)))
     wrappers = [f'const {mentioned} = " {reached} "']
     for method, signature in suspects:
-        edits.append(Edit(signature.name_offset, signature.name_offset, f"{strangers}_".encode()))
+        edits.append(TextEdit(signature.name_offset, signature.name_offset, f"{strangers}_".encode()))
         wrappers.append(_wrapper(package, method, signature, strangers, mentioned))
     return edited(text, edits) + "\n".join(["", *wrappers]).encode()
 
