@@ -7,7 +7,7 @@ from riido.builds import evidence as builds
 from riido.core.errors import Refusal
 from riido.core.records import Record
 from riido.experiments.analysis.summary import summarise
-from riido.experiments.ledger import results
+from riido.experiments.ledger import results, runs
 from riido.replay import verdicts
 from riido.replay.discovery import find_evidence
 from riido.replay.integrity import require_intact
@@ -39,7 +39,7 @@ def write(folder: Path | None, out: Path, *, replace: bool = False) -> Written:
             elif kind == "verdicts":
                 tasks.append(verdicts.read(piece.path))
             elif kind == "experiments" and piece.path / results.RESULTS_FILE in piece.files:
-                summary = summarise(results.read(piece.path))
+                summary = summarise(runs.read(piece.path))
                 experiments.append((found.name(piece.path), [*experiment.headlines(summary)]))
             elif piece.path / RESULTS in piece.files and kind == "audits":
                 audits.append(audit.view(piece, f"audit{len(audits)}"))

@@ -6,7 +6,7 @@ import pytest
 
 from riido.adopt import rungs
 from riido.adopt.proposal import Assessment, Check, Citation, Evidence, IssueMention
-from riido.experiments.ledger import storage
+from riido.experiments.ledger import chain, storage
 from riido.models.budgets import Spending
 from tests import support
 from tests.experiments import synthetic
@@ -109,7 +109,7 @@ def test_without_a_model_symbols_are_located_and_nothing_is_done(project):
 def running_experiment(folder):
     """Its ledger has accepted `task-0` and rejected `task-1`."""
     plan = synthetic.make_plan(3, "a")
-    with storage.Ledger(folder / "ledger", plan, folder / "claim").controlled() as ledger:
+    with storage.ExperimentLedger(folder / "ledger", plan, folder / "claim").controlled() as ledger:
         ledger.append(synthetic.GATES)
         synthetic.spend(ledger, plan, "+")
         synthetic.spend(ledger, plan, "-")
@@ -129,7 +129,7 @@ def test_earlier_failures_are_reported_and_decide_nothing(project, tmp_path):
     lines = "\r\n\r\n".join(map(json.dumps, rows))
     support.write(tmp_path, {"lines": lines, "array": json.dumps(rows)})
     with running_experiment(tmp_path) as ledger:
-        with (ledger.folder / storage.JOURNAL).open("ab") as journal:
+        with (ledger.folder / chain.JOURNAL).open("ab") as journal:
             journal.write(b'{"chain')
         for name in "lines", "array":
             items = project.items("--attempts", tmp_path / name, "--attempts", ledger.folder).values()
@@ -140,9 +140,9 @@ def test_earlier_failures_are_reported_and_decide_nothing(project, tmp_path):
 @pytest.mark.parametrize(
     ("name", "change"),
     [
-        (storage.JOURNAL, lambda data: data.replace(b'"rejected"', b'"accepted"')),
-        (storage.JOURNAL, lambda data: data.partition(b"\n")[2]),
-        (storage.JOURNAL, lambda data: b"".join(data.splitlines(keepends=True)[:-1])),
+        (chain.JOURNAL, lambda data: data.replace(b'"rejected"', b'"accepted"')),
+        (chain.JOURNAL, lambda data: data.partition(b"\n")[2]),
+        (chain.JOURNAL, lambda data: b"".join(data.splitlines(keepends=True)[:-1])),
         (f"attempts/2/{storage.CANDIDATE}", lambda data: data + b"more"),
     ],
     ids=["a verdict edited", "the first line removed", "the last line removed", "a candidate edited"],

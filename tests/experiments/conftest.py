@@ -84,7 +84,8 @@ class Lab(NamedTuple):
 
     def receipts(self):
         lines = (self.folder / "ledger/journal.jsonl").read_bytes().splitlines()
-        return [entry["receipt"] for line in lines if "receipt" in (entry := json.loads(line)["entry"])]
+        entries = [json.loads(line)["entry"] for line in lines]
+        return [entry["receipt"] for entry in entries if entry["type"] == "finished"]
 
     def kept(self, slot, name):
         return (self.folder / f"ledger/attempts/{slot}/{name}").read_bytes()

@@ -3,11 +3,13 @@
 from riido.core import files, records
 from riido.core.digests import sha256
 from riido.experiments.ledger import rules
-from riido.experiments.ledger.receipts import Gates, Judgement, Receipt, Usage
+from riido.experiments.ledger.receipts import Gates, Judgement, Receipt, TokenUsage
 from riido.experiments.ledger.storage import CANDIDATE
-from riido.experiments.plan import plans
-from riido.experiments.plan.experiment import Profile, Statements
-from riido.experiments.plan.requests import Request
+from riido.experiments.plan import plan_files
+from riido.experiments.plan.experiment_file import Statements
+from riido.experiments.plan.manifest import Agent, ChildPlan, Manifest, Slot, attempts_of
+from riido.experiments.plan.profile import Profile
+from riido.experiments.plan.requests import TaskRequest
 
 GATES = rules.Gated(
     gates=Gates(
@@ -26,32 +28,31 @@ VERDICTS = {
         status="verifier_unknown", reason="unsupported_shape", cause="candidate", terminal_passes=None
     ),
 }
+DIGESTS = ("lock", "prompt", "spec", "definition", "contract", "recipe")
 PATCH = b"a patch\n"
 
 
 def make_plan(tasks, profiles="ab", *, repeats=1, partition="development", control=False, **statements):
     digest = sha256(b"")
     agents = {
-        name: plans.Agent(
-            profile=Profile(command=["true"], model=f"model-{name}", control=control), program=digest
-        )
+        name: Agent(profile=Profile(command=["true"], model=f"model-{name}", control=control), program=digest)
         for name in profiles
     }
     names, contents = [f"task-{number}" for number in range(tasks)], {}
     for name in names:
-        child = plans.ChildPlan(
+        child = ChildPlan(
             task=name,
             location=name,
-            digests=dict.fromkeys(("lock", *plans.BOUND), sha256(name.encode())),
+            digests=dict.fromkeys(DIGESTS, sha256(name.encode())),
             language="1.21",
             go="go1.27.3",
             go_identity=digest,
             riido=digest,
-            request=Request(task=name, logical_id=name, partition=partition, marks=(f"prompt:{name}",)),
-            attempts=plans.attempts_of([*profiles] * repeats, agents),
+            request=TaskRequest(task=name, logical_id=name, partition=partition, marks=(f"prompt:{name}",)),
+            attempts=attempts_of([*profiles] * repeats, agents),
         )
-        contents[plans.child_file(name)] = records.canonical(child)
-    manifest = plans.Manifest(
+        contents[plan_files.child_file(name)] = records.canonical(child)
+    manifest = Manifest(
         id="synthetic",
         domain="model_routing",
         riido=digest,
@@ -60,13 +61,11 @@ def make_plan(tasks, profiles="ab", *, repeats=1, partition="development", contr
         statements=Statements(**statements),
         contents={name: sha256(data) for name, data in contents.items()},
         slots=[
-            plans.Slot(task=name, profile=profile)
-            for _ in range(repeats)
-            for name in names
-            for profile in profiles
+            Slot(task=name, profile=profile) for _ in range(repeats) for name in names for profile in profiles
         ],
     )
-    return plans.parse({**contents, plans.MANIFEST_FILE: records.canonical(manifest)}.__getitem__, "plan")
+    contents[plan_files.MANIFEST_FILE] = records.canonical(manifest)
+    return plan_files.parse(contents.__getitem__, "plan")
 
 
 def write_plan(folder, plan):
@@ -91,7 +90,7 @@ def make_receipt(plan, number, sign="+", **changes):
         "candidate": sha256(PATCH),
         "secret_removed": False,
         "verdict": VERDICTS[sign],
-        "usage": Usage(input_tokens=100, cached_input_tokens=40, output_tokens=7),
+        "usage": TokenUsage(input_tokens=100, cached_input_tokens=40, output_tokens=7),
         "started": "2027-01-01T00:00:00Z",
         "agent_seconds": 10.0 + number % 7,
         "verification_seconds": 0.5,
@@ -101,7 +100,7 @@ def make_receipt(plan, number, sign="+", **changes):
 
 def spend(ledger, plan, sign="+", launch=lambda slot: None):
     """Take the next slot through the same entries as an attempt."""
-    slot = ledger.state.reservations + 1
+    slot = ledger.state.next_slot
     ledger.state.check_reservation(slot)
     ledger.append(rules.Reserved(slot=slot, binding=ledger.state.bindings[slot - 1]))
     ledger.append(rules.Started(slot=slot))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from riido.core.errors import Refusal
 from riido.experiments.agents import claude, codex, command, credentials
-from riido.experiments.plan.experiment import Profile
+from riido.experiments.plan.profile import Profile
 from riido.sandbox import Outcome
 from tests import support
 

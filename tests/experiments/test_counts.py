@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from riido.core import files
 from riido.core.errors import Refusal
 from riido.core.shipped import RECIPES
-from riido.experiments.counts import census, tally
+from riido.experiments.counts import census, identity, tally
 from riido.experiments.plan import requests
-from riido.experiments.plan.requests import Request
+from riido.experiments.plan.requests import TaskRequest
 from riido.task import loading as tasks
 from tests import support
 
@@ -47,6 +47,15 @@ def test_shipped_tasks_are_distinct_but_for_their_versions():
     assert (found.requests, found.versions) == (len({draft.logical_id for draft in drafts}), len(drafts))
 
 
+def test_the_manuals_command_gives_the_manuals_figures():
+    manual = (support.ROOT / "docs/experiments.md").read_text()
+    pattern = r"`riido (counts [^`]+)` gives (\d+) requests in (\d+) versions,\s+and (\d+) records"
+    command, *figures = re.search(pattern, manual).groups()
+    found = support.riido_json(*command.split(), cwd=support.ROOT, expect=0)
+    assert figures == [str(found["defined"][name]) for name in ("requests", "versions", "records")]
+    assert found["model_attempts"]["records"] == 0
+
+
 def disguised(code):
     return (
         re.sub(rb"//.*", b"// Other words.", code).replace(b"Ordinal64", b"Rank").replace(b"lastTwo", b"rest")
@@ -73,11 +82,11 @@ def test_a_copy_under_another_name_is_recognised_by_any_one_part(kept):
     assert (found.defined.requests, found.final_requests["model_routing"].protected) == (
         (1, 0) if kept else (2, 1)
     )
-    assert [problem.code for problem in found.problems] == ["final_not_protected"] * bool(kept)
+    assert [problem.code for problem in found.problems] == (["final_not_protected"] if kept else [])
 
 
 def request(name, partition, **more):
-    return Request(task=name, logical_id=name, partition=partition, **more)
+    return TaskRequest(task=name, logical_id=name, partition=partition, **more)
 
 
 def test_siblings_stay_in_one_partition_and_domains_do_not_fill_each_other():
@@ -116,4 +125,4 @@ def test_relabelling_a_task_that_was_once_committed_protects_nothing(tmp_path, l
 @given(st.binary(), st.binary(), st.binary())
 def test_any_bytes_describe_a_request_that_equals_itself(prompt, contract, reference):
     described = requests.describe(ORDINAL.definition, prompt, {"a_test.go": contract}, reference)
-    assert requests.identify([described, request("x", "final"), described]) == [0, 1, 0]
+    assert identity.identify([described, request("x", "final"), described]) == [0, 1, 0]

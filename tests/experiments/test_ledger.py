@@ -1,10 +1,12 @@
 import itertools
+import json
 import os
 import shutil
 import signal
 import stat
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,16 +16,19 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from riido.core.errors import Refusal
 from riido.experiments.ledger import rules
+from riido.experiments.ledger.chain import HEAD, JOURNAL, HashChain
 from riido.experiments.ledger.results import status_of
-from riido.experiments.ledger.storage import CANDIDATE, HEAD, JOURNAL, Ledger
-from riido.experiments.plan.plans import Binding
+from riido.experiments.ledger.storage import CANDIDATE, ExperimentLedger
+from riido.experiments.plan import plan_files
+from riido.experiments.plan.manifest import Binding
 from tests.experiments.synthetic import GATES, PATCH, make_plan, make_receipt, spend
+from tests.support import ROOT
 
 PLAN, CAP = make_plan(2), 4
 
 
 def ledger_in(folder, name="ledger", plan=PLAN):
-    return Ledger(folder / name, plan, folder / plan.digest[-8:])
+    return ExperimentLedger(folder / name, plan, folder / plan.digest[-8:])
 
 
 def run(folder, slots, name="ledger"):
@@ -61,7 +66,12 @@ class LedgerMachine(RuleBasedStateMachine):
             self.ledger = self.held.enter_context(ledger_in(self.folder).controlled())
             self.ledger.append(GATES)
 
-        expected = "ledger_busy" if self.ledger else "ledger_stopped" if self.stopped else None
+        if self.ledger:
+            expected = "ledger_busy"
+        elif self.stopped:
+            expected = "ledger_stopped"
+        else:
+            expected = None
         assert code_of(enter) == expected
 
     @precondition(lambda self: self.ledger)
@@ -83,7 +93,8 @@ class LedgerMachine(RuleBasedStateMachine):
         )
         is_due = offset == 1 and slot <= CAP and not wrong and self.reserved == self.finished
         assert (code_of(lambda: self.ledger.append(entry)) is None) == is_due
-        self.reserved += is_due
+        if is_due:
+            self.reserved += 1
 
     @precondition(lambda self: self.ledger)
     @rule(offset=st.sampled_from([0, 0, -1, 1]))
@@ -92,7 +103,8 @@ class LedgerMachine(RuleBasedStateMachine):
         assert (
             code_of(lambda: self.ledger.append(rules.Started(slot=self.reserved + offset))) is None
         ) == is_due
-        self.started += is_due
+        if is_due:
+            self.started += 1
 
     @precondition(lambda self: self.ledger and self.reserved)
     @rule(sign=st.sampled_from("+-?"))
@@ -100,7 +112,8 @@ class LedgerMachine(RuleBasedStateMachine):
         receipt, is_due = make_receipt(PLAN, self.reserved, sign), self.finished < self.started
         kept = {CANDIDATE: PATCH} if is_due else {}
         assert (code_of(lambda: self.ledger.finish(receipt, kept)) is None) == is_due
-        self.finished += is_due
+        if is_due:
+            self.finished += 1
 
     @precondition(lambda self: self.ledger and self.reserved == self.finished)
     @rule()
@@ -215,16 +228,22 @@ def test_a_kill_at_each_write_point_neither_exceeds_the_cap_nor_loses_a_receipt(
                     folder / "told", spend(ledger, plan, launch=lambda slot: note(folder / "launched", slot))
                 )
 
+    def control_until(point, folder):
+        die_at(point)
+        control(folder)
+
     for point in itertools.count():
-        (folder := tmp_path / str(point)).mkdir()
-        if not (ending := os.waitpid(forked(lambda: (die_at(point), control(folder))), 0)[1]):  # noqa: B023
+        folder = tmp_path / str(point)
+        folder.mkdir()
+        _, ending = os.waitpid(forked(partial(control_until, point, folder)), 0)
+        if not ending:
             break
         assert ending == signal.SIGKILL
         after = status_of(ledger_in(folder, plan=plan).read())
         assert len(noted(folder / "told")) <= after.terminal_receipts
         assert len(noted(folder / "launched")) <= after.start_markers <= after.reservations
         assert after.stopped == (after.reservations > after.terminal_receipts) == after.launch_state_unknown
-        assert code_of(lambda: control(folder)) == ("ledger_stopped" if after.stopped else None)
+        assert code_of(partial(control, folder)) == ("ledger_stopped" if after.stopped else None)
         assert noted(folder / "launched") in ([], [1], [1, 2])
         final = status_of(ledger_in(folder, plan=plan).read())
         assert final == after if after.stopped else final.terminal_receipts == 2
@@ -272,6 +291,23 @@ def test_an_edit_that_keeps_an_entrys_meaning_is_detected(tmp_path, old, new):
     path = tmp_path / "ledger" / JOURNAL
     path.write_bytes(path.read_bytes().replace(old, new, 1))
     assert code_of(ledger_in(tmp_path).read) == "ledger_damaged"
+
+
+def test_a_released_ledger_is_resumed_with_the_bytes_that_the_release_wrote(tmp_path):
+    released = ROOT / "tests/released/0.1.0/experiment"
+    folder = shutil.copytree(released / "ledger", tmp_path / "ledger")
+    whole = (folder / JOURNAL).read_bytes()
+    entries = list(HashChain(folder).read())
+    # Take it back to just after its first receipt.
+    lines = whole.splitlines(keepends=True)[:6]
+    (folder / JOURNAL).write_bytes(b"".join(lines))
+    head = json.loads((folder / HEAD).read_bytes()) | {"entries": 6, "chain": json.loads(lines[-1])["chain"]}
+    (folder / HEAD).write_text(json.dumps(head))
+
+    with ledger_in(tmp_path, plan=plan_files.read(released / "plan")).controlled() as ledger:
+        for entry in entries[6:]:
+            ledger.append(entry)
+    assert (folder / JOURNAL).read_bytes() == whole
 
 
 @pytest.mark.parametrize("name", [JOURNAL, HEAD, f"attempts/1/{CANDIDATE}"])

@@ -15,9 +15,10 @@ from riido.core.errors import Refusal
 from riido.experiments import planning
 from riido.experiments.agents import programs, view
 from riido.experiments.agents import workspace as workspaces
-from riido.experiments.agents.launching import Runner, survivors
-from riido.experiments.plan import plans
-from riido.experiments.plan.experiment import Profile
+from riido.experiments.agents.launching import AgentRunner
+from riido.experiments.plan import plan_files
+from riido.experiments.plan.manifest import Agent
+from riido.experiments.plan.profile import Profile
 from riido.experiments.run import gates
 from riido.sandbox import Session
 from riido.task import loading as tasks
@@ -33,7 +34,7 @@ def test_the_file_in_the_docs_plans_the_same_however_it_was_saved(tmp_path):
     plain, windows = (
         planning.plan(tmp_path / f"{name}.toml", tmp_path / name) for name in ("plain", "windows")
     )
-    assert plain.digest == windows.digest == plans.read(tmp_path / "plain").digest
+    assert plain.digest == windows.digest == plan_files.read(tmp_path / "plain").digest
     assert (len(plain.manifest.slots), len(plain.children)) == (8, 2)
     assert not any(plain.digest.encode() in data for data in plain.contents.values())
 
@@ -82,7 +83,7 @@ def test_each_edited_file_of_a_plan_is_refused_or_is_another_manifest(lab):
             edited = {**plan.contents, name: data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]}
             try:
                 assert (
-                    plans.parse(lambda name, edited=edited: edited.get(name, b""), "plan").digest
+                    plan_files.parse(lambda name, edited=edited: edited.get(name, b""), "plan").digest
                     != plan.digest
                 )
             except Refusal as refusal:
@@ -133,9 +134,9 @@ def test_an_installed_wheel_is_held_to_its_record(committed_riido, tmp_path):
 
 def runner_of(carried=None, **settings):
     profile = Profile(**{"command": ["true"]} | settings)
-    hidden = view.Hidden(frozenset([support.ROOT / "recipes"]), support.ROOT)
-    return Runner(
-        plans.Agent(profile=profile, program="" if carried else programs.pin(profile)), carried or {}, hidden
+    hidden = view.HiddenFolders(frozenset([support.ROOT / "recipes"]), support.ROOT)
+    return AgentRunner(
+        Agent(profile=profile, program="" if carried else programs.pin(profile)), carried or {}, hidden
     )
 
 
@@ -174,6 +175,6 @@ def test_a_live_sandbox_counts_as_a_survivor():
     runner, seen = runner_of(), []
     with workspaces.empty() as workspace:
         session = Session(runner.prepare(workspace, b"")._replace(argv=["cat"]))
-        seen += [session.ask(b"up"), survivors(workspace) > 0]
+        seen += [session.ask(b"up"), workspace.count_processes() > 0]
         session.close()
-        assert [*seen, survivors(workspace)] == [b"up\n", True, 0]
+        assert [*seen, workspace.count_processes()] == [b"up\n", True, 0]

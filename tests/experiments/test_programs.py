@@ -8,15 +8,16 @@ import sys
 import pytest
 import tomli_w
 
+from riido import sandbox
 from riido.core import cache, files, records
 from riido.experiments import planning
 from riido.experiments.agents import probe, programs, scripted
 from riido.experiments.agents import workspace as workspaces
-from riido.experiments.agents.launching import Runner
-from riido.experiments.agents.view import Hidden
-from riido.experiments.ledger.storage import Ledger
-from riido.experiments.plan import plans
-from riido.experiments.plan.experiment import Profile
+from riido.experiments.agents.launching import AgentRunner
+from riido.experiments.agents.view import HiddenFolders
+from riido.experiments.ledger.storage import ExperimentLedger
+from riido.experiments.plan.manifest import Agent
+from riido.experiments.plan.profile import Profile
 from riido.experiments.run import attempt
 from riido.experiments.run.interrupts import Interrupts
 from riido.golang.toolchain import releases
@@ -37,8 +38,8 @@ def pinned_programs(monkeypatch):
 
 def runner_of(adapter, script, **settings):
     profile = Profile(adapter=adapter, model="asked", script=script, **settings)
-    return Runner(
-        plans.Agent(profile=profile, program=programs.pin(profile)), {}, Hidden(frozenset(), support.ROOT)
+    return AgentRunner(
+        Agent(profile=profile, program=programs.pin(profile)), {}, HiddenFolders(frozenset(), support.ROOT)
     )
 
 
@@ -67,7 +68,9 @@ def test_it_edits_a_workspace_that_is_verified_and_an_outage_pauses(lab, adapter
 
 def test_with_a_service_of_its_own_the_key_reaches_no_command_or_record(lab, adapter):
     """The path of a real run: riido shares its network, here a private one that holds only the service."""
-    address = f"http://127.0.0.1:{scripted.PORT}" + "/v1" * (adapter == "codex")
+    address = f"http://127.0.0.1:{scripted.PORT}"
+    if adapter == "codex":
+        address += "/v1"
     lab.freeze({"real": {"adapter": adapter, "model": "asked", "base_url": address, "control": True}})
     connect = f"bash -c 'exec 3<>/dev/tcp/127.0.0.1/{scripted.PORT}' && echo online"
     replies = [{"run": f"({LOOK}; {connect}) 2>&1 | tr '\\0' ' ' > seen.txt; {SOLVE}"}, {}]
@@ -131,15 +134,16 @@ def test_its_own_file_tools_cannot_read_the_key(locked_task, adapter):
 def test_a_broken_inner_sandbox_is_found_by_the_probe_and_recorded(
     locked_task, adapter, tmp_path, monkeypatch
 ):
-    runner, make_job = runner_of(adapter, [{"run": SOLVE}, {}]), Runner._job
+    runner = runner_of(adapter, [{"run": SOLVE}, {}])
+    run_job = sandbox.run
     # As on a machine that allows one level of user namespaces and no more.
-    monkeypatch.setattr(Runner, "_job", lambda *args: make_job(*args)._replace(nested=False))
+    monkeypatch.setattr(sandbox, "run", lambda job: run_job(job._replace(nested=False)))
     assert "could not run a command" in probe.fault(runner, locked_task)
     experiment = {"schema": "riido.experiment/1", "id": "broken", "tasks": [str(locked_task.folder)]}
     experiment["profiles"] = {"only": records.plain(runner.profile)}
     (tmp_path / "broken.toml").write_text(tomli_w.dumps(experiment))
     plan = planning.plan(tmp_path / "broken.toml", tmp_path / "plan")
-    with Ledger(tmp_path / "ledger", plan, tmp_path / "claim").controlled() as ledger:
+    with ExperimentLedger(tmp_path / "ledger", plan, tmp_path / "claim").controlled() as ledger:
         ledger.append(GATES)
         receipt = attempt.spend(ledger, locked_task, runner, Interrupts(print))
     assert (receipt.process, receipt.outcome, receipt.trouble) == (

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from riido.experiments import example
-from riido.experiments.ledger import results
+from riido.experiments.ledger import publishing
 from riido.golang.toolchain import releases
 from tests import support
 
@@ -23,4 +23,4 @@ def test_the_module_that_would_build_published_tests_is_the_one_that_go_names(tm
     go = [releases.find().root / "bin/go", "list", "./..."]
     packages = subprocess.run(go, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     assert ("contract" in packages) == built
-    assert results.module_that_builds(tmp_path / name) == (tmp_path if built else None)
+    assert publishing.module_that_builds(tmp_path / name) == (tmp_path if built else None)

@@ -41,7 +41,8 @@ def running(marker):
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with suppress(OSError):
-            found += [path] * (path.read_bytes() == f"sleep\0{marker}\0".encode())
+            if path.read_bytes() == f"sleep\0{marker}\0".encode():
+                found.append(path)
     return found
 
 

@@ -9,9 +9,10 @@ from scipy import stats
 from riido.experiments.analysis import statistics
 from riido.experiments.analysis.summary import summarise
 from riido.experiments.ledger import results
-from riido.experiments.ledger.receipts import Usage
+from riido.experiments.ledger.receipts import TokenUsage
+from riido.experiments.ledger.runs import RecordedRun
 from riido.experiments.plan import order
-from riido.reports import experiment, experiment_page
+from riido.reports import experiment_markdown, experiment_page
 from tests.browser import opened
 from tests.experiments.synthetic import GATES, make_plan, make_receipt
 
@@ -20,7 +21,7 @@ def summary_of(signs, plan=None, **changes):
     """`signs` has + for accepted, - for rejected and ? for unknown, slot by slot."""
     plan, done = plan or make_plan(len(signs) // 2), len(signs)
     counted = dict.fromkeys(("reservations", "start_markers", "terminal_receipts"), done)
-    status = results.Status(
+    status = results.LedgerStatus(
         state="paused",
         slots=len(plan.manifest.slots),
         launch_state_unknown=0,
@@ -29,7 +30,7 @@ def summary_of(signs, plan=None, **changes):
         **counted,
     )
     receipts = [make_receipt(plan, n, sign, **(changes if n == 1 else {})) for n, sign in enumerate(signs, 1)]
-    found = results.Results(
+    found = results.ExperimentResults(
         manifest=plan.digest,
         continues=None,
         status=status,
@@ -38,12 +39,13 @@ def summary_of(signs, plan=None, **changes):
         pauses=[],
         receipts=receipts,
     )
-    return summarise([results.Run(plan, found)])
+    return summarise([RecordedRun(plan, found)])
 
 
 @given(st.integers(0, 3000), st.integers(0, 3000))
 def test_the_statistics_agree_with_scipy(wins, losses):
-    if not (size := wins + losses):
+    size = wins + losses
+    if not size:
         assert statistics.sign_test(0, 0) == 1
         return
     theirs = stats.binomtest(wins, size)
@@ -106,7 +108,7 @@ def test_unknowns_are_bounds_and_a_service_error_is_no_failure():
 
 
 def test_a_total_may_pass_the_limit_on_one_attempts_usage():
-    first, _ = summary_of("++++", usage=Usage(input_tokens=10**15, output_tokens=1)).profiles
+    first, _ = summary_of("++++", usage=TokenUsage(input_tokens=10**15, output_tokens=1)).profiles
     assert (first.usage.input_tokens, first.usage.cached_input_tokens) == (10**15 + 100, None)
 
 
@@ -132,17 +134,19 @@ def test_training_eligibility_needs_a_review_and_is_never_for_final_requests():
 @given(st.integers(1, 9), st.integers(1, 4), st.integers(1, 3), st.integers())
 def test_a_generated_order_is_seeded_and_balanced(tasks, profiles, repeats, seed):
     tasks, profiles = [f"t{n}" for n in range(tasks)], [f"p{n}" for n in range(profiles)]
-    slots = [*order.balanced(tasks, profiles, repeats, seed)]
-    assert slots == [*order.balanced(tasks[::-1], profiles[::-1], repeats, seed)]
+    planned = order.balanced(tasks, profiles, repeats, seed)
+    assert planned == order.balanced(tasks[::-1], profiles[::-1], repeats, seed)
+    slots = [(slot.task, slot.profile) for slot in planned]
     assert sorted(slots) == sorted((task, profile) for task in tasks for profile in profiles * repeats)
-    firsts = [[profile for _, profile in slots[:: len(profiles)]].count(name) for name in profiles]
+    going_first = [slot.profile for slot in planned[:: len(profiles)]]
+    firsts = [going_first.count(name) for name in profiles]
     assert max(firsts) - min(firsts) <= 1
 
 
 def test_text_stays_text_in_markdown_and_on_the_page(tmp_path):
     text = "<img src=x> | *a* [b](c) _d_ `e`"
     summary = summary_of("+-?+", make_plan(3, ci=text), served_model=text)
-    tokens = MarkdownIt("gfm-like", {"linkify": False}).parse(experiment.markdown(summary).decode())
+    tokens = MarkdownIt("gfm-like", {"linkify": False}).parse(experiment_markdown.render(summary).decode())
     cells = [[(child.type, child.content) for child in token.children] for token in tokens if token.children]
     assert [("text", f"stated by the maintainer: {text}")] in cells
     (tmp_path / "page.html").write_bytes(experiment_page.render(summary))

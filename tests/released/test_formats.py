@@ -33,15 +33,16 @@ from riido.core import records
 from riido.core.git.freezing import Frozen
 from riido.core.records.circumstance import Circumstance
 from riido.experiments.agents.command import AgentReport
-from riido.experiments.analysis.summary import Summary as ExperimentReport
+from riido.experiments.analysis.summary import ExperimentSummary as ExperimentReport
 from riido.experiments.counts.history import History
 from riido.experiments.counts.tally import Counts
-from riido.experiments.ledger.results import Results, Status
-from riido.experiments.ledger.rules import Entry
-from riido.experiments.ledger.storage import Head
-from riido.experiments.plan.experiment import Experiment
-from riido.experiments.plan.plans import ChildPlan, Manifest
-from riido.experiments.plan.requests import Request
+from riido.experiments.ledger.chain import ChainHead as Head
+from riido.experiments.ledger.results import ExperimentResults as Results
+from riido.experiments.ledger.results import LedgerStatus as Status
+from riido.experiments.ledger.rules import LedgerEntry as Entry
+from riido.experiments.plan.experiment_file import Experiment
+from riido.experiments.plan.manifest import ChildPlan, Manifest
+from riido.experiments.plan.requests import TaskRequest as Request
 from riido.experiments.run.router import RouterAnswer
 from riido.replay.replaying import ReplaySummary
 from riido.replay.verdicts import RecordedVerdicts, Recording

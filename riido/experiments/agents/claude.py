@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pydantic import Field
@@ -11,22 +11,25 @@ from pydantic.alias_generators import to_camel
 from riido.core import files
 from riido.core.records import ForeignRecord
 from riido.experiments.agents import adapter
-from riido.experiments.agents.adapter import PROGRAM, SETTINGS, WORKSPACE, Launch, Reading
+from riido.experiments.agents.adapter import Launch, Reading, SignIn
+from riido.experiments.agents.places import PROGRAM, SETTINGS, WORKSPACE
 from riido.experiments.events import read_events
-from riido.experiments.ledger.receipts import ProcessStatus, Usage
-from riido.experiments.plan.experiment import Profile
+from riido.experiments.ledger.receipts import ProcessStatus, TokenUsage
+from riido.experiments.plan.profile import Profile
 from riido.sandbox import Mount, Outcome, bubblewrap
 
-KEYS, HOME_VARIABLE, USUAL_HOME, LOGIN = (
-    ("ANTHROPIC_API_KEY",),
-    "CLAUDE_CONFIG_DIR",
-    ".claude",
-    ".credentials.json",
+SIGN_IN = SignIn(
+    key_variable="ANTHROPIC_API_KEY",
+    home_variable="CLAUDE_CONFIG_DIR",
+    usual_home=".claude",
+    login_file=".credentials.json",
 )
 _OPTIONS = (
     "-p --output-format stream-json --verbose --no-session-persistence --permission-mode acceptEdits "
     "--tools Bash,Read,Edit,Write --allowedTools Bash --setting-sources user --strict-mcp-config"
 )
+# The model of a message that Claude Code wrote itself.
+_NO_MODEL = "<synthetic>"
 
 
 class _ReplyTokens(ForeignRecord):
@@ -35,7 +38,7 @@ class _ReplyTokens(ForeignRecord):
     cache_creation_input_tokens: int | None = None
 
 
-class _Message(ForeignRecord):
+class _ClaudeMessage(ForeignRecord):
     model: str = ""
     usage: _ReplyTokens | None = None
 
@@ -44,40 +47,48 @@ class _Message(ForeignRecord):
         return self.usage is not None and any(self.usage.model_dump().values())
 
 
-class _Tokens(ForeignRecord, alias_generator=to_camel):
+class _ModelTokens(ForeignRecord, alias_generator=to_camel):
     input_tokens: int
     cache_read_input_tokens: int
     cache_creation_input_tokens: int
     output_tokens: int
 
 
-class _Event(ForeignRecord):
+class _ClaudeEvent(ForeignRecord):
     type: str
     subtype: str = ""
-    message: _Message | None = None
+    message: _ClaudeMessage | None = None
     error: object = None
     error_status: int | None = None
     is_error: bool = False
     api_error_status: int | None = None
     terminal_reason: str | None = None
-    models: dict[str, _Tokens] = Field(default_factory=dict, alias="modelUsage")
+    models: dict[str, _ModelTokens] = Field(default_factory=dict, alias="modelUsage")
 
 
 def _confinement(profile: Profile) -> bytes:
-    """The key is dropped before bubblewrap starts, whose own environment its commands can read."""
+    """The script that Claude Code starts each of its commands with."""
     options = ["--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--tmpfs", SETTINGS]
-    options += ["--die-with-parent", *["--unshare-net"] * (not profile.network)]
+    options.append("--die-with-parent")
+    if not profile.network:
+        options.append("--unshare-net")
     # Claude Code itself runs git, which would start whatever the repository's settings name.
-    options += ["--ro-bind", *[f"{WORKSPACE}/.git"] * 2]
+    options += ["--ro-bind", f"{WORKSPACE}/.git", f"{WORKSPACE}/.git"]
     command = shlex.join([f"{PROGRAM}/bwrap", *options, "--", "bash", "-c"])
-    return os.fsencode(f'#!/bin/sh\nunset {KEYS[0]} HTTPS_PROXY https_proxy\nexec {command} "$1"\n')
+    # The key is dropped before bubblewrap starts, whose own environment its commands can read.
+    unset = f"unset {SIGN_IN.key_variable} HTTPS_PROXY https_proxy"
+    return os.fsencode(f'#!/bin/sh\n{unset}\nexec {command} "$1"\n')
 
 
 def launch(profile: Profile, program: Path, env: Mapping[str, str], folder: Path) -> Launch:
     files.write_new(folder / "confine", _confinement(profile), 0o755)
-    shown = {"claude": program, "confine": folder / "confine", "bwrap": Path(bubblewrap.program())}
+    mounts = [
+        Mount(program, f"{PROGRAM}/claude"),
+        Mount(folder / "confine", f"{PROGRAM}/confine"),
+        Mount(Path(bubblewrap.program()), f"{PROGRAM}/bwrap"),
+    ]
     settings = {
-        HOME_VARIABLE: SETTINGS,
+        SIGN_IN.home_variable: SETTINGS,
         "CLAUDE_CODE_SHELL_PREFIX": f"{PROGRAM}/confine",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
@@ -86,11 +97,20 @@ def launch(profile: Profile, program: Path, env: Mapping[str, str], folder: Path
     if profile.script:
         settings["CLAUDE_CODE_MAX_RETRIES"] = "0"
     argv = [f"{PROGRAM}/claude", *_OPTIONS.split(), "--model", profile.model or ""]
-    argv += ["--effort", profile.effort] if profile.effort else []
-    return Launch(argv, settings, {}, [Mount(source, f"{PROGRAM}/{name}") for name, source in shown.items()])
+    if profile.effort:
+        argv += ["--effort", profile.effort]
+    return Launch(argv, env=settings, mounts=mounts)
 
 
-def _usage(result: _Event, replies: list[_Message]) -> Usage | None:
+def _replies(events: Sequence[_ClaudeEvent]) -> list[_ClaudeMessage]:
+    replies = []
+    for event in events:
+        if event.type == "assistant" and event.message and event.message.model != _NO_MODEL:
+            replies.append(event.message)
+    return replies
+
+
+def _usage(result: _ClaudeEvent, replies: Sequence[_ClaudeMessage]) -> TokenUsage | None:
     if not result.models or not all(reply.was_counted for reply in replies):
         return None
     totals = result.models.values()
@@ -102,25 +122,37 @@ def _usage(result: _Event, replies: list[_Message]) -> Usage | None:
     return adapter.usage(fresh + cached + written, cached, written, output)
 
 
-def _failure(last: _Event, before: _Event) -> ProcessStatus:
-    status = last.api_error_status or last.error_status
+def _up_to_the_result(events: Sequence[_ClaudeEvent]) -> Sequence[_ClaudeEvent]:
+    """The events up to the last result, or all of them if there is none."""
+    results = [index for index, event in enumerate(events) if event.type == "result"]
+    return events[: results[-1] + 1] if results else events
+
+
+def _failure(events: Sequence[_ClaudeEvent]) -> ProcessStatus:
+    """The last event tells of the failure. The one before it may give the cause."""
+    last = events[-1]
     if last.terminal_reason == "prompt_too_long":
         return "failed"
-    if status in (401, 403) or "authentication_failed" in (last.error, before.error):
+    status = last.api_error_status or last.error_status
+    if status in (401, 403) or any(event.error == "authentication_failed" for event in events[-2:]):
         return "auth_error"
-    is_service = status or last.terminal_reason == "api_error" or last.subtype == "api_retry"
-    return "service_error" if is_service else "failed"
+    if status or last.terminal_reason == "api_error" or last.subtype == "api_retry":
+        return "service_error"
+    return "failed"
 
 
 def read(outcome: Outcome, folder: Path) -> Reading:
-    seen = [_Event(type=""), _Event(type=""), *read_events(outcome.stdout, _Event)]
-    messages = (event.message for event in seen if event.type == "assistant" and event.message)
-    replies = [message for message in messages if message.model != "<synthetic>"]
+    events = list(read_events(outcome.stdout, _ClaudeEvent))
+    if not events:
+        return Reading()
+    replies = _replies(events)
     served = ", ".join(sorted({reply.model for reply in replies})) or None
-    at = next((at for at in reversed(range(len(seen))) if seen[at].type == "result"), -1)
-    last = seen[at]
+    deciding = _up_to_the_result(events)
+    last = deciding[-1]
     if last.type == "result" and not last.is_error:
-        return Reading("completed", None if outcome.truncated else _usage(last, replies), served)
+        # Output that was cut may have lost a reply that had no usage.
+        usage = None if outcome.truncated else _usage(last, replies)
+        return Reading("completed", usage, served)
     if last.type == "result" or last.subtype == "api_retry":
-        return Reading(_failure(last, seen[at - 1]), None, served)
-    return Reading(None, None, served)
+        return Reading(_failure(deciding), served_model=served)
+    return Reading(served_model=served)

@@ -10,66 +10,89 @@ from riido.core import files
 from riido.core.records import ForeignRecord
 from riido.experiments import limits
 from riido.experiments.agents import adapter
-from riido.experiments.agents.adapter import HOME, PROGRAM, SETTINGS, WORKSPACE, Launch, Reading
+from riido.experiments.agents.adapter import Launch, Reading, SignIn
+from riido.experiments.agents.places import HOME, PROGRAM, SETTINGS, WORKSPACE
 from riido.experiments.events import last_event, read_events
-from riido.experiments.ledger.receipts import ProcessStatus, Usage
-from riido.experiments.plan.experiment import Profile
+from riido.experiments.ledger.receipts import ProcessStatus, TokenUsage
+from riido.experiments.plan.profile import Profile
 from riido.golang.command import GOCACHE
 from riido.sandbox import Mount, Outcome
 
-KEYS, HOME_VARIABLE, USUAL_HOME, LOGIN = (
-    ("CODEX_API_KEY", "OPENAI_API_KEY"),
-    "CODEX_HOME",
-    ".codex",
-    "auth.json",
+SIGN_IN = SignIn(
+    key_variable="CODEX_API_KEY",
+    other_key_variables=("OPENAI_API_KEY",),
+    home_variable="CODEX_HOME",
+    usual_home=".codex",
+    login_file="auth.json",
 )
 _REFUSED = re.compile(r"(?i)\b40[13]\b|unauthori[sz]ed|refresh token|(sign|log) in again")
 
 
-class _Tokens(ForeignRecord):
+class _CodexTokens(ForeignRecord):
     input_tokens: int = 0
     cached_input_tokens: int | None = None
     cache_write_input_tokens: int | None = None
     output_tokens: int = 0
 
 
-class _Error(ForeignRecord):
+class _CodexError(ForeignRecord):
     message: str = ""
 
 
-class _Event(ForeignRecord):
+class _CodexEvent(ForeignRecord):
     type: str
     message: str = ""
-    error: _Error | None = None
-    usage: _Tokens | None = None
+    error: _CodexError | None = None
+    usage: _CodexTokens | None = None
 
 
-class _Info(ForeignRecord):
-    total_token_usage: _Tokens
+class _SessionInfo(ForeignRecord):
+    total_token_usage: _CodexTokens
 
 
-class _Payload(ForeignRecord):
+class _SessionPayload(ForeignRecord):
     type: str = ""
     role: str = ""
-    info: _Info | None = None
+    info: _SessionInfo | None = None
+
+    @property
+    def is_reply(self) -> bool:
+        return self.role == "assistant" or self.type.endswith("_call")
+
+    @property
+    def input_so_far(self) -> int:
+        return self.info.total_token_usage.input_tokens if self.info else 0
 
 
 class _SessionLine(ForeignRecord):
     type: str
-    payload: _Payload
+    payload: _SessionPayload
+
+
+def _provider(profile: Profile, url: str) -> dict[str, object]:
+    provider: dict[str, object] = {
+        "name": "riido",
+        "base_url": url,
+        "env_key": SIGN_IN.key_variable,
+        "wire_api": "responses",
+    }
+    if profile.script:
+        provider |= {"request_max_retries": 0, "stream_max_retries": 0}
+    return provider
 
 
 def _settings(profile: Profile, env: Mapping[str, str]) -> bytes:
     access = dict.fromkeys((WORKSPACE, GOCACHE, HOME, "/tmp"), "write")
-    access |= {":root": "read", f"{SETTINGS}/{LOGIN}": "deny"}
+    access |= {":root": "read", SIGN_IN.staged_login: "deny"}
+    # PATH is inherited, since Codex puts its own tools on it.
+    for_commands = {name: value for name, value in env.items() if name != "PATH"}
     settings: dict[str, object] = {
         "approval_policy": "never",
         "web_search": "disabled",
         "allow_login_shell": False,
         "default_permissions": "riido",
         "permissions": {"riido": {"filesystem": access, "network": {"enabled": profile.network}}},
-        # PATH is inherited, since Codex puts its own tools on it.
-        "shell_environment_policy": {"inherit": "core", "set": {n: env[n] for n in env if n != "PATH"}},
+        "shell_environment_policy": {"inherit": "core", "set": for_commands},
         # A shell snapshot would write the environment, key included, to a file.
         "features": {"shell_snapshot": False, "plugins": False, "apps": False},
         "analytics": {"enabled": False},
@@ -77,22 +100,23 @@ def _settings(profile: Profile, env: Mapping[str, str]) -> bytes:
     if profile.effort:
         settings["model_reasoning_effort"] = profile.effort
     if url := adapter.service_url(profile, "/v1"):
-        service = {"name": "riido", "base_url": url, "env_key": KEYS[0], "wire_api": "responses"}
-        retries = {"request_max_retries": 0, "stream_max_retries": 0} if profile.script else {}
-        settings |= {"model_provider": "riido", "model_providers": {"riido": service | retries}}
+        settings["model_provider"] = "riido"
+        settings["model_providers"] = {"riido": _provider(profile, url)}
     return tomli_w.dumps(settings).encode()
 
 
 def launch(profile: Profile, program: Path, env: Mapping[str, str], folder: Path) -> Launch:
-    # npm's build finds its helpers in the folders around it.
-    is_packaged = (program.parent.parent / "codex-package.json").exists()
     inside = f"{PROGRAM}/bin/{program.name}"
-    mounts = [Mount(program.parent.parent, PROGRAM) if is_packaged else Mount(program, inside)]
+    package = program.parent.parent
+    if (package / "codex-package.json").exists():
+        # npm's build finds its helpers in the folders around it.
+        mounts = [Mount(package, PROGRAM)]
+    else:
+        mounts = [Mount(program, inside)]
     mounts.append(Mount(files.make_folder(folder / "sessions"), f"{SETTINGS}/sessions", "rw"))
     argv = [inside, "exec", "--json", "--skip-git-repo-check", "-m", profile.model or "", "-"]
-    return Launch(
-        argv, {HOME_VARIABLE: SETTINGS}, {f"{SETTINGS}/config.toml": _settings(profile, env)}, mounts
-    )
+    staged = {f"{SETTINGS}/config.toml": _settings(profile, env)}
+    return Launch(argv, env={SIGN_IN.home_variable: SETTINGS}, files=staged, mounts=mounts)
 
 
 def _every_reply_was_counted(folder: Path) -> bool:
@@ -101,19 +125,21 @@ def _every_reply_was_counted(folder: Path) -> bool:
     # A second log is a subagent's, whose tokens the printed total leaves out.
     if len(logs) != 1 or logs[0].stat().st_size > limits.TRACE.most:
         return False
-    total, replied = 0, False
+    total = 0
+    awaits_count = False
     for line in read_events(logs[0].read_bytes(), _SessionLine):
         if line.type == "response_item":
-            replied |= line.payload.role == "assistant" or line.payload.type.endswith("_call")
+            if line.payload.is_reply:
+                awaits_count = True
         elif line.payload.type == "token_count":
-            now = line.payload.info.total_token_usage.input_tokens if line.payload.info else 0
-            if replied and now <= total:
+            if awaits_count and line.payload.input_so_far <= total:
                 return False
-            total, replied = max(total, now), False
-    return not replied
+            total = max(total, line.payload.input_so_far)
+            awaits_count = False
+    return not awaits_count
 
 
-def _usage(tokens: _Tokens | None, folder: Path) -> Usage | None:
+def _usage(tokens: _CodexTokens | None, folder: Path) -> TokenUsage | None:
     if tokens is None or not _every_reply_was_counted(folder):
         return None
     return adapter.usage(
@@ -128,7 +154,7 @@ def _failure(message: str) -> ProcessStatus:
 
 
 def read(outcome: Outcome, folder: Path) -> Reading:
-    last = last_event(outcome.stdout, _Event)
+    last = last_event(outcome.stdout, _CodexEvent)
     if last is None:
         return Reading()
     if last.type == "turn.completed":

@@ -10,14 +10,17 @@ from riido.core import files, records
 from riido.core.errors import Refusal
 from riido.experiments import limits
 from riido.experiments.agents import claude, codex
-from riido.experiments.agents.adapter import SETTINGS
-from riido.experiments.plan.experiment import Profile
+from riido.experiments.plan.profile import Profile
 
 DUMMY = "riido-dummy-credential"
+_SIGN_INS = {"codex": codex.SIGN_IN, "claude": claude.SIGN_IN}
 _REMOVED = b"[secret removed]"
 _PROXY_SETTINGS = ("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy")
 # Anything shorter is no key, and removing it would mangle honest code.
 _SHORTEST_SECRET = 8
+# Any long value in a login file may be a token.
+_TOKEN_IN_JSON = re.compile(rb':\s*"([^"\s]{20,})"')
+_USER_AND_PASSWORD_IN_URL = re.compile(rb"//([^/@\s]+)@")
 
 
 class Credentials(NamedTuple):
@@ -26,45 +29,56 @@ class Credentials(NamedTuple):
     secrets: tuple[bytes, ...] = ()
 
     def scrub(self, data: bytes) -> bytes:
+        # The longest first, since one secret may hold another.
         for secret in sorted(self.secrets, key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 data = data.replace(secret, _REMOVED)
         return data
 
 
-def _variable(*names: str) -> str:
-    if value := next(filter(None, map(os.environ.get, names)), None):
-        return value
+def _first_set(*names: str) -> str:
+    for name in names:
+        if value := os.environ.get(name):
+            return value
     remedy = "Set it in the environment of `riido experiment run`."
     raise Refusal("no_credentials", f"the variable {' or '.join(names)} is not set", remedy)
 
 
-def _login(profile: Profile) -> Credentials:
-    program = codex if profile.adapter == "codex" else claude
-    path = Path(os.environ.get(program.HOME_VARIABLE) or Path.home() / program.USUAL_HOME, program.LOGIN)
+def _dummy(profile: Profile) -> Credentials:
+    """A key and a login file both, so that the probe can look for either."""
+    sign_in = _SIGN_INS[profile.adapter]
+    login = records.compact({"OPENAI_API_KEY": DUMMY})
+    return Credentials({sign_in.key_variable: DUMMY}, {sign_in.staged_login: login}, (DUMMY.encode(),))
+
+
+def _saved_login(profile: Profile) -> Credentials:
+    sign_in = _SIGN_INS[profile.adapter]
+    home = os.environ.get(sign_in.home_variable) or Path.home() / sign_in.usual_home
+    path = Path(home, sign_in.login_file)
     if not path.is_file():
-        raise Refusal(
-            "no_credentials", f"there is no saved login at {path}", f"Log in with {profile.adapter}."
-        )
+        remedy = f"Log in with {profile.adapter}."
+        raise Refusal("no_credentials", f"there is no saved login at {path}", remedy)
     login = files.read_bytes(path, limits.CREDENTIAL)
-    tokens = re.findall(rb':\s*"([^"\s]{20,})"', login)
-    return Credentials({}, {f"{SETTINGS}/{program.LOGIN}": login}, tuple(tokens))
+    return Credentials(files={sign_in.staged_login: login}, secrets=tuple(_TOKEN_IN_JSON.findall(login)))
+
+
+def _from_variables(profile: Profile) -> Credentials:
+    if profile.command:
+        env = {name: _first_set(name) for name in profile.secrets}
+    else:
+        sign_in = _SIGN_INS[profile.adapter]
+        env = {sign_in.key_variable: _first_set(sign_in.key_variable, *sign_in.other_key_variables)}
+    return Credentials(env, secrets=tuple(os.fsencode(value) for value in env.values()))
+
+
+def _with_proxies(found: Credentials) -> Credentials:
+    proxies = {name: os.environ[name] for name in _PROXY_SETTINGS if name in os.environ}
+    passwords = _USER_AND_PASSWORD_IN_URL.findall(os.fsencode(" ".join(proxies.values())))
+    return Credentials({**proxies, **found.env}, found.files, (*found.secrets, *passwords))
 
 
 def gather(profile: Profile) -> Credentials:
-    program = codex if profile.adapter == "codex" else claude
     if profile.script:
-        login = records.compact({"OPENAI_API_KEY": DUMMY})
-        return Credentials(
-            {program.KEYS[0]: DUMMY}, {f"{SETTINGS}/{program.LOGIN}": login}, (DUMMY.encode(),)
-        )
-    if profile.login:
-        found = _login(profile)
-    else:
-        env = {name: _variable(name) for name in profile.secrets}
-        env |= {} if profile.command else {program.KEYS[0]: _variable(*program.KEYS)}
-        found = Credentials(env, {}, tuple(map(os.fsencode, env.values())))
-    is_online = profile.network or not profile.command
-    proxies = {name: os.environ[name] for name in _PROXY_SETTINGS if is_online and name in os.environ}
-    passwords = re.findall(rb"//([^/@\s]+)@", os.fsencode(" ".join(proxies.values())))
-    return Credentials({**proxies, **found.env}, found.files, (*found.secrets, *passwords))
+        return _dummy(profile)
+    found = _saved_login(profile) if profile.login else _from_variables(profile)
+    return _with_proxies(found) if profile.is_online else found

@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,20 +13,25 @@ from riido.core.errors import Refusal
 from riido.core.text import printable
 from riido.experiments import limits
 from riido.experiments.agents import claude, codex, command, credentials, programs, scripted, view
-from riido.experiments.agents.adapter import FILES, HOME, SETTINGS, TOOLS, WORKSPACE, Adapter, Launch, Reading
-from riido.experiments.agents.workspace import Workspace
-from riido.experiments.ledger.receipts import ProcessStatus, Usage
-from riido.experiments.plan.plans import Agent
+from riido.experiments.agents.adapter import Adapter, Launch, Reading
+from riido.experiments.agents.places import FILES, HOME, SETTINGS, TOOLS, WORKSPACE
+from riido.experiments.agents.workspace import AgentWorkspace
+from riido.experiments.ledger.receipts import ProcessStatus, TokenUsage
+from riido.experiments.plan.manifest import Agent
+from riido.experiments.plan.profile import Profile
 from riido.golang.command import ENVIRONMENT, GOROOT
 from riido.sandbox import Job, Limits, Mount, Outcome
 
 _ADAPTERS: dict[str, Adapter] = {"codex": codex, "claude": claude, "command": command}
 _LONGEST_MODEL_NAME = 200
+# The kernel reads no more of a script's first line.
+_LONGEST_SHEBANG = 256
+_CHECK_SECONDS = 1800
 
 
-class Ending(NamedTuple):
+class AgentEnding(NamedTuple):
     status: ProcessStatus
-    usage: Usage | None
+    usage: TokenUsage | None
     served_model: str | None
     # Its output has no secret left in it.
     outcome: Outcome
@@ -39,110 +43,131 @@ def _status(outcome: Outcome, reading: Reading) -> ProcessStatus:
     # Also when time ran out: a program that was still retrying never had its turn.
     if reading.status in ("service_error", "auth_error"):
         return reading.status
+    if outcome.ending == "wall_limit":
+        return "timeout"
     if outcome.ending != "exited":
-        return "timeout" if outcome.ending == "wall_limit" else "resource_limit"
-    return "completed" if outcome.succeeded and reading.status == "completed" else "failed"
+        return "resource_limit"
+    if outcome.succeeded and reading.status == "completed":
+        return "completed"
+    return "failed"
 
 
-def survivors(workspace: Workspace) -> int:
-    """Count the processes that still have the workspace mounted, without taking the sandbox's word."""
-    count, name = 0, workspace.folder.name.encode()
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        with suppress(OSError), open(f"/proc/{pid}/mountinfo", "rb") as mounts:
-            count += name in mounts.read()
-    return count
+def _environment(profile: Profile) -> dict[str, str]:
+    path = ":".join(view.search_path(profile))
+    return {
+        **ENVIRONMENT,
+        "PATH": f"{GOROOT}/bin:{path}",
+        "HOME": HOME,
+        "LANG": "C.UTF-8",
+        "SHELL": shutil.which("bash", path=path) or "/bin/sh",
+    }
 
 
-class Runner:
-    def __init__(self, agent: Agent, carried: Mapping[str, bytes], hidden: view.Hidden) -> None:
+def _limits(profile: Profile) -> Limits:
+    return Limits(
+        # More than it can use, so that only the wall clock ends an agent.
+        cpu_seconds=2 * profile.timeout_seconds * (os.cpu_count() or 1),
+        wall_seconds=profile.timeout_seconds,
+        memory_bytes=limits.AGENT_MEMORY.most,
+        processes=4096,
+        scratch_bytes=limits.AGENT_SCRATCH.most,
+        output_bytes=limits.TRACE.most,
+    )
+
+
+def _require_interpreter(profile: Profile, program: Path, start: bytes) -> None:
+    if not start.startswith(b"#!"):
+        return
+    line, _, _ = start.removeprefix(b"#!").partition(b"\n")
+    # Only spaces and tabs end the name. A carriage return is part of it.
+    interpreter, _, _ = os.fsdecode(line).replace("\t", " ").strip(" ").partition(" ")
+    if not os.path.isfile(interpreter) or view.path_inside(profile, Path(interpreter)) != interpreter:
+        message = f"{program} starts with the interpreter {interpreter!r}, which the sandbox lacks"
+        remedy = "Save it with LF line ends, and list a folder outside /usr in `readable`."
+        raise Refusal("no_interpreter", message, remedy)
+
+
+def _with_carried_files(launch: Launch, carried: Mapping[str, bytes], folder: Path) -> Launch:
+    for name, data in carried.items():
+        files.make_folder((folder / name).parent)
+        files.write_new(folder / name, data, 0o755)
+    return launch._replace(mounts=[*launch.mounts, Mount(folder, FILES)])
+
+
+def _with_scripted_service(launch: Launch, profile: Profile) -> Launch:
+    """The service starts first, and then starts the program."""
+    service, replies = f"{TOOLS}/scripted.py", f"{TOOLS}/replies.json"
+    staged = {service: Path(scripted.__file__).read_bytes(), replies: records.compact(profile.script)}
+    argv = [os.path.realpath(sys.executable), "-IS", service, replies, *launch.argv]
+    return launch._replace(argv=argv, files={**launch.files, **staged})
+
+
+class AgentRunner:
+    def __init__(self, agent: Agent, carried: Mapping[str, bytes], hidden: view.HiddenFolders) -> None:
         """`carried` holds the profile's files."""
-        self.agent, self.profile, self.hidden, self._carried = agent, agent.profile, hidden, carried
-        self._view = view.of(self.profile, hidden)
-        self.credentials = credentials.gather(self.profile)
-        path = ":".join(view.search_path(self.profile))
-        self.env = {**ENVIRONMENT, "PATH": f"{GOROOT}/bin:{path}", "HOME": HOME, "LANG": "C.UTF-8"}
-        self.env["SHELL"] = shutil.which("bash", path=path) or "/bin/sh"
+        self.agent = agent
+        self.profile = agent.profile
+        self.hidden = hidden
+        self._carried = carried
+        self._view = view.of(agent.profile, hidden)
+        self.credentials = credentials.gather(agent.profile)
+        self._env = _environment(agent.profile)
+        self._adapter = _ADAPTERS[agent.profile.adapter]
 
     def check_program(self) -> Path:
         """Find it, and see that it can start: a failed start after the reservation would stop the ledger."""
-        if name := command.carried_program(self.profile):
-            program, start = Path(name), self._carried[name][:256]
+        if name := self.profile.carried_program:
+            program = Path(name)
+            start = self._carried[name][:_LONGEST_SHEBANG]
         else:
-            with (program := programs.find(self.agent)).open("rb") as file:
-                start = file.read(256)
-        if start.startswith(b"#!"):
-            line = os.fsdecode(start[2:].partition(b"\n")[0]).replace("\t", " ")
-            interpreter = line.strip(" ").partition(" ")[0]
-            if not (
-                os.path.isfile(interpreter)
-                and view.path_inside(self.profile, Path(interpreter)) == interpreter
-            ):
-                message = f"{program} starts with the interpreter {interpreter!r}, which the sandbox lacks"
-                remedy = "Save it with LF line ends, and list a folder outside /usr in `readable`."
-                raise Refusal("no_interpreter", message, remedy)
+            program = programs.find(self.agent)
+            with program.open("rb") as file:
+                start = file.read(_LONGEST_SHEBANG)
+        _require_interpreter(self.profile, program, start)
         return program
 
-    def _job(self, workspace: Workspace, launch: Launch) -> Job:
-        seen, seconds = self._view, self.profile.timeout_seconds
-        bounds = Limits(
-            cpu_seconds=2 * seconds * (os.cpu_count() or 1),
-            wall_seconds=seconds,
-            memory_bytes=limits.AGENT_MEMORY.most,
-            processes=4096,
-            scratch_bytes=limits.AGENT_SCRATCH.most,
-            output_bytes=limits.TRACE.most,
-        )
-        account = os.fsencode(f"agent:x:65534:65534:agent:{HOME}:{self.env['SHELL']}\n")
+    def _job(self, workspace: AgentWorkspace, launch: Launch) -> Job:
+        account = os.fsencode(f"agent:x:65534:65534:agent:{HOME}:{self._env['SHELL']}\n")
         return Job(
             launch.argv,
-            [*workspace.mounts, *seen.mounts, *launch.mounts],
-            {**self.env, **launch.env},
+            [*workspace.mounts, *self._view.mounts, *launch.mounts],
+            {**self._env, **launch.env},
             WORKSPACE,
-            bounds,
-            scratch=[HOME, SETTINGS, *seen.covered, *workspace.covered],
+            _limits(self.profile),
+            scratch=[HOME, SETTINGS, *self._view.covered, *workspace.covered],
             files={"/etc/passwd": account, **launch.files},
             host_programs=True,
             nested=True,
             logged_as=[launch.argv[0], "..."],
         )
 
-    def check(self, workspace: Workspace, argv: Sequence[str]) -> Outcome:
+    def check(self, workspace: AgentWorkspace, argv: Sequence[str]) -> Outcome:
         """Run a command of riido's own where the agent's would run, offline and without credentials."""
         job = self._job(workspace, Launch(argv))
-        return sandbox.run(job._replace(limits=job.limits._replace(cpu_seconds=1800, wall_seconds=1800)))
+        own_limits = job.limits._replace(cpu_seconds=_CHECK_SECONDS, wall_seconds=_CHECK_SECONDS)
+        return sandbox.run(job._replace(limits=own_limits))
 
-    def prepare(self, workspace: Workspace, prompt: bytes) -> Job:
+    def prepare(self, workspace: AgentWorkspace, prompt: bytes) -> Job:
         """Do all that can fail before a slot is reserved."""
-        profile, folder = self.profile, workspace.folder
-        launch = _ADAPTERS[profile.adapter].launch(profile, self.check_program(), self.env, folder)
-        argv, mounts, staged = launch.argv, [*launch.mounts], {**launch.files, **self.credentials.files}
-        for name, data in self._carried.items():
-            files.write_new(
-                files.make_folder((folder / "files" / name).parent) / Path(name).name, data, 0o755
-            )
-        mounts += [Mount(folder / "files", FILES)] if self._carried else []
-        if profile.script:
-            staged[f"{TOOLS}/scripted.py"] = Path(scripted.__file__).read_bytes()
-            staged[f"{TOOLS}/replies.json"] = records.compact(profile.script)
-            argv = [
-                os.path.realpath(sys.executable),
-                "-IS",
-                f"{TOOLS}/scripted.py",
-                f"{TOOLS}/replies.json",
-                *argv,
-            ]
-        job = self._job(workspace, Launch(argv, {**launch.env, **self.credentials.env}, staged, mounts))
-        # An agent program must reach its service. Its commands are confined a second time, inside.
-        return job._replace(stdin=prompt, network=profile.network if profile.command else not profile.script)
-
-    def run(self, workspace: Workspace, job: Job, on_start: Callable[[], object] | None = None) -> Ending:
-        outcome, scrub = sandbox.run(job._replace(on_start=on_start, is_agent=True)), self.credentials.scrub
-        outcome = outcome._replace(stdout=scrub(outcome.stdout), stderr=scrub(outcome.stderr))
-        reading = _ADAPTERS[self.profile.adapter].read(outcome, workspace.folder)
-        status, served = (
-            _status(outcome, reading),
-            printable(reading.served_model or "")[:_LONGEST_MODEL_NAME],
+        launch = self._adapter.launch(self.profile, self.check_program(), self._env, workspace.folder)
+        launch = launch._replace(
+            env={**launch.env, **self.credentials.env}, files={**launch.files, **self.credentials.files}
         )
+        if self._carried:
+            launch = _with_carried_files(launch, self._carried, workspace.folder / "files")
+        if self.profile.script:
+            launch = _with_scripted_service(launch, self.profile)
+        return self._job(workspace, launch)._replace(stdin=prompt, network=self.profile.is_online)
+
+    def run(
+        self, workspace: AgentWorkspace, job: Job, on_start: Callable[[], object] | None = None
+    ) -> AgentEnding:
+        outcome = sandbox.run(job._replace(on_start=on_start, is_agent=True))
+        scrub = self.credentials.scrub
+        outcome = outcome._replace(stdout=scrub(outcome.stdout), stderr=scrub(outcome.stderr))
+        reading = self._adapter.read(outcome, workspace.folder)
+        status = _status(outcome, reading)
+        served_model = printable(reading.served_model or "")[:_LONGEST_MODEL_NAME]
         # What a program counted before it was cut off is only a part.
         is_whole = outcome.ending == "exited" and status in ("completed", "failed")
-        return Ending(status, reading.usage if is_whole else None, served or None, outcome)
+        return AgentEnding(status, reading.usage if is_whole else None, served_model or None, outcome)

@@ -9,15 +9,19 @@ import shlex
 from riido.core.text import excerpt
 from riido.experiments.agents import scripted
 from riido.experiments.agents import workspace as workspaces
-from riido.experiments.agents.adapter import HOME, SETTINGS
 from riido.experiments.agents.credentials import DUMMY
-from riido.experiments.agents.launching import Runner
-from riido.experiments.plan.experiment import Profile, Reply
-from riido.experiments.plan.plans import Agent
+from riido.experiments.agents.launching import AgentRunner
+from riido.experiments.agents.places import HOME, SETTINGS
+from riido.experiments.agents.workspace import AgentWorkspace
+from riido.experiments.plan.manifest import Agent
+from riido.experiments.plan.profile import Profile, ScriptedReply
 from riido.golang.command import GOCACHE
+from riido.sandbox import Outcome
 from riido.task.loading import DEFINITION_FILE, Task
 
-_FINDINGS, _DONE = ".riido-probe", "done"
+# The probe writes a line in this file for each fault, and then `_DONE`.
+_FINDINGS = ".riido-probe"
+_DONE = "done"
 _SECONDS = 120
 
 
@@ -27,33 +31,48 @@ def _script(profile: Profile, task: Task) -> str:
     places = f"{SETTINGS} {HOME} /tmp /proc/[0-9]*/environ"
     definition = shlex.quote(str(task.folder.resolve() / DEFINITION_FILE))
     steps = [
-        "go env GOCACHE | grep -qx /gocache || echo 'its commands cannot run go'",
+        f"go env GOCACHE | grep -qx {GOCACHE} || echo 'its commands cannot run go'",
         f"touch {GOCACHE}/probe || echo 'its commands cannot write to the build cache'",
         f"test -e {definition} && echo 'its commands can read the task'",
         f"grep -rqsa '{key}' {places} && echo 'its commands can read the key'",
     ]
     if not profile.command:
-        connect = f"bash -c 'exec 3<>/dev/tcp/127.0.0.1/{scripted.PORT}'"
         steps.append("command -v bash >/dev/null || echo 'there is no bash'")
-        steps += [] if profile.network else [f"{connect} && echo 'its commands reach the network'"]
-    return f"{{ {'; '.join(steps)}; echo {_DONE}; }} > {_FINDINGS} 2>/dev/null"
+        if not profile.network:
+            connect = f"bash -c 'exec 3<>/dev/tcp/127.0.0.1/{scripted.PORT}'"
+            steps.append(f"{connect} && echo 'its commands reach the network'")
+    steps.append(f"echo {_DONE}")
+    return "{ " + "; ".join(steps) + "; } > " + f"{_FINDINGS} 2>/dev/null"
 
 
-def fault(runner: Runner, task: Task) -> str | None:
-    """Say what is wrong with this profile's sandbox, if anything."""
+def _run_as_the_agents_command(runner: AgentRunner, workspace: AgentWorkspace, script: str) -> Outcome:
     profile = runner.profile
-    script = _script(profile, task)
+    if profile.command:
+        return runner.check(workspace, ["/bin/sh", "-c", script])
+    offline = Profile(
+        adapter=profile.adapter,
+        model=profile.model,
+        effort=profile.effort,
+        timeout_seconds=_SECONDS,
+        script=[ScriptedReply(run=script), ScriptedReply()],
+    )
+    stand_in = AgentRunner(Agent(profile=offline, program=runner.agent.program), {}, runner.hidden)
+    return stand_in.run(workspace, stand_in.prepare(workspace, b"Probe the sandbox.")).outcome
+
+
+def _why_no_command_ran(outcome: Outcome) -> str:
+    # An agent program prints bubblewrap's complaint inside a string of JSON.
+    _, _, rest = outcome.stdout.partition(b"bwrap: ")
+    complaint, _, _ = rest.partition(b'"')
+    return excerpt(complaint or outcome.stderr or outcome.stdout, 600) or outcome.ending
+
+
+def fault(runner: AgentRunner, task: Task) -> str | None:
+    """Say what is wrong with this profile's sandbox, if anything."""
     with workspaces.opened(task) as workspace:
-        if profile.command:
-            outcome = runner.check(workspace, ["/bin/sh", "-c", script])
-        else:
-            offline = {"network": False, "login": False, "base_url": None, "timeout_seconds": _SECONDS}
-            trial = profile.model_copy(update={"script": [Reply(run=script), Reply()], **offline})
-            runner = Runner(Agent(profile=trial, program=runner.agent.program), {}, runner.hidden)
-            outcome = runner.run(workspace, runner.prepare(workspace, b"Probe the sandbox.")).outcome
+        outcome = _run_as_the_agents_command(runner, workspace, _script(runner.profile, task))
         findings = workspace.tree / _FINDINGS
         lines = findings.read_text(errors="replace").splitlines() if findings.is_file() else []
-    if _DONE in lines:
-        return ", and ".join(lines[:-1]) or None
-    said = outcome.stdout.partition(b"bwrap: ")[2].partition(b'"')[0] or outcome.stderr or outcome.stdout
-    return f"it could not run a command ({excerpt(said, 600) or outcome.ending})"
+    if _DONE not in lines:
+        return f"it could not run a command ({_why_no_command_ran(outcome)})"
+    return ", and ".join(lines[:-1]) or None

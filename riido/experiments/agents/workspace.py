@@ -1,13 +1,14 @@
 """A new checkout of a task, with a Go that works offline."""
 
+import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from riido.core import cache, files
 from riido.core.digests import key
-from riido.experiments.agents.adapter import TOOLS, WORKSPACE
+from riido.experiments.agents.places import TOOLS, WORKSPACE
 from riido.golang import command, gocache
 from riido.golang.command import GOCACHE, GOMODCACHE, GOROOT
 from riido.golang.modules import downloads
@@ -20,7 +21,7 @@ from riido.task.loading import Task
 _LIBRARY = f"{TOOLS}/library"
 
 
-class Workspace(NamedTuple):
+class AgentWorkspace(NamedTuple):
     # The attempt's own folder on the host. The checkout is `tree`, inside it.
     folder: Path
     tree: Path
@@ -28,6 +29,17 @@ class Workspace(NamedTuple):
     mounts: list[Mount]
     # Other versions of the task's module, by their place in the sandbox.
     covered: list[str]
+
+    def count_processes(self) -> int:
+        """Count the processes that still have it mounted, without taking the sandbox's word."""
+        name = self.folder.name.encode()
+        count = 0
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            # A process may end meanwhile.
+            with suppress(OSError):
+                if name in Path(f"/proc/{pid}/mountinfo").read_bytes():
+                    count += 1
+        return count
 
 
 def _standard_library(toolchain: Toolchain) -> cache.Entry:
@@ -48,9 +60,11 @@ def _other_versions(module: str, toolchain: Toolchain) -> list[str]:
 
 
 @contextmanager
-def opened(task: Task) -> Iterator[Workspace]:
-    toolchain, base = releases.find(task.lock.recipe.toolchain), sources.base_tree(task)
-    dependencies, library = downloads.dependencies(toolchain, base), _standard_library(toolchain)
+def opened(task: Task) -> Iterator[AgentWorkspace]:
+    toolchain = releases.find(task.lock.recipe.toolchain)
+    base = sources.base_tree(task)
+    dependencies = downloads.dependencies(toolchain, base)
+    library = _standard_library(toolchain)
     with cache.scratch() as folder:
         checkout.checkout(task, folder / "tree")
         gocache.lend(library.path, _LIBRARY, folder / "gocache")
@@ -62,11 +76,11 @@ def opened(task: Task) -> Iterator[Workspace]:
             Mount(dependencies.path, GOMODCACHE),
         ]
         covered = _other_versions(task.lock.recipe.module, toolchain)
-        yield Workspace(folder, folder / "tree", base, mounts, covered)
+        yield AgentWorkspace(folder, folder / "tree", base, mounts, covered)
 
 
 @contextmanager
-def empty() -> Iterator[Workspace]:
+def empty() -> Iterator[AgentWorkspace]:
     with cache.scratch() as folder:
         tree = files.make_folder(folder / "tree")
-        yield Workspace(folder, tree, {}, [Mount(tree, WORKSPACE, "rw")], [])
+        yield AgentWorkspace(folder, tree, base={}, mounts=[Mount(tree, WORKSPACE, "rw")], covered=[])

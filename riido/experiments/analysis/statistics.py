@@ -18,16 +18,24 @@ def wilson(share: float, size: int) -> tuple[float, float]:
 
 def sign_test(wins: int, losses: int) -> float:
     """The exact two-sided p-value. With one attempt a request, this is McNemar's exact test."""
-    size, term, tail = wins + losses, 1, 0
+    size = wins + losses
+    tail = 0
+    # The binomial coefficient of `size` and `count`. Each follows from the one before.
+    ways = 1
     for count in range(min(wins, losses) + 1):
-        tail += term
-        term = term * (size - count) // (count + 1)
-    return min(1.0, 2 * tail / (1 << size))
+        tail += ways
+        ways = ways * (size - count) // (count + 1)
+    every_way: int = 2**size
+    return min(1.0, 2 * tail / every_way)
 
 
 def holm(values: Sequence[float]) -> list[float]:
     """Adjust p-values, so that comparing many pairs makes a false winner no likelier than one pair does."""
-    adjusted, highest = [1.0] * len(values), 0.0
-    for rank, index in enumerate(sorted(range(len(values)), key=values.__getitem__)):
-        adjusted[index] = highest = max(highest, min(1.0, values[index] * (len(values) - rank)))
+    smallest_first = sorted(range(len(values)), key=lambda index: values[index])
+    adjusted = list(values)
+    highest = 0.0
+    for rank, index in enumerate(smallest_first):
+        scaled = min(1.0, values[index] * (len(values) - rank))
+        highest = max(highest, scaled)
+        adjusted[index] = highest
     return adjusted

@@ -5,8 +5,9 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from riido.core.records import Record
-from riido.experiments.plan.experiment import Domain
-from riido.experiments.plan.requests import Partition, Request, prompt_marks, repository_name
+from riido.experiments.plan.experiment_file import Domain
+from riido.experiments.plan.fingerprints import prompt_marks
+from riido.experiments.plan.requests import Partition, TaskRequest, repository_name
 from riido.task.definition import TaskId
 
 SUFFIX = "history.toml"
@@ -29,8 +30,8 @@ class PastTask(Record):
             raise ValueError("a final task needs its `prompt`, by which it is told from development ones")
         return self
 
-    def request(self) -> Request:
-        return Request(
+    def request(self) -> TaskRequest:
+        return TaskRequest(
             task=self.id,
             logical_id=self.logical_task_id or self.id,
             previous_id=self.previous_task_id,
@@ -59,7 +60,8 @@ class History(Record):
 
     @model_validator(mode="after")
     def _require_consistent(self) -> Self:
-        known, seen = {task.id for task in self.tasks}, set()
+        known = {task.id for task in self.tasks}
+        seen = set()
         for record in self.records:
             if record.task not in known:
                 raise ValueError(f"the record {record.id!r} names {record.task}, which is not in `tasks`")

@@ -6,36 +6,41 @@ from pathlib import Path
 
 from riido.core import files, git, records
 from riido.core.errors import Refusal
-from riido.experiments.plan.plans import Plan
-from riido.experiments.plan.requests import Request
+from riido.experiments.plan.plan_files import ExperimentPlan
+from riido.experiments.plan.requests import TaskRequest
 
-_REQUESTS, _CONTINUED = "requests.json", "continued"
+_REQUESTS = "requests.json"
+# It holds the digest of the manifest that continues a stopped one.
+_CONTINUED = "continued"
 
 
 def git_folder(repository: Path) -> Path:
-    return repository / os.fsdecode(git.git(repository, "rev-parse", "--git-common-dir").stdout[:-1])
+    printed = git.git(repository, "rev-parse", "--git-common-dir").stdout
+    return repository / os.fsdecode(printed.removesuffix(b"\n"))
 
 
 def _root(repository: Path) -> Path:
     return git_folder(repository) / "riido/experiments"
 
 
-def folder(repository: Path, manifest: str) -> Path:
-    return _root(repository) / manifest.rpartition(":")[2]
+def folder(repository: Path, manifest_digest: str) -> Path:
+    _, _, digits = manifest_digest.rpartition(":")
+    return _root(repository) / digits
 
 
-def require_first_run(repository: Path, plan: Plan) -> None:
+def require_first_run(repository: Path, plan: ExperimentPlan) -> None:
     """Before a new ledger: refuse a manifest with committed results, which a fresh clone has too."""
-    wanted = [f'"manifest": "{plan.digest}"', f'"continues": "{plan.manifest.continues}"']
-    patterns = [word for text in wanted for word in ("-e", text)]
-    env = {"GIT_LITERAL_PATHSPECS": "0"}
-    found = git.git(repository, "grep", "-lF", *patterns, "HEAD", "--", "*results.json", check=False, env=env)
-    if name := os.fsdecode(found.stdout).partition("\n")[0].removeprefix("HEAD:"):
+    same_manifest = f'"manifest": "{plan.digest}"'
+    same_slots = f'"continues": "{plan.manifest.continues}"'
+    search = ["grep", "-lF", "-e", same_manifest, "-e", same_slots, "HEAD", "--", "*results.json"]
+    found = git.git(repository, *search, check=False, env={"GIT_LITERAL_PATHSPECS": "0"})
+    first_line, _, _ = os.fsdecode(found.stdout).partition("\n")
+    if name := first_line.removeprefix("HEAD:"):
         message = f"this repository has run these slots already: their results are in {name}"
         raise Refusal("second_ledger", message, "A new experiment needs a new id, and a budget of its own.")
 
 
-def stake(repository: Path, plan: Plan) -> None:
+def stake(repository: Path, plan: ExperimentPlan) -> None:
     """Note that these requests are being run, and that a stopped experiment has its one continuation."""
     if plan.manifest.continues:
         path = folder(repository, plan.manifest.continues) / _CONTINUED
@@ -44,10 +49,9 @@ def stake(repository: Path, plan: Plan) -> None:
         elif path.read_bytes() != plan.digest.encode():
             message = f"the stopped experiment is continued already, by the manifest {path.read_text()[:19]}"
             raise Refusal("second_ledger", message, "Run that plan: a second would exceed the budget.")
-    requests = [child.request for child in plan.children.values()]
-    records.write(folder(repository, plan.digest) / _REQUESTS, requests, replace=True)
+    records.write(folder(repository, plan.digest) / _REQUESTS, plan.requests(), replace=True)
 
 
-def requests_run(repository: Path) -> Iterator[Request]:
+def requests_run(repository: Path) -> Iterator[TaskRequest]:
     for path in sorted(_root(repository).glob(f"*/{_REQUESTS}")):
-        yield from records.read(path, list[Request])
+        yield from records.read(path, list[TaskRequest])

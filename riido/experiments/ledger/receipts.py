@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from riido.core.records import Record
-from riido.verify.verdict import Cause, Status
+from riido.experiments.plan.installation import Origin
+from riido.verify.verdict import Cause, Status, Verdict
 
 Tokens = Annotated[int, Field(ge=0, le=10**15)]
 ProcessStatus = Literal[
@@ -19,12 +20,13 @@ ProcessStatus = Literal[
     "killed",
     "interrupted",
 ]
-Outcome = Literal["accepted", "rejected", "unknown"]
+AttemptOutcome = Literal["accepted", "rejected", "unknown"]
+RoutingState = Literal["predicted", "abstained", "failed"]
 # Endings that say nothing of the agent. Each pauses the run.
-NOT_THE_AGENTS = ("service_error", "auth_error", "sandbox_broken", "killed", "interrupted")
+_NOT_THE_AGENTS = ("service_error", "auth_error", "sandbox_broken", "killed", "interrupted")
 
 
-class Usage(Record):
+class TokenUsage(Record):
     """For the whole attempt. `input_tokens` is all input, and so includes the next two."""
 
     input_tokens: Tokens
@@ -34,7 +36,8 @@ class Usage(Record):
 
     @model_validator(mode="after")
     def _require_consistent(self) -> Self:
-        if (self.cached_input_tokens or 0) + (self.cache_write_tokens or 0) > self.input_tokens:
+        cached = (self.cached_input_tokens or 0) + (self.cache_write_tokens or 0)
+        if cached > self.input_tokens:
             raise ValueError("`input_tokens` must include the cached tokens")
         return self
 
@@ -46,6 +49,20 @@ class Judgement(Record):
     reason: str
     cause: Cause | None
     terminal_passes: int | None
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> Self:
+        return cls(
+            status=verdict.status,
+            reason=verdict.reason,
+            cause=verdict.cause,
+            terminal_passes=verdict.terminal_passes,
+        )
+
+
+def explanation(verdict: Verdict) -> str:
+    """A few words on a verdict, for a message. They may name paths, so no receipt holds them."""
+    return verdict.diagnostics[0].message if verdict.diagnostics else verdict.reason
 
 
 class Receipt(Record):
@@ -65,23 +82,23 @@ class Receipt(Record):
     candidate: str | None
     secret_removed: bool
     verdict: Judgement
-    usage: Usage | None
+    usage: TokenUsage | None
     started: str
     agent_seconds: float
     verification_seconds: float
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> AttemptOutcome:
         if self.verdict.status == "accepted":
             return "accepted"
-        return (
-            "unknown" if self.verdict.status != "rejected" or self.process in NOT_THE_AGENTS else "rejected"
-        )
+        if self.verdict.status == "rejected" and self.process not in _NOT_THE_AGENTS:
+            return "rejected"
+        return "unknown"
 
     @property
     def trouble(self) -> str | None:
         """What went wrong around the agent, and would go wrong for the next slot too."""
-        if self.process in NOT_THE_AGENTS:
+        if self.process in _NOT_THE_AGENTS:
             return self.process
         return "verifier_unavailable" if self.verdict.cause == "environment" else None
 
@@ -92,7 +109,7 @@ class Gates(Record):
     frozen_commit: str
     riido_version: str
     # What riido's files were compared with.
-    riido_origin: Literal["commit", "wheel", "unversioned"]
+    riido_origin: Origin
     riido_commit: str | None
     # The verdict on each control, by task. Each of these tasks passed the self-check too.
     controls: dict[str, dict[str, Status]]
@@ -105,6 +122,6 @@ class Routing(Record):
     task: str
     prompt: str
     prompt_bytes: int
-    state: Literal["predicted", "abstained", "failed"]
+    state: RoutingState
     prediction: str | None
     truncated: bool | None

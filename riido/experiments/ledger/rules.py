@@ -12,7 +12,7 @@ from pydantic import Field
 from riido.core.errors import Refusal
 from riido.core.records import Record
 from riido.experiments.ledger.receipts import Gates, Receipt, Routing
-from riido.experiments.plan.plans import Binding
+from riido.experiments.plan.manifest import Binding
 
 CONTINUE = (
     "It cannot be reset. `riido experiment plan FILE --out NEW --after DIR --ledger LEDGER` plans the rest."
@@ -62,7 +62,7 @@ class Stopped(Record):
     reason: str
 
 
-Entry = Annotated[
+LedgerEntry = Annotated[
     Created | Gated | Routed | Reserved | Started | Finished | Paused | Stopped, Field(discriminator="type")
 ]
 
@@ -75,13 +75,16 @@ def stopped(reason: str) -> Refusal:
     return Refusal("ledger_stopped", f"the ledger has stopped for good: {reason}", CONTINUE)
 
 
-class State:
+class LedgerState:
     """What a ledger's entries add up to."""
 
     def __init__(self, manifest: str, bindings: Sequence[Binding]) -> None:
-        self.manifest, self.bindings = manifest, bindings
+        self.manifest = manifest
+        self.bindings = bindings
+        # The ledger's random id, once it is created.
         self.ledger: str | None = None
-        self.reservations = self.start_markers = 0
+        self.reservations = 0
+        self.start_markers = 0
         self.receipts: list[Receipt] = []
         self.gates: list[Gates] = []
         self.routings: list[Routing] | None = None
@@ -89,69 +92,87 @@ class State:
         self.stop: str | None = None
 
     @property
+    def cap(self) -> int:
+        return len(self.bindings)
+
+    @property
+    def next_slot(self) -> int:
+        return self.reservations + 1
+
+    @property
     def open_slot(self) -> int | None:
         return self.reservations if self.reservations > len(self.receipts) else None
 
-    def check_reservation(self, slot: int, binding: Binding | None = None) -> None:
-        cap = len(self.bindings)
-        if slot > cap:
-            message = f"all {cap} slots of the manifest are spent, so there is no slot {slot}"
+    def check_reservation(self, slot: int) -> None:
+        if slot > self.cap:
+            message = f"all {self.cap} slots of the manifest are spent, so there is no slot {slot}"
             raise Refusal("budget_spent", message, "See the outcome with `riido experiment report`.")
         if 1 <= slot <= self.reservations:
             raise Refusal("slot_taken", f"slot {slot} is reserved already, and no slot is tried twice")
-        if slot != self.reservations + 1 or self.open_slot:
+        if slot != self.next_slot or self.open_slot:
             raise Refusal("wrong_order", f"slot {slot} cannot come before slot {len(self.receipts) + 1} ends")
+
+    def _create(self, created: Created) -> None:
+        if created.manifest != self.manifest:
+            message = f"the ledger is bound to the manifest {created.manifest[:19]}, not {self.manifest[:19]}"
+            raise Refusal("wrong_ledger", message, "Give each plan a ledger of its own.")
+        self.ledger = created.ledger
+
+    def _reserve(self, slot: int, binding: Binding) -> None:
+        self.check_reservation(slot)
         planned = self.bindings[slot - 1]
-        if binding and binding != planned:
-            name = next(n for n in Binding.model_fields if getattr(binding, n) != getattr(planned, n))
-            raise Refusal("binding_mismatch", f"slot {slot} is bound to another {name} than the one given")
+        for name in Binding.model_fields:
+            if getattr(binding, name) != getattr(planned, name):
+                message = f"slot {slot} is bound to another {name} than the one given"
+                raise Refusal("binding_mismatch", message)
+        if not self.gates:
+            raise _out_of_turn("a reservation without gates")
+        self.reservations += 1
+
+    def _start(self, slot: int) -> None:
+        if slot != self.open_slot or slot != self.start_markers + 1:
+            raise _out_of_turn(f"a start marker for slot {slot}")
+        self.start_markers += 1
 
     def _finish(self, receipt: Receipt) -> None:
-        if not receipt.slot == self.open_slot == self.start_markers:
+        if receipt.slot != self.open_slot or receipt.slot != self.start_markers:
             raise _out_of_turn(f"a receipt for slot {receipt.slot}")
         planned = self.bindings[receipt.slot - 1]
-        if (receipt.task, receipt.profile) != (planned.task, planned.profile):
+        if receipt.task != planned.task or receipt.profile != planned.profile:
             raise Refusal("binding_mismatch", f"slot {receipt.slot} is bound to another task or profile")
         self.receipts.append(receipt)
 
-    def apply(self, entry: Entry) -> None:
+    def apply(self, entry: LedgerEntry) -> None:
         """Take an entry, or refuse it and change nothing."""
         if self.stop:
             raise stopped(self.stop)
-        if isinstance(entry, Created) != (self.ledger is None):
-            raise _out_of_turn("that entry")
+        is_first = self.ledger is None
         match entry:
-            case Created(manifest=manifest, ledger=ledger):
-                if manifest != self.manifest:
-                    message = f"the ledger is bound to the manifest {manifest[:19]}, not {self.manifest[:19]}"
-                    raise Refusal("wrong_ledger", message, "Give each plan a ledger of its own.")
-                self.ledger = ledger
-            case Reserved(slot=slot, binding=binding):
-                self.check_reservation(slot, binding)
-                if not self.gates:
-                    raise _out_of_turn("a reservation without gates")
-                self.reservations += 1
-            case Started(slot=slot):
-                if not slot == self.open_slot == self.start_markers + 1:
-                    raise _out_of_turn(f"a start marker for slot {slot}")
-                self.start_markers += 1
-            case Finished(receipt=receipt):
-                self._finish(receipt)
-            case Stopped(reason=reason):
-                self.stop = reason
-            case Gated(gates=gates) if not self.open_slot:
-                self.gates.append(gates)
-            case Routed(routings=routings) if self.routings is None and not self.reservations:
-                self.routings = routings
-            case Paused(after_slot=after_slot) if after_slot == self.reservations and not self.open_slot:
+            case Created() if is_first:
+                self._create(entry)
+            case _ if is_first or isinstance(entry, Created):
+                raise _out_of_turn("that entry")
+            case Reserved():
+                self._reserve(entry.slot, entry.binding)
+            case Started():
+                self._start(entry.slot)
+            case Finished():
+                self._finish(entry.receipt)
+            case Stopped():
+                self.stop = entry.reason
+            case Gated() if not self.open_slot:
+                self.gates.append(entry.gates)
+            case Routed() if self.routings is None and not self.reservations:
+                self.routings = entry.routings
+            case Paused() if entry.after_slot == self.reservations and not self.open_slot:
                 self.pauses.append(entry)
             case _:
                 raise _out_of_turn(f"a {entry.type} entry")
 
     def lose_controller(self) -> None:
         """With no controller alive, nobody can say what became of an open slot."""
-        if self.open_slot and not self.stop:
-            evidence = (
-                "a start marker but no receipt" if self.start_markers == self.open_slot else "no start marker"
-            )
-            self.stop = f"its controller ended during slot {self.open_slot}, which has {evidence}"
+        if self.stop or not self.open_slot:
+            return
+        was_started = self.start_markers == self.open_slot
+        evidence = "a start marker but no receipt" if was_started else "no start marker"
+        self.stop = f"its controller ended during slot {self.open_slot}, which has {evidence}"

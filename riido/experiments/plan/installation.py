@@ -2,7 +2,9 @@
 
 import hashlib
 from base64 import urlsafe_b64encode
+from collections.abc import Mapping
 from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Literal
 
@@ -33,36 +35,48 @@ def digest() -> str:
     return tree_digest(_contents())
 
 
-def _require_same(found: dict[str, bytes], expected: dict[str, bytes], source: str, remedy: str) -> None:
-    names = {*found, *filter(_is_own, expected)}
-    if changed := sorted(name for name in names if found.get(name) != expected.get(name)):
-        more = f", as do {len(changed) - 1} more files" * (len(changed) > 1)
-        message = f"riido has uncommitted changes: {PACKAGE / changed[0]} differs from {source}{more}"
-        raise Refusal("riido_not_clean", message, f"{remedy}, and plan again.")
+def _require_same(
+    found: Mapping[str, object], expected: Mapping[str, object], source: str, remedy: str
+) -> None:
+    names = found.keys() | {name for name in expected if _is_own(name)}
+    changed = sorted(name for name in names if found.get(name) != expected.get(name))
+    if not changed:
+        return
+    message = f"riido has uncommitted changes: {PACKAGE / changed[0]} differs from {source}"
+    if len(changed) > 1:
+        message += f", as do {len(changed) - 1} more files"
+    raise Refusal("riido_not_clean", message, f"{remedy}, and plan again.")
 
 
-def _wheel_hashes() -> dict[str, bytes]:
-    from importlib.metadata import distributions
+def _wheel_hashes() -> dict[str, str]:
+    """What the record of an installed wheel says of each file. Empty if riido is no wheel."""
+    hashes = {}
+    for distribution in distributions(name="riido", path=[str(PACKAGE.parent)]):
+        for path in distribution.files or ():
+            if path.parts[0] == PACKAGE.name and path.hash:
+                hashes["/".join(path.parts[1:])] = path.hash.value
+    return hashes
 
-    installed = distributions(name="riido", path=[str(PACKAGE.parent)])
-    listed = (path for each in installed for path in each.files or () if path.parts[0] == PACKAGE.name)
-    return {"/".join(path.parts[1:]): path.hash.value.encode() for path in listed if path.hash}
+
+def _as_wheel_hash(data: bytes) -> str:
+    return urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+
+
+def _is_committed() -> bool:
+    found = git.git(PACKAGE, "rev-parse", "-q", "--verify", "HEAD:./__init__.py", check=False)
+    return found.returncode == 0
 
 
 def require_clean() -> tuple[Origin, str | None]:
     """Returns what the files agree with. A bare copy, as in Nix's store, has only its digest."""
-    if hashes := _wheel_hashes():
-        found = {
-            n: urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
-            for n, data in _contents().items()
-        }
-        _require_same(found, hashes, "the installed wheel", "Install it again")
+    if recorded := _wheel_hashes():
+        found = {name: _as_wheel_hash(data) for name, data in _contents().items()}
+        _require_same(found, recorded, "the installed wheel", "Install it again")
         return "wheel", None
-    if git.git(PACKAGE, "rev-parse", "-q", "--verify", "HEAD:./__init__.py", check=False).returncode:
+    if not _is_committed():
         return "unversioned", None
-    repository, name = freezing.locate(PACKAGE)
+    repository, folder = freezing.locate(PACKAGE)
     commit = git.resolve_commit(repository, "HEAD")
-    _require_same(
-        _contents(), git.read_tree(repository, commit, name), f"commit {commit[:12]}", "Commit or undo them"
-    )
+    committed = git.read_tree(repository, commit, folder)
+    _require_same(_contents(), committed, f"commit {commit[:12]}", "Commit or undo them")
     return "commit", commit

@@ -3,96 +3,109 @@
 from pathlib import Path
 
 from riido.core.errors import Refusal, RiidoError, Unavailable
-from riido.experiments.ledger import claims, results, rules
+from riido.experiments.ledger import claims, results, rules, runs, storage
 from riido.experiments.ledger.receipts import Receipt
-from riido.experiments.ledger.results import Status
-from riido.experiments.ledger.storage import Ledger
-from riido.experiments.plan import plans
-from riido.experiments.plan.plans import Plan
+from riido.experiments.ledger.results import LedgerStatus
+from riido.experiments.ledger.storage import ExperimentLedger
+from riido.experiments.plan import plan_files
+from riido.experiments.plan.manifest import Slot
+from riido.experiments.plan.plan_files import ExperimentPlan
 from riido.experiments.run import attempt, gates, router
-from riido.experiments.run.gates import Cleared, Say
+from riido.experiments.run.gates import Clearance, Say
 from riido.experiments.run.interrupts import Interrupts
 
-_ASKED = ("slot_limit", "ctrl_c", "interrupted")
+# Reasons for a pause that the user asked for. Any other is trouble.
+_ASKED_FOR = ("slot_limit", "ctrl_c", "interrupted")
 
 
 def _describe(receipt: Receipt) -> str:
-    verdict, kind = receipt.verdict, " (control)" * receipt.control
-    return (
-        f"  {receipt.outcome}{kind}: process {receipt.process}, verdict {verdict.status} ({verdict.reason})"
-    )
+    outcome = f"{receipt.outcome} (control)" if receipt.control else receipt.outcome
+    verdict = receipt.verdict
+    return f"  {outcome}: process {receipt.process}, verdict {verdict.status} ({verdict.reason})"
 
 
-def _route(ledger: Ledger, plan: Plan, cleared: Cleared, say: Say) -> None:
+def _route(ledger: ExperimentLedger, plan: ExperimentPlan, cleared: Clearance, say: Say) -> None:
     if cleared.router and ledger.state.routings is None:
         say(f"router: {len(cleared.tasks)} prompts")
         answers = [router.ask(cleared.router, task, plan.manifest.agents) for task in cleared.tasks.values()]
         ledger.append(rules.Routed(routings=answers))
 
 
-def _spend(ledger: Ledger, plan: Plan, cleared: Cleared, last: int, say: Say) -> str:
-    """Spend the slots up to `last`, and return why no more were."""
-    state, slots = ledger.state, plan.manifest.slots
-    with Interrupts(say).caught() as keys:
-        while state.reservations < last:
-            slot = slots[state.reservations]
-            say(f"slot {state.reservations + 1}/{len(slots)}: {slot.task} with {slot.profile}")
-            try:
-                receipt = attempt.spend(ledger, cleared.tasks[slot.task], cleared.runners[slot.profile], keys)
-            except RiidoError as error:
-                keys.may_cut = False
-                if not state.open_slot:
-                    raise
-                ledger.append(
-                    rules.Stopped(reason=f"slot {state.open_slot} ended without a receipt ({error.code})")
-                )
-                raise Unavailable(
-                    "ledger_stopped", f"{state.stop}: {error.message}", rules.CONTINUE
-                ) from error
+def _attempt(ledger: ExperimentLedger, slot: Slot, cleared: Clearance, ctrl_c: Interrupts) -> Receipt:
+    """A failure between the reservation and the receipt stops the ledger."""
+    try:
+        return attempt.spend(ledger, cleared.tasks[slot.task], cleared.runners[slot.profile], ctrl_c)
+    except RiidoError as error:
+        ctrl_c.may_cut = False
+        if not ledger.state.open_slot:
+            raise
+        reason = f"slot {ledger.state.open_slot} ended without a receipt ({error.code})"
+        ledger.append(rules.Stopped(reason=reason))
+        raise Unavailable("ledger_stopped", f"{reason}: {error.message}", rules.CONTINUE) from error
+
+
+def _spend(ledger: ExperimentLedger, slots: list[Slot], cleared: Clearance, say: Say) -> str:
+    """Spend these slots, and return why no more were."""
+    with Interrupts(say).caught() as ctrl_c:
+        for slot in slots:
+            say(f"slot {ledger.state.next_slot}/{ledger.state.cap}: {slot.task} with {slot.profile}")
+            receipt = _attempt(ledger, slot, cleared, ctrl_c)
             say(_describe(receipt))
             if receipt.surviving_processes:
-                ledger.append(rules.Stopped(reason=f"a process of slot {receipt.slot} outlived its attempt"))
-                raise Unavailable("ledger_stopped", str(state.stop), rules.CONTINUE)
-            if receipt.trouble or keys.count:
-                return receipt.trouble or "ctrl_c"
+                reason = f"a process of slot {receipt.slot} outlived its attempt"
+                ledger.append(rules.Stopped(reason=reason))
+                raise Unavailable("ledger_stopped", reason, rules.CONTINUE)
+            if receipt.trouble:
+                return receipt.trouble
+            if ctrl_c.count:
+                return "ctrl_c"
     return "slot_limit"
 
 
-def run(folder: Path, ledger_folder: Path, most: int | None = None, say: Say = lambda text: None) -> Status:
+def _trouble(ledger: ExperimentLedger, reason: str) -> Unavailable:
+    slot = ledger.state.reservations
+    message = f"slot {slot} met trouble that is not its agent's"
+    remedy = f"See {ledger.attempt_folder(slot)}."
+    if slot < ledger.state.cap:
+        message += ", so the run is paused"
+        remedy += " Put it right, then run again."
+    return Unavailable(reason, message, remedy)
+
+
+def run(
+    folder: Path, ledger_folder: Path, most: int | None = None, say: Say = lambda text: None
+) -> LedgerStatus:
     """Spend at most `most` of the unstarted slots. A pause for trouble raises `Unavailable`."""
-    plan = plans.read(folder)
-    results.earlier_runs(plan)
+    plan = plan_files.read(folder)
+    runs.require_sound_continuation(plan)
     repository, _ = gates.require_frozen(folder, plan)
-    with results.open_ledger(folder, plan, ledger_folder).controlled() as ledger:
-        state, slots = ledger.state, plan.manifest.slots
-        state.check_reservation(state.reservations + 1)
+    with storage.ledger_of(folder, plan, ledger_folder).controlled() as ledger:
+        state = ledger.state
+        state.check_reservation(state.next_slot)
         if state.ledger is None:
             claims.require_first_run(repository, plan)
-        last = min(len(slots), state.reservations + (most or len(slots)))
+        unreserved = plan.manifest.slots[state.reservations :]
+        coming = unreserved[:most] if most else unreserved
         # All is tried before the first slot. A resumed run tries again what it is about to use.
-        coming = slots[state.reservations : last] if state.reservations else slots
-        cleared = gates.clear(folder, plan, ledger_folder, coming, say)
+        to_try = coming if state.reservations else plan.manifest.slots
+        cleared = gates.clear(folder, plan, ledger_folder, to_try, say)
         claims.stake(repository, plan)
         ledger.append(rules.Gated(gates=cleared.gates))
         _route(ledger, plan, cleared, say)
-        reason = _spend(ledger, plan, cleared, last, say)
-        if has_more := state.reservations < len(slots):
+        reason = _spend(ledger, coming, cleared, say)
+        if state.reservations < state.cap:
             ledger.append(rules.Paused(after_slot=state.reservations, reason=reason))
-    if reason not in _ASKED:
-        place = ledger.attempt_folder(state.reservations)
-        message = (
-            f"slot {state.reservations} met trouble that is not its agent's"
-            + ", so the run is paused" * has_more
-        )
-        raise Unavailable(reason, message, f"See {place}." + " Put it right, then run again." * has_more)
+    if reason not in _ASKED_FOR:
+        raise _trouble(ledger, reason)
     return results.status_of(ledger)
 
 
-def stop(folder: Path, ledger_folder: Path) -> Status:
+def stop(folder: Path, ledger_folder: Path) -> LedgerStatus:
     """End a paused experiment for good, so that a new plan can take over its unreserved slots."""
-    with results.open_ledger(folder, plans.read(folder), ledger_folder).controlled() as ledger:
-        if not ledger.state.reservations:
+    with storage.ledger_of(folder, plan_files.read(folder), ledger_folder).controlled() as ledger:
+        state = ledger.state
+        if not state.reservations:
             raise Refusal("not_started", "no slot has been spent, so there is nothing to stop", "Plan again.")
-        ledger.state.check_reservation(ledger.state.reservations + 1)
-        ledger.append(rules.Stopped(reason=f"it was ended by request after slot {ledger.state.reservations}"))
+        state.check_reservation(state.next_slot)
+        ledger.append(rules.Stopped(reason=f"it was ended by request after slot {state.reservations}"))
     return results.status_of(ledger)

@@ -4,11 +4,13 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Self
 
 
 class Interrupts:
     def __init__(self, say: Callable[[str], object]) -> None:
-        self.count, self._say = 0, say
+        self._say = say
+        self.count = 0
         # True only while an agent runs: never in the middle of a write to the ledger.
         self.may_cut = False
 
@@ -21,7 +23,8 @@ class Interrupts:
             raise KeyboardInterrupt
 
     @contextmanager
-    def caught(self) -> Iterator["Interrupts"]:
+    def caught(self) -> Iterator[Self]:
+        # Python lets only the main thread handle signals.
         if threading.current_thread() is not threading.main_thread():
             yield self
             return

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from riido.core.digests import sha256
 from riido.core.records import ForeignRecord
 from riido.experiments.agents import workspace as workspaces
-from riido.experiments.agents.launching import Runner
+from riido.experiments.agents.launching import AgentRunner
 from riido.experiments.events import last_event
-from riido.experiments.ledger.receipts import Routing
+from riido.experiments.ledger.receipts import Routing, RoutingState
 from riido.task.loading import Task
 
 
@@ -18,17 +18,31 @@ class RouterAnswer(ForeignRecord):
     truncated: bool | None = None
 
 
-def ask(router: Runner, task: Task, profiles: Collection[str]) -> Routing:
+def _answer(router: AgentRunner, prompt: bytes, profiles: Collection[str]) -> RouterAnswer | None:
+    """None if the router failed, gave no answer, or named a profile that there is not."""
     with workspaces.empty() as workspace:
-        outcome = router.run(workspace, router.prepare(workspace, task.prompt)).outcome
+        outcome = router.run(workspace, router.prepare(workspace, prompt)).outcome
     answer = last_event(outcome.stdout, RouterAnswer)
-    if not (outcome.succeeded and answer and answer.prediction in (None, *profiles)):
-        answer = None
+    if not outcome.succeeded or answer is None:
+        return None
+    if answer.prediction is not None and answer.prediction not in profiles:
+        return None
+    return answer
+
+
+def _state(answer: RouterAnswer | None) -> RoutingState:
+    if answer is None:
+        return "failed"
+    return "predicted" if answer.prediction else "abstained"
+
+
+def ask(router: AgentRunner, task: Task, profiles: Collection[str]) -> Routing:
+    answer = _answer(router, task.prompt, profiles)
     return Routing(
         task=task.id,
         prompt=sha256(task.prompt),
         prompt_bytes=len(task.prompt),
-        state="failed" if answer is None else "predicted" if answer.prediction else "abstained",
+        state=_state(answer),
         prediction=answer.prediction if answer else None,
         truncated=answer.truncated if answer else None,
     )

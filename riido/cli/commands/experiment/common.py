@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from riido.cli import output
-from riido.experiments.ledger.results import Status
+from riido.experiments.ledger.results import LedgerStatus
 
 _COUNTS = ("slots", "reservations", "start_markers", "terminal_receipts", "launch_state_unknown")
 
@@ -28,7 +28,7 @@ def show_answer(args: argparse.Namespace, value: object, headline: str, *details
         output.show("\n  ".join([headline, *details]))
 
 
-def show_status(args: argparse.Namespace, status: Status) -> None:
+def show_status(args: argparse.Namespace, status: LedgerStatus) -> None:
     state = status.state.replace("_", " ")
     if status.stopped:
         state += f": {status.stop_reason}"

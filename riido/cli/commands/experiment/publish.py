@@ -5,7 +5,7 @@ from pathlib import Path
 
 from riido.cli import output
 from riido.cli.commands.experiment import EXAMPLES, common
-from riido.experiments.ledger import results
+from riido.experiments.ledger import publishing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,8 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    status = results.publish(args.folder, args.ledger, args.out)
-    if module := results.module_that_builds(args.out):
+    status = publishing.publish(args.folder, args.ledger, args.out)
+    if module := publishing.module_that_builds(args.out):
         output.note(
             f"note: `go test ./...` in {module} will fail on the tests in {args.out}. Move it below a folder "
             "whose name starts with `_`, or name it in an `ignore` line of go.mod (Go 1.25 or later)."

@@ -7,8 +7,8 @@ from riido.cli import output
 from riido.cli.commands.experiment import EXAMPLES, common
 from riido.core import files
 from riido.experiments.analysis.summary import summarise
-from riido.experiments.ledger import results
-from riido.reports import experiment, experiment_page
+from riido.experiments.ledger import runs
+from riido.reports import experiment, experiment_markdown, experiment_page
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,9 +23,9 @@ def run(args: argparse.Namespace) -> int:
     for path in args.markdown, args.html:
         if path:
             files.require_new(path)
-    summary = summarise(results.read(args.folder, args.ledger))
+    summary = summarise(runs.read(args.folder, args.ledger))
     if args.markdown:
-        files.write_atomic(args.markdown, experiment.markdown(summary))
+        files.write_atomic(args.markdown, experiment_markdown.render(summary))
     if args.html:
         files.write_atomic(args.html, experiment_page.render(summary))
     common.show_answer(args, summary, f"Experiment {summary.id}", *experiment.headlines(summary))

@@ -3,7 +3,7 @@
 import argparse
 
 from riido.cli.commands.experiment import EXAMPLES, common
-from riido.experiments.ledger import results
+from riido.experiments.ledger import runs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -12,6 +12,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    latest = results.read(args.folder, args.ledger)[-1]
+    latest = runs.read(args.folder, args.ledger)[-1]
     common.show_status(args, latest.results.status)
     return 0

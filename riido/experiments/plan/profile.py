@@ -1,4 +1,4 @@
-"""The experiment file: what a person writes to ask for a comparison."""
+"""A profile: one way to make an attempt, as the experiment file and the manifest both hold it."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -6,22 +6,19 @@ from pydantic import AfterValidator, Field, model_validator
 from pydantic_core import to_jsonable_python
 
 from riido.core.files import is_inside
-from riido.core.records import Record, SparseRecord
+from riido.core.records import SparseRecord
 
-Name = Annotated[str, Field(pattern=r"^\w[\w.+-]*$(?!\n)", max_length=100)]
 Word = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 Setting = Annotated[str, Field(pattern=r"^[^\s\x00-][^\s\x00]*$(?!\n)", max_length=200)]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$(?!\n)")]
-Statement = Annotated[str, Field(pattern=r"\S", max_length=2000)]
 # TOML has dates and times, which a plan holds as text.
 Arguments = Annotated[dict[str, Any], AfterValidator(lambda table: to_jsonable_python(table))]
-Domain = Literal["retrieval", "model_routing", "repository_selection", "decomposition"]
 
 _ONLY_FOR_COMMANDS = ("command", "files", "readable", "secrets")
 _ONLY_FOR_PROGRAMS = ("program_sha256", "base_url", "login", "script")
 
 
-class Reply(SparseRecord):
+class ScriptedReply(SparseRecord):
     """One scripted reply: a shell command, a call of another tool, an HTTP error, or else the last word."""
 
     run: str | None = None
@@ -57,22 +54,26 @@ class Profile(SparseRecord):
     # Use the program's saved login in place of an API key.
     login: bool = False
     # Fixed replies in place of a model.
-    script: list[Reply] = Field(default_factory=list)
+    script: list[ScriptedReply] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _require_consistent(self) -> Self:
-        is_command = self.adapter == "command"
-        for name in _ONLY_FOR_PROGRAMS if is_command else _ONLY_FOR_COMMANDS:
+        if self.adapter == "command":
+            needed, forbidden = "command", _ONLY_FOR_PROGRAMS
+        else:
+            needed, forbidden = "model", _ONLY_FOR_COMMANDS
+        for name in forbidden:
             if getattr(self, name):
                 raise ValueError(f"`{name}` does not go with the {self.adapter} adapter")
-        if not (self.command if is_command else self.model):
-            raise ValueError(f"the {self.adapter} adapter needs `{'command' if is_command else 'model'}`")
+        if not getattr(self, needed):
+            raise ValueError(f"the {self.adapter} adapter needs `{needed}`")
         if self.script and (self.base_url or self.login or self.network):
             raise ValueError("`script` runs offline, so it does not go with `base_url`, `login` or `network`")
         if self.login and self.base_url:
             raise ValueError("`login` would send your account's token to `base_url`; use an API key")
-        if outside := [name for name in self.files if not is_inside(name.removeprefix("./"))]:
-            raise ValueError(f"{outside[0]!r} in `files` is not below the experiment file's folder")
+        for name in self.files:
+            if not is_inside(name.removeprefix("./")):
+                raise ValueError(f"{name!r} in `files` is not below the experiment file's folder")
         return self
 
     @property
@@ -80,46 +81,27 @@ class Profile(SparseRecord):
         """Whether no model stands behind its attempts."""
         return self.control or bool(self.script) or self.model is None
 
+    @property
+    def is_online(self) -> bool:
+        """An agent program must reach its service. `network` is about its commands, confined further in."""
+        if self.command:
+            return self.network
+        return not self.script
 
-class Statements(SparseRecord):
-    """What the maintainer says was done. riido records each as said, or as absent, and checks none."""
+    @property
+    def program_name(self) -> str:
+        return self.command[0] if self.command else self.adapter
 
-    ci: Statement | None = None
-    source_review: Statement | None = None
-    training_review: Statement | None = None
+    @property
+    def carried_program(self) -> str | None:
+        """A program that is named by a relative path is one of the `carried_files`."""
+        name = self.program_name
+        if "/" in name and not name.startswith("/"):
+            return name.removeprefix("./")
+        return None
 
-
-class WrittenSlot(Record):
-    task: Word
-    profile: str
-
-
-class Experiment(Record):
-    """Either `slots` in their order, or `tasks`, each met by every profile in a generated order."""
-
-    schema: Literal["riido.experiment/1"]
-    id: Name
-    profiles: Annotated[dict[Name, Profile], Field(min_length=1)]
-    slots: list[WrittenSlot] = Field(default_factory=list)
-    tasks: list[Word] = Field(default_factory=list)
-    repeats: Annotated[int, Field(ge=1)] | None = None
-    seed: int | None = None
-    domain: Domain = "model_routing"
-    router: Profile | None = None
-    statements: Statements = Field(default_factory=Statements)
-
-    @model_validator(mode="after")
-    def _require_consistent(self) -> Self:
-        if bool(self.slots) == bool(self.tasks):
-            raise ValueError("give either `slots` or `tasks`")
-        if self.slots and (self.repeats, self.seed) != (None, None):
-            raise ValueError("`repeats` and `seed` go with `tasks`; with `slots`, write a slot twice")
-        if self.router and self.router.adapter != "command":
-            raise ValueError("the router is a `command`")
-        for number, slot in enumerate(self.slots, 1):
-            if slot.profile not in self.profiles:
-                known = ", ".join(self.profiles)
-                raise ValueError(
-                    f"slot {number} names the profile {slot.profile!r}, which is not among {known}"
-                )
-        return self
+    @property
+    def carried_files(self) -> list[str]:
+        """The files that are frozen with the plan, relative to the experiment file's folder."""
+        names = [self.carried_program, *self.files]
+        return sorted({name.removeprefix("./") for name in names if name})

@@ -1,0 +1,119 @@
+"""Read a run, which is a plan with its results, from a ledger or from published files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from riido.core import files, records
+from riido.core.digests import sha256
+from riido.core.errors import Refusal
+from riido.core.records import seals
+from riido.experiments import limits
+from riido.experiments.ledger import results, storage
+from riido.experiments.ledger.receipts import Receipt
+from riido.experiments.ledger.results import RESULTS_FILE, ExperimentResults, LedgerStatus
+from riido.experiments.plan import plan_files
+from riido.experiments.plan.manifest import Manifest
+from riido.experiments.plan.plan_files import EARLIER, ExperimentPlan
+
+
+class RecordedRun(NamedTuple):
+    plan: ExperimentPlan
+    results: ExperimentResults
+
+
+def _adds_up(status: LedgerStatus) -> bool:
+    # Only a stopped ledger can have lost a slot, and only the one that was open.
+    most_unknown = 1 if status.stopped else 0
+    return (
+        status.terminal_receipts <= status.start_markers <= status.reservations <= status.slots
+        and status.launch_state_unknown == status.reservations - status.terminal_receipts
+        and status.launch_state_unknown <= most_unknown
+    )
+
+
+def _fits_slot(receipt: Receipt, number: int, manifest: Manifest) -> bool:
+    slot = manifest.slots[number - 1]
+    profile = manifest.agents[slot.profile].profile
+    return (
+        receipt.slot == number
+        and receipt.task == slot.task
+        and receipt.profile == slot.profile
+        and receipt.control == profile.is_control
+        and receipt.requested_model == profile.model
+        and receipt.requested_effort == profile.effort
+    )
+
+
+def _fits_plan(recorded: ExperimentResults, plan: ExperimentPlan) -> bool:
+    manifest = plan.manifest
+    return (
+        recorded.manifest == plan.digest
+        and recorded.continues == manifest.continues
+        and recorded.status.slots == len(manifest.slots)
+        and recorded.status.terminal_receipts == len(recorded.receipts)
+        and _adds_up(recorded.status)
+        and all(_fits_slot(receipt, number, manifest) for number, receipt in enumerate(recorded.receipts, 1))
+    )
+
+
+def _changed(message: str) -> Refusal:
+    return Refusal("evidence_changed", message, "Restore it.")
+
+
+def parse(contents: Mapping[str, bytes], place: object) -> RecordedRun:
+    """Read published files, and hold the results to their plan."""
+
+    def read_file(name: str) -> bytes:
+        if name not in contents:
+            raise _changed(f"{place}/{name} is missing")
+        return contents[name]
+
+    plan = plan_files.parse(read_file, place)
+    recorded = records.decode(read_file(RESULTS_FILE), ExperimentResults, f"{place}/{RESULTS_FILE}")
+    if not _fits_plan(recorded, plan):
+        raise _changed(f"{place}/{RESULTS_FILE} does not fit its manifest")
+    for receipt in recorded.receipts:
+        name = results.candidate_file(receipt.slot)
+        if receipt.candidate and sha256(read_file(name)) != receipt.candidate:
+            raise _changed(f"{place}/{name} differs from its receipt")
+    return RecordedRun(plan, recorded)
+
+
+def _continues(manifest: Manifest, earlier: RecordedRun) -> bool:
+    status = earlier.results.status
+    unreserved = earlier.plan.manifest.slots[status.reservations :]
+    return status.stopped and manifest.continues == earlier.plan.digest and manifest.slots == unreserved
+
+
+def continued_by(plan: ExperimentPlan) -> list[RecordedRun]:
+    """The stopped runs that a plan continues, oldest first."""
+    found: list[RecordedRun] = []
+    while plan.manifest.continues:
+        limits.CONTINUATIONS.check(len(found) + 1, plan.manifest.id)
+        earlier = parse(plan_files.below(plan.contents, EARLIER), EARLIER)
+        if not _continues(plan.manifest, earlier):
+            message = "the manifest does not hold just the stopped one's unreserved slots"
+            raise Refusal("plan_changed", message)
+        found.insert(0, earlier)
+        plan = earlier.plan
+    return found
+
+
+def require_sound_continuation(plan: ExperimentPlan) -> None:
+    """Refuse a plan that takes other slots than the stopped runs left."""
+    continued_by(plan)
+
+
+def read(folder: Path, ledger_folder: Path | None = None) -> list[RecordedRun]:
+    """Read a plan with its ledger, or else a published folder. The runs that it continues come first."""
+    plan = plan_files.read(folder)
+    if ledger_folder:
+        earlier = continued_by(plan)
+        ledger = storage.ledger_of(folder, plan, ledger_folder).read()
+        return [*earlier, RecordedRun(plan, results.of_ledger(plan, ledger))]
+    if not (folder / RESULTS_FILE).exists():
+        raise Refusal("no_results", f"{folder} is a plan without results", "Name its ledger with --ledger.")
+    contents = files.read_tree(folder)
+    seals.require_sealed(contents, folder)
+    return [*continued_by(plan), parse(contents, folder)]

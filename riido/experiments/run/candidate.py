@@ -1,0 +1,50 @@
+"""Take the candidate out of an agent's workspace, without the secrets that the agent was given."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from riido.core import files
+from riido.core.errors import RiidoError
+from riido.experiments.agents.credentials import Credentials
+from riido.experiments.agents.workspace import AgentWorkspace
+from riido.experiments.run import interrupts
+from riido.patch.limits import CHANGED_BYTES, PATCH
+from riido.verify.candidate import reading
+
+
+class CapturedCandidate(NamedTuple):
+    # None if the workspace could not be written as a patch.
+    patch: bytes | None
+    secret_removed: bool
+
+
+def _scrub_files(workspace: AgentWorkspace, credentials: Credentials) -> bool:
+    """Scrub the files themselves, since a patch compresses binary ones. Returns whether any had a secret."""
+    if not credentials.secrets:
+        return False
+    found = False
+    for name, entry in files.walk(workspace.tree):
+        if not entry.is_file(follow_symlinks=False) or entry.stat().st_size > CHANGED_BYTES.most:
+            continue
+        path = Path(entry.path)
+        data = path.read_bytes()
+        if data == workspace.base.get(name):
+            continue
+        clean = credentials.scrub(data)
+        if clean != data:
+            files.write_atomic(path, clean, replace=True)
+            found = True
+    return found
+
+
+def capture(workspace: AgentWorkspace, credentials: Credentials) -> CapturedCandidate:
+    try:
+        was_in_a_file = _scrub_files(workspace, credentials)
+        with interrupts.deferred():
+            patch = reading.capture(workspace.base, workspace.tree)
+        PATCH.check(len(patch), "the candidate")
+    except (RiidoError, OSError):
+        # Whatever an agent leaves behind must not stop the ledger.
+        return CapturedCandidate(None, secret_removed=False)
+    clean = credentials.scrub(patch)
+    return CapturedCandidate(clean, secret_removed=was_in_a_file or clean != patch)
