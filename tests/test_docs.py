@@ -48,7 +48,8 @@ def test_the_python_example():
 
 
 def test_the_table_of_limits_is_the_codes():
-    modules = (import_module(f"riido.{path.parent.name}.limits") for path in ROOT.glob("riido/*/limits.py"))
+    folders = (path.parent.relative_to(ROOT) for path in ROOT.glob("riido/**/limits.py"))
+    modules = (import_module(".".join([*folder.parts, "limits"])) for folder in folders)
     limits = (value for module in modules for value in vars(module).values() if isinstance(value, Limit))
     rows = re.findall(r"(?m)^\| .*?\| (.+) \| (\d.*) \|$", (ROOT / "docs/limits.md").read_text())
     assert set(rows) == {(limit.what, limit.shown) for limit in limits}

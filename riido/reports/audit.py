@@ -1,23 +1,28 @@
 """An audit's part of the page: from request to candidate source, input, and expected and observed."""
 
-from itertools import groupby
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from riido.audit import excerpts
 from riido.audit.excerpts import Excerpt
+from riido.audit.formats.dataset import Dataset, Pairing
 from riido.audit.formats.results import RESULTS, AuditResults, Observation
 from riido.audit.run import inputs
+from riido.audit.run.inputs import AuditInputs
 from riido.core import records
 from riido.core.errors import RiidoError
 from riido.core.records import seals
 from riido.replay.piece import Piece
-from riido.reports.values import spell
+from riido.reports.spelling import spell
 
 # Browsers slow down long before an audit reaches its limit.
-_MOST_SHOWN, _LEAST_IN_A_TABLE, _MOST_IN_A_TABLE = 5000, 5, 200
+_MOST_SHOWN = 5000
+_LEAST_IN_A_TABLE = 5
+_MOST_IN_A_TABLE = 200
 
 
-class Line(NamedTuple):
+class ObservationLine(NamedTuple):
+    # In `source_results`.
     place: int
     input: str
     expected: str
@@ -25,47 +30,68 @@ class Line(NamedTuple):
     state: str
 
 
-class Table(NamedTuple):
+class ObservationTable(NamedTuple):
     anchor: str
     property: str
     total: int
     matched: int
-    lines: list[Line]
+    lines: list[ObservationLine]
 
 
-class Audit(NamedTuple):
+class AuditView(NamedTuple):
     results: AuditResults
-    frozen: inputs.Inputs
+    frozen: AuditInputs
     statements: dict[str, str]
     # By source, and then by property.
-    tables: dict[str, dict[str, Table]]
+    tables: dict[str, dict[str, ObservationTable]]
     code: dict[str, list[Excerpt]]
     why_no_code: str
 
 
-def _table(anchor: str, observations: list[tuple[int, Observation]], most: int) -> Table:
+def _line(place: int, seen: Observation) -> ObservationLine:
+    arguments = spell(seen.input, arguments=True)
+    return ObservationLine(place, arguments, spell(seen.expected), spell(seen.got), seen.state)
+
+
+def _table(
+    observations: Sequence[Observation], places: Sequence[int], anchor: str, most: int
+) -> ObservationTable:
     """Of a long table, what did not match is kept first."""
-    kept = sorted(sorted(observations, key=lambda item: item[1].state == "match")[:most])
-    lines = [
-        Line(place, spell(it.input, arguments=True), spell(it.expected), spell(it.got), it.state)
-        for place, it in kept
-    ]
-    matched = sum(it.state == "match" for _, it in observations)
-    return Table(anchor, observations[0][1].property, len(observations), matched, lines)
+    matched = [place for place in places if observations[place].state == "match"]
+    others = [place for place in places if observations[place].state != "match"]
+    kept = (others + matched)[:most]
+    return ObservationTable(
+        anchor=f"{anchor}-{places[0]}",
+        property=observations[places[0]].property,
+        total=len(places),
+        matched=len(matched),
+        lines=[_line(place, observations[place]) for place in sorted(kept)],
+    )
 
 
-def view(piece: Piece, anchor: str) -> Audit:
+def _tables(
+    dataset: Dataset, observations: Sequence[Observation], anchor: str
+) -> dict[str, dict[str, ObservationTable]]:
+    grouped: dict[Pairing, list[int]] = {}
+    for place, seen in enumerate(observations):
+        grouped.setdefault(Pairing(seen.source, seen.property), []).append(place)
+    share = _MOST_SHOWN // max(1, len(grouped))
+    most = max(_LEAST_IN_A_TABLE, min(_MOST_IN_A_TABLE, share))
+    tables: dict[str, dict[str, ObservationTable]] = {source.id: {} for source in dataset.sources}
+    for (source, name), places in grouped.items():
+        tables.setdefault(source, {})[name] = _table(observations, places, anchor, most)
+    return tables
+
+
+def view(piece: Piece, anchor: str) -> AuditView:
     results = records.decode(seals.read_sealed(piece.path, RESULTS), AuditResults, piece.path / RESULTS)
     frozen = inputs.from_commit(piece.repository(), results.input_commit, results.input_folder)
-    pairs = groupby(enumerate(results.source_results), lambda item: (item[1].source, item[1].property))
-    groups = [(pair, list(observations)) for pair, observations in pairs]
-    most = max(_LEAST_IN_A_TABLE, min(_MOST_IN_A_TABLE, _MOST_SHOWN // max(1, len(groups))))
-    tables: dict[str, dict[str, Table]] = {source.id: {} for source in frozen.dataset.sources}
-    for (source, name), observations in groups:
-        tables.setdefault(source, {})[name] = _table(f"{anchor}-{observations[0][0]}", observations, most)
+    code = {}
+    why_no_code = ""
     try:
-        code, why_no_code = excerpts.find(frozen), ""
+        code = excerpts.find(frozen)
     except RiidoError as error:
-        code, why_no_code = {}, str(error)
+        why_no_code = str(error)
     statements = {item.id: item.statement for item in frozen.dataset.properties}
-    return Audit(results, frozen, statements, tables, code, why_no_code)
+    tables = _tables(frozen.dataset, results.source_results, anchor)
+    return AuditView(results, frozen, statements, tables, code, why_no_code)

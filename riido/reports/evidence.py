@@ -11,10 +11,11 @@ from riido.experiments.ledger import results, runs
 from riido.replay import verdicts
 from riido.replay.discovery import find_evidence
 from riido.replay.integrity import require_intact
+from riido.replay.piece import Piece
 from riido.reports import audit, experiment, pages
 
 
-class Written(Record):
+class EvidencePage(Record):
     page: str
     audits: int
     builds: int
@@ -22,15 +23,28 @@ class Written(Record):
     experiments: int
 
 
-def write(folder: Path | None, out: Path, *, replace: bool = False) -> Written:
+def _require_writable(out: Path, replace: bool) -> None:
     if out.is_dir():
         raise Refusal("output_exists", f"{out} is a folder", "Name a file.")
     if out.exists() and not replace:
         raise Refusal("output_exists", f"{out} already exists", "Name a new file, or pass --replace.")
-    found = find_evidence(folder)
-    if any(out.resolve() == file.resolve() for _, piece in found.pieces for file in piece.files):
+
+
+def _require_outside(out: Path, piece: Piece) -> None:
+    if out.resolve() in map(Path.resolve, piece.files):
         raise Refusal("output_exists", f"{out} is part of the evidence", "Name a file outside it.")
-    audits, built, tasks, experiments = list[audit.Audit](), [], [], []
+
+
+def write(folder: Path | None, out: Path, *, replace: bool = False) -> EvidencePage:
+    _require_writable(out, replace)
+    found = find_evidence(folder)
+    for _, piece in found.pieces:
+        _require_outside(out, piece)
+
+    audits: list[audit.AuditView] = []
+    built = []
+    tasks = []
+    experiments = []
     for kind, piece in found.pieces:
         with found.blaming(piece):
             require_intact(piece)
@@ -39,13 +53,21 @@ def write(folder: Path | None, out: Path, *, replace: bool = False) -> Written:
             elif kind == "verdicts":
                 tasks.append(verdicts.read(piece.path))
             elif kind == "experiments" and piece.path / results.RESULTS_FILE in piece.files:
-                summary = summarise(runs.read(piece.path))
-                experiments.append((found.name(piece.path), [*experiment.headlines(summary)]))
-            elif piece.path / RESULTS in piece.files and kind == "audits":
+                headlines = experiment.headlines(summarise(runs.read(piece.path)))
+                experiments.append((found.name(piece.path), list(headlines)))
+            elif kind == "audits" and piece.path / RESULTS in piece.files:
                 audits.append(audit.view(piece, f"audit{len(audits)}"))
-    faults = [(found.name(path), error.message) for path, error in found.faults]
-    values = {"audits": audits, "builds": built, "tasks": tasks, "experiments": experiments, "faults": faults}
-    pages.write(out, "evidence.html", replace=replace, **values)
-    return Written(
+
+    pages.write(
+        out,
+        "evidence.html",
+        replace=replace,
+        audits=audits,
+        builds=built,
+        tasks=tasks,
+        experiments=experiments,
+        faults=[(found.name(path), error.message) for path, error in found.faults],
+    )
+    return EvidencePage(
         page=str(out), audits=len(audits), builds=len(built), tasks=len(tasks), experiments=len(experiments)
     )

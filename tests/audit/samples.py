@@ -6,7 +6,7 @@ from unittest import mock
 
 import tomli_w
 
-from riido.audit import preparing
+from riido.audit.prepare import preparing
 from riido.audit.run import running
 from riido.core.git import freezing
 from tests.support import IDENTITY, commit
@@ -22,24 +22,25 @@ func Square(n int) int { return n * n }
 """
 
 
+def _source(name, function):
+    if isinstance(function, dict):
+        return {"id": name, **function}
+    return {"id": name, "function": function}
+
+
+def _property(name, cases):
+    key = "cases_file" if isinstance(cases, str) else "cases"
+    return {"id": name, "statement": f"It is {name}.", key: cases}
+
+
 def recipe(sources, properties, rows=(), **settings):
     """`sources` gives each id its function or its table, and `properties` each id its cases or their file."""
     return tomli_w.dumps(
         {
             "schema": "riido.audit/1",
             "id": "sample",
-            "sources": [
-                {"id": name, **(it if isinstance(it, dict) else {"function": it})}
-                for name, it in sources.items()
-            ],
-            "properties": [
-                {
-                    "id": name,
-                    "statement": f"It is {name}.",
-                    "cases_file" if isinstance(it, str) else "cases": it,
-                }
-                for name, it in properties.items()
-            ],
+            "sources": [_source(name, it) for name, it in sources.items()],
+            "properties": [_property(name, it) for name, it in properties.items()],
             "rows": list(rows),
             **settings,
         }
@@ -49,7 +50,8 @@ def recipe(sources, properties, rows=(), **settings):
 def one_each(table, **settings):
     """A recipe that asks each source its own cases. `table` has (source, cases) by id."""
     rows = [{"request": name, "property": name, "candidates": [name]} for name in table]
-    sources, properties = ({name: pair[side] for name, pair in table.items()} for side in (0, 1))
+    sources = {name: source for name, (source, _) in table.items()}
+    properties = {name: cases for name, (_, cases) in table.items()}
     return recipe(sources, properties, rows, **settings)
 
 

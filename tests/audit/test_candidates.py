@@ -1,12 +1,13 @@
 """Candidates that hang, crash, print or look around, and sources in each kind of package."""
 
 import json
+import logging
+import re
 
 import pytest
 
-from riido.audit import preparing
+from riido.audit.prepare import preparing
 from riido.core.errors import Refusal
-from riido.sandbox.supervision import Sandbox
 from tests.audit.samples import GO_MOD, INPUT, audited, by_source, case, one_each
 from tests.support import commit
 
@@ -148,12 +149,12 @@ def test_an_endless_recursion_is_a_crash(tmp_path):
     assert seen["got"] == {"stopped": "crashed", "exit_code": 2, "message": "fatal error: stack overflow"}
 
 
-def test_prepare_runs_no_candidate(tmp_path, monkeypatch):
-    started, start = [], Sandbox.__init__
-    monkeypatch.setattr(Sandbox, "__init__", lambda *args: started.append(args[2].argv[0]) or start(*args))
+def test_prepare_runs_no_candidate(tmp_path, caplog):
+    caplog.set_level(logging.DEBUG, logger="riido")
     recipe = one_each({"hung": ({"package": "./hung", "function": "One"}, [case([], 1)])})
     commit(tmp_path, FILES | {"audit.toml": recipe})
     preparing.prepare(str(tmp_path), tmp_path / INPUT)
+    started = re.findall(r"\] sandbox: (\S+)", caplog.text)
     assert set(started) == {"/goroot/bin/go", "/reader/signatures"}
     assert sorted(path.name for path in (tmp_path / INPUT).iterdir()) == ["dataset.json", "plan.json"]
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from riido.audit import dataset, preparing
 from riido.audit.formats import limits
 from riido.audit.formats.recipe import AuditRecipe
+from riido.audit.prepare import cases, preparing
 from riido.core import files, records
 from riido.core.errors import Refusal
 from tests.audit.samples import DOUBLING, SMALL, case, recipe
@@ -60,6 +60,13 @@ FINE = {"p": [case([1], 2)]}
         ({"audit.toml": recipe(DOUBLE | {"halve": "Halve"}, FINE)}, "invalid_case", "different values"),
         ({"audit.toml": FROM_FILE}, "unreadable", "cases.jsonl"),
         ({"audit.toml": FROM_FILE, "cases.jsonl": LINES + "\n{"}, "invalid_file", "line 4"),
+        (
+            {"audit.toml": FROM_FILE, "cases.jsonl": '{"input": [1], "returns": null}'},
+            "invalid_file",
+            "`returns`",
+        ),
+        ({"audit.toml": FROM_FILE, "cases.jsonl": LINES.replace("4", "NaN")}, "invalid_file", "line 1"),
+        ({"audit.toml": FROM_FILE, "cases.jsonl": LINES.replace("6", "1e999")}, "invalid_file", "line 2"),
         ({"sample.go": DOUBLING + "\n"}, "source_not_committed", "sample.go"),
         ({"out/kept": ""}, "output_exists", "out"),
     ],
@@ -70,6 +77,11 @@ def test_bad_input_is_refused_with_its_cause(repository, changes, code, words):
     assert caught.value.code == code
     assert words in caught.value.message
     assert not (repository / "out/plan.json").exists()
+
+
+def test_a_panic_with_null_is_not_an_absent_panic(repository):
+    changes = {"audit.toml": FROM_FILE, "cases.jsonl": '{"input": [1], "panics": null}'}
+    assert b'{"expected":{"panics":null},"input":[1]}' in prepared(repository, changes)["dataset.json"]
 
 
 def test_too_many_observations_are_refused(repository, monkeypatch):
@@ -108,8 +120,9 @@ def test_a_kill_at_any_step_leaves_no_prepared_folder(repository):
 @given(st.integers(0, len(FROM_FILE + LINES)), st.integers(0, 5), st.text('[]{}"=,.\n\\01a\0', max_size=4))
 def test_any_edit_of_a_recipe_or_its_cases_is_read_or_refused(tmp_path_factory, at, cut, text):
     folder = tmp_path_factory.getbasetemp()
-    edited = (FROM_FILE + "\f" + LINES)[:at] + text + (FROM_FILE + "\f" + LINES)[at + cut :]
-    write(folder, {"cases.jsonl": edited.partition("\f")[2]})
+    both = FROM_FILE + "\f" + LINES
+    toml, _, lines = (both[:at] + text + both[at + cut :]).partition("\f")
+    write(folder, {"cases.jsonl": lines})
     with suppress(Refusal):
-        read = records.parse_toml(edited.partition("\f")[0], AuditRecipe, "audit.toml")
-        assert all(dataset.read_cases(read, folder / "audit.toml").values())
+        read = records.parse_toml(toml, AuditRecipe, "audit.toml")
+        assert all(cases.read_cases(read, folder / "audit.toml").values())

@@ -9,7 +9,7 @@ import pytest
 
 from riido.audit.programs import compiling
 from riido.audit.run import inputs, observing, running
-from riido.audit.run.ledger import Ledger
+from riido.audit.run.ledger import AuditLedger
 from riido.core import digests, records
 from riido.core.errors import Refusal, Unavailable
 from riido.core.records import seals
@@ -34,7 +34,7 @@ def run(repository, out=RESULTS, **options):
 
 
 def logged(repository):
-    return Ledger(repository, digests.sha256_file(repository / INPUT / "plan.json")).read()
+    return AuditLedger(repository, digests.sha256_file(repository / INPUT / "plan.json")).read()
 
 
 def edit(repository, name, old, new):
@@ -53,6 +53,13 @@ def tampered_data(repository):
 
 def tampered_data_frozen_again(repository):
     tampered_data(repository)
+    freeze(repository / INPUT)
+
+
+def rewritten_with_its_plan(repository, old, new):
+    digest = digests.sha256_file(repository / INPUT / "dataset.json")
+    edit(repository, "dataset.json", old, new)
+    edit(repository, "plan.json", digest, digests.sha256_file(repository / INPUT / "dataset.json"))
     freeze(repository / INPUT)
 
 
@@ -83,6 +90,8 @@ def unrelated_commit(repository):
         (existing_output, "output_exists"),
         (tampered_data, "input_not_frozen"),
         (tampered_data_frozen_again, "dataset_changed"),
+        (lambda it: rewritten_with_its_plan(it, "[6]", "[-0]"), "invalid_file"),
+        (lambda it: rewritten_with_its_plan(it, "[6]", "[NaN]"), "invalid_file"),
         (changed_executable, "executable_changed"),
         (changed_source, "source_changed"),
         (flag_that_runs_a_program, "invalid_file"),
@@ -100,13 +109,30 @@ def test_each_refusal_has_its_own_code_and_comes_before_anything_runs(repository
     assert logged(repository) == []
 
 
+@pytest.mark.parametrize(("expected", "matches"), [("[ 4 ]", 3), ("[4.0]", 1), ("[true]", 1)])
+def test_a_cell_is_compared_as_its_bytes_without_white_space(repository, expected, matches):
+    rewritten_with_its_plan(repository, "[4]", expected)
+    assert run(repository).counts["match"] == matches
+    stored = (repository / RESULTS / "results.json").read_text()
+    assert f'"expected":{{"returns":{expected.replace(" ", "")}}}' in stored
+
+
+def test_results_that_respell_a_value_do_not_replay(repository):
+    run(repository)
+    stored = (repository / RESULTS / "results.json").read_bytes()
+    shutil.rmtree(repository / RESULTS)
+    seals.write_sealed(repository / RESULTS, {"results.json": stored.replace(b'"case":0', b'"case":-0')})
+    (piece,) = replaying.replay(discovery.find_evidence(repository / RESULTS)).pieces
+    assert (piece.status, piece.problem.code) == ("mismatch", "evidence_changed")
+
+
 def test_a_kept_executable_is_built_again_if_changed_or_gone(tmp_path):
     frozen(tmp_path, SMALL | {"unique.txt": os.urandom(8).hex()})
     plan = inputs.from_folder(tmp_path / INPUT, None).plan
     kept = compiling.kept(plan, pytest.fail).path
     (kept / "0").write_bytes((kept / "0").read_bytes() + b"\0")
-    rebuilt = running._planned_executables(inputs.from_folder(tmp_path / INPUT, None))
-    assert compiling.digests(plan.build, rebuilt.path) == plan.executables
+    assert run(tmp_path, "after a change").counts["match"] == 3
+    assert compiling.digests(plan.build, kept) == plan.executables
     shutil.rmtree(kept)
     assert run(tmp_path).counts["match"] == 3
 
@@ -170,7 +196,8 @@ def test_a_kill_at_any_step_leaves_whole_results_or_none_and_loses_no_attempt(or
 def test_the_documented_commands_work_as_written(tmp_path, in_stages):
     blocks = re.findall(r"(?s)```(\w+)\n(.*?)```", (ROOT / "docs/audits.md").read_text())
     whole, stages = (text.splitlines() for kind, text in blocks if kind == "sh")
-    block, lines = dict(blocks), stages + whole[1:] if in_stages else whole
+    block = dict(blocks)
+    lines = stages + whole[1:] if in_stages else whole
     commit(tmp_path, {"go.mod": SMALL["go.mod"], "half.go": block["go"], "audit.toml": block["toml"]})
     said = [riido(*line.split()[1:], cwd=tmp_path, expect=0).stdout for line in lines]
     assert "observations: 4 match, 2 mismatch, 0 unknown" in "".join(said)
@@ -201,7 +228,8 @@ def test_the_tokenizer_audit_by_riido_propertyaudit(tmp_path):
         assert [candidate["source"] for candidate in row["candidates"]] == asked["candidates"]
         for candidate in row["candidates"]:
             is_right = candidate["source"] in right.get(row["property"], "strict").split()
-            assert candidate["label"] == f"{'matches' if is_right else 'mismatches'}_finite_literals"
+            label = "matches_finite_literals" if is_right else "mismatches_finite_literals"
+            assert candidate["label"] == label
             seen = [results["source_results"][index] for index in candidate["evidence_indices"]]
             assert {(it["source"], it["property"]) for it in seen} == {(candidate["source"], row["property"])}
             assert all(it["got"] == it["expected"] for it in seen) == is_right

@@ -9,10 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from riido.audit.formats import cells
+from riido.audit.formats import cells, limits
+from riido.audit.formats.results import AuditResults
+from riido.audit.prepare.fitting import Fitter, Unfit
+from riido.audit.programs.signatures import GoType
 from riido.audit.run.judging import judge_one
-from riido.audit.values import Fitter, GoType, Unfit
+from riido.core import records
 from tests.audit.samples import GO_MOD, audited, by_source, case, one_each
+from tests.support import ROOT
 
 SOURCE = """package sample
 
@@ -34,6 +38,15 @@ func (n *Node) Depth() int {
 		return 0
 	}
 	return 1 + n.next.Depth()
+}
+
+type Tree map[int]Tree
+
+func Nest(levels int) Tree {
+	if levels == 1 {
+		return Tree{}
+	}
+	return Tree{0: Nest(levels - 1)}
 }
 
 var late func() string
@@ -96,6 +109,7 @@ DIFFER = {
     "no-error": ("Echo[error]", [case([NIL], {"error": True})]),
     "typed-nil": ("TypedNil", [case([], NIL)]),
     "unexpected-panic": ("Index", [case([3], ANY)]),
+    "nested": ("Nest", [case([64], NIL), case([65], NIL)]),
     "cycle": ("Loop", [case([], {})]),
 }
 
@@ -189,3 +203,29 @@ def test_no_answer_can_break_the_record_or_become_unknown(line):
 def test_a_very_deep_answer_is_garbled():
     line = b'{"returns":' + b"[" * 900 + b"]" * 900 + b"}"
     assert judge_one(b'{"returns":[1]}', line) == (b'{"stopped":"answer_garbled"}', "mismatch")
+
+
+@pytest.mark.parametrize("number", [b"NaN", b"-Infinity", b"1e999"])
+def test_an_answer_with_a_number_that_json_lacks_is_garbled(number):
+    line = b'{"returns":[' + number + b"]}"
+    assert judge_one(b'{"returns":[{"any":true}]}', line) == (b'{"stopped":"answer_garbled"}', "mismatch")
+
+
+def test_the_deepest_answer_that_is_kept_can_be_read_again():
+    def nested(levels):
+        return b'{"returns":' + b"[" * (levels - 1) + b"1" + b"]" * (levels - 1) + b"}"
+
+    deepest = nested(limits.ANSWER_DEPTH.most)
+    assert judge_one(b'{"returns":[1]}', deepest)[0] == deepest
+    assert (
+        judge_one(b'{"returns":[1]}', nested(limits.ANSWER_DEPTH.most + 1))[0]
+        == b'{"stopped":"answer_garbled"}'
+    )
+    results = records.read(ROOT / "evidence/audits/tokenizer/results/results.json", AuditResults)
+    results.source_results[0].got = deepest
+    assert records.parse(results.stored(), AuditResults).source_results[0].got == deepest
+
+
+def test_the_deepest_result_that_the_driver_writes_is_kept(seen):
+    assert [list(it["got"]) for it in seen["nested"]] == [["returns"], ["stopped"]]
+    assert seen["nested"][1]["got"] == {"stopped": "result_too_large"}

@@ -16,7 +16,7 @@ from riido.audit.formats.dataset import Dataset
 from riido.audit.formats.plan import AuditPlan
 from riido.audit.formats.recipe import AuditRecipe, ListedCase
 from riido.audit.formats.results import AuditResults
-from riido.audit.preparing import Prepared
+from riido.audit.prepare.preparing import PreparedAudit
 from riido.audit.run.running import Audited
 from riido.authoring.journal import Outcome
 from riido.authoring.journal import Summary as MiningSummary
@@ -46,7 +46,7 @@ from riido.experiments.plan.requests import TaskRequest as Request
 from riido.experiments.run.router import RouterAnswer
 from riido.replay.replaying import ReplaySummary
 from riido.replay.verdicts import RecordedVerdicts, Recording
-from riido.reports.evidence import Written
+from riido.reports.evidence import EvidencePage
 from riido.task.definition import Definition
 from riido.task.lock import Lock
 from riido.task.spec import Spec
@@ -105,14 +105,14 @@ TABLE = [
     ("adopt/store/assessments/*.json", Assessment, None),
     ("adopt/agreement.json", object, None),
     ("adopt/citations.json", object, None),
-    ("printed/audit-prepare.json", Prepared, None),
+    ("printed/audit-prepare.json", PreparedAudit, None),
     ("printed/audit-run.json", Audited, None),
     ("printed/build.json", BuildResult, None),
     ("printed/error.json", object, None),
     ("printed/experiment-plan.json", object, None),
     ("printed/freeze.json", Frozen, None),
     ("printed/replay-record.json", dict[str, list[Recording]], None),
-    ("printed/report.json", Written, None),
+    ("printed/report.json", EvidencePage, None),
     ("printed/task-spec.json", object, None),
     ("values/failed-end.json", AttemptEnd, "audit-end"),
     ("values/mismatch.json", BuildMismatch, None),

@@ -40,7 +40,7 @@ def real_work(original):
 @pytest.fixture
 def quick(real_work, monkeypatch):
     built, answers, verified = real_work
-    monkeypatch.setattr(inputs.Inputs, "build", lambda *args: (args[2] / "0").hardlink_to(built / "0"))
+    monkeypatch.setattr(inputs.AuditInputs, "build", lambda *args: (args[2] / "0").hardlink_to(built / "0"))
     monkeypatch.setattr(observing, "observe", lambda *_: answers)
     monkeypatch.setattr(verdicts, "verify_controls", lambda *_: verified)
 

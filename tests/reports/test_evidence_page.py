@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from riido.reports.values import spell
+from riido.reports.spelling import spell
 from tests.audit.samples import GO_MOD, RESULTS, case, recipe
 from tests.browser import opened
 from tests.replay.samples import make_evidence

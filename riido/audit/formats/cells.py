@@ -34,6 +34,13 @@ def encode_finite(value: object) -> bytes:
     return cell
 
 
+def tagged(value: object, tag: str) -> Any:
+    """What an object with the one key `tag` holds. None for any other value."""
+    if type(value) is dict and len(value) == 1:
+        return value.get(tag)
+    return None
+
+
 Cell = Annotated[bytes, PlainValidator(encode_finite), PlainSerializer(decode)]
 
 

@@ -49,6 +49,9 @@ class Dataset(Record):
         require_paired(sources, [item.id for item in self.properties], self.rows)
         return self
 
+    def case_counts(self) -> dict[str, int]:
+        return {item.id: len(item.cases) for item in self.properties}
+
     def stored(self) -> bytes:
         emptied = [item.model_copy(update={"cases": []}) for item in self.properties]
         tables = [map(Case.line, item.cases) for item in self.properties]

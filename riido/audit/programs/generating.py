@@ -1,54 +1,46 @@
 """Write the Go that joins each package's sources to the driver. It holds no input and no expected value."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-
-from pydantic import Field
-from pydantic.alias_generators import to_pascal
+from typing import NamedTuple
 
 from riido.audit.formats.plan import AuditBuild, AuditedModule, Program
 from riido.audit.formats.recipe import AuditSource
-from riido.audit.programs.workshop import Workshop, build_failed
+from riido.audit.programs.module_copy import ModuleCopy, build_failed
 from riido.core import files, records
-from riido.core.records import ForeignRecord
+from riido.golang import command
+from riido.golang.build.listing import ListedPackage
 
 GO_SOURCES = Path(__file__).with_name("go")
-_DRIVER = "riidoaudit/driver"
+_DRIVER = "./riidoaudit/driver"
 # A package's files start in the order of their names, so this one's `init` comes last.
-_JOINT = "zzz_riido_audit.go"
+_ADDED_FILE = "zzz_riido_audit.go"
 
 
-class _Error(ForeignRecord, alias_generator=to_pascal):
-    err: str
+@dataclass
+class _MatchedPackage(ListedPackage):
+    # The patterns that named it.
+    match: tuple[str, ...] = ()
 
 
-class _Owner(ForeignRecord, alias_generator=to_pascal):
-    main: bool = False
+class _ProgramSource(NamedTuple):
+    # The folder of the main package, as `./name` from the module's root.
+    main: str
+    # The lines of each new file, named in the same way.
+    files: dict[str, list[str]]
 
 
-class _Package(ForeignRecord, alias_generator=to_pascal):
-    import_path: str = ""
-    name: str = ""
-    dir: str = ""
-    match: list[str] = Field(default_factory=list)
-    go_files: list[str] = Field(default_factory=list)
-    module: _Owner | None = None
-    error: _Error | None = None
+def variables(count: int) -> list[str]:
+    """What a program calls its sources."""
+    return [f"RiidoAudit{number}" for number in range(count)]
 
 
-def variable(number: int) -> str:
-    """What a program calls its source of that number."""
-    return f"RiidoAudit{number}"
-
-
-def _find_packages(shop: Workshop, patterns: Sequence[str]) -> dict[str, _Package]:
-    fields = ",".join(map(to_pascal, _Package.model_fields))
-    listing = shop.go("list", "-e", "-find", f"-json={fields}", "--", *patterns)
-    found: dict[str, _Package] = {}
-    # Each object begins at the start of a line, and all that is in it is indented.
-    for text in re.split(rb"(?m)^(?=\{)", listing)[1:]:
-        package = records.parse(text, _Package)
+def _find_packages(copy: ModuleCopy, patterns: Sequence[str]) -> dict[str, ListedPackage]:
+    fields = "-json=ImportPath,Name,Dir,Match,GoFiles,Module,Error"
+    listing = copy.go(["list", "-e", "-find", fields, "--", *patterns])
+    found: dict[str, ListedPackage] = {}
+    for package in records.parse(command.as_json_array(listing), list[_MatchedPackage]):
         if package.error:
             raise build_failed(package.error.err)
         found |= dict.fromkeys(package.match, package)
@@ -57,56 +49,83 @@ def _find_packages(shop: Workshop, patterns: Sequence[str]) -> dict[str, _Packag
     return found
 
 
-def _declarations(expressions: Sequence[str], *, last: Sequence[str] = ()) -> list[str]:
+def _declarations(functions: Sequence[str], *, then: Sequence[str] = ()) -> list[str]:
+    """Declare a variable for each function. The statements in `then` end `init`."""
+    names = variables(len(functions))
+    assignments = [f"{name} = {function}" for name, function in zip(names, functions, strict=True)]
     # Assigned twice: first for its type, then for a variable that the package's own `init` sets.
-    pairs = [f"{variable(number)} = {expression}" for number, expression in enumerate(expressions)]
-    body = [f"\t{line}" for line in (*pairs, *last)]
-    return [*(f"var {pair}" for pair in pairs), "", "func init() {", *body, "}", ""]
+    declared = [f"var {assignment}" for assignment in assignments]
+    body = [f"\t{statement}" for statement in (*assignments, *then)]
+    return [*declared, "", "func init() {", *body, "}", ""]
 
 
-def _join(
-    package: _Package, functions: Sequence[str], folder: str | None, driver: str, own_folder: str
-) -> tuple[str, dict[str, list[str]]]:
-    """A program's main package and its files. `folder` is None for a package of another module."""
-    names = [variable(number) for number in range(len(functions))]
-    header, serve = ["package main", "", f'import riidoaudit "{driver}"'], "riidoaudit.Serve({})"
-    serving = [serve.format(", ".join(names))]
-    if folder is not None and package.name == "main":
+def _serving(functions: Sequence[str]) -> str:
+    return f"riidoaudit.Serve({', '.join(variables(len(functions)))})"
+
+
+def _header(driver: ListedPackage) -> list[str]:
+    return ["package main", "", f'import riidoaudit "{driver.import_path}"']
+
+
+def _main_file(driver: ListedPackage, importing: str, functions: Sequence[str]) -> list[str]:
+    main = ["func main() {", f"\t{_serving(functions)}", "}", ""]
+    return [*_header(driver), importing, "", *_declarations(functions), *main]
+
+
+def _program_source(
+    package: ListedPackage, functions: Sequence[str], driver: ListedPackage, root: str, number: int
+) -> _ProgramSource:
+    """`root` is the module's folder in the sandbox."""
+    if package.module is None or not package.module.main:
+        # Nothing can be added to a dependency, or to the standard library.
+        main = f"./riidoaudit{number}"
+        lines = _main_file(driver, f'import . "{package.import_path}"', functions)
+        return _ProgramSource(main, {f"{main}/main.go": lines})
+
+    folder = "." + package.dir.removeprefix(root)
+    if package.name == "main":
         # A command cannot be imported. The driver takes over before its `main` starts.
-        return folder, {f"{folder}/{_JOINT}": [*header, "", *_declarations(functions, last=serving)]}
-    main, generated = f"{folder or '.'}/{own_folder}", {}
-    if folder is None:
-        header.append(f'import . "{package.import_path}"')
-    else:
-        # From inside the package, so that a function need not be exported.
-        generated[f"{folder}/{_JOINT}"] = [f"package {package.name}", "", *_declarations(functions)]
-        header.append(f'import subject "{package.import_path}"')
-        functions = [f"subject.{name}" for name in names]
-    calling = ["func main() {", f"\t{serving[0]}", "}", ""]
-    return main, generated | {f"{main}/main.go": [*header, "", *_declarations(functions), *calling]}
+        lines = [*_header(driver), "", *_declarations(functions, then=[_serving(functions)])]
+        return _ProgramSource(folder, {f"{folder}/{_ADDED_FILE}": lines})
+
+    # Named from inside the package, so that a function need not be exported.
+    inside = [f"package {package.name}", "", *_declarations(functions)]
+    exported = [f"subject.{name}" for name in variables(len(functions))]
+    main = f"{folder}/riidoaudit{number}"
+    lines = _main_file(driver, f'import subject "{package.import_path}"', exported)
+    return _ProgramSource(main, {f"{folder}/{_ADDED_FILE}": inside, f"{main}/main.go": lines})
 
 
-def design(shop: Workshop, module: AuditedModule, sources: Sequence[AuditSource]) -> AuditBuild:
-    driver_files = files.read_tree(GO_SOURCES / "driver")
-    generated = {f"{_DRIVER}/{name}": data.decode().split("\n") for name, data in driver_files.items()}
-    shop.lay(generated)
-    packages = _find_packages(shop, [f"./{_DRIVER}", *dict.fromkeys(source.package for source in sources)])
-    grouped: dict[str, list[AuditSource]] = {}
+def _driver_files() -> dict[str, list[str]]:
+    folder = _DRIVER.removeprefix("./")
+    tree = files.read_tree(GO_SOURCES / "driver")
+    return {f"{folder}/{name}": data.decode().split("\n") for name, data in tree.items()}
+
+
+def generate(copy: ModuleCopy, module: AuditedModule, sources: Sequence[AuditSource]) -> AuditBuild:
+    """Write one program for each package that has a source."""
+    generated = _driver_files()
+    copy.add(generated)
+    patterns = dict.fromkeys(source.package for source in sources)
+    packages = _find_packages(copy, [_DRIVER, *patterns])
+    by_import_path: dict[str, list[AuditSource]] = {}
     for source in sources:
-        grouped.setdefault(packages[source.package].import_path, []).append(source)
+        by_import_path.setdefault(packages[source.package].import_path, []).append(source)
+
     programs = []
-    for number, members in enumerate(grouped.values()):
+    for number, members in enumerate(by_import_path.values()):
         package = packages[members[0].package]
-        folder = (
-            "." + package.dir.removeprefix(shop.command.root)
-            if package.module and package.module.main
-            else None
+        functions = [source.function for source in members]
+        written = _program_source(package, functions, packages[_DRIVER], copy.command.root, number)
+        for name, lines in written.files.items():
+            generated[name.removeprefix("./")] = lines
+        programs.append(
+            Program(
+                main=written.main,
+                sources=[source.id for source in members],
+                files=[f"{package.dir}/{name}" for name in package.go_files],
+            )
         )
-        functions, driver = [source.function for source in members], packages[f"./{_DRIVER}"].import_path
-        main, joined = _join(package, functions, folder, driver, f"riidoaudit{number}")
-        generated |= {name.removeprefix("./"): lines for name, lines in joined.items()}
-        names = [f"{package.dir}/{name}" for name in package.go_files]
-        programs.append(Program(main=main, sources=[source.id for source in members], files=names))
     return AuditBuild(
         module=module,
         flags=["-trimpath", "-buildvcs=false", "-ldflags=-s -w"],

@@ -15,6 +15,7 @@ from riido.core.records import seals
 from riido.golang import layout
 
 Tree = Mapping[str, bytes]
+# The records that hold expected values, each with a file that is always beside it.
 _BESIDE = {DATASET: PLAN, RESULTS: seals.SEAL}
 
 
@@ -33,32 +34,37 @@ def _list(repository: Path, commit: str, folder: str) -> dict[str, git.TreeEntry
 
 
 def _read(
-    repository: Path, entries: Mapping[str, git.TreeEntry], withheld: Collection[str]
+    repository: Path, commit: str, entries: Mapping[str, git.TreeEntry], withheld: Collection[str]
 ) -> dict[str, bytes]:
     wanted = {name: entry for name, entry in entries.items() if name not in withheld}
     limits.TREE_BYTES.check(sum(entry.size for entry in wanted.values()), "the module")
-    blobs = dict(zip(wanted, git.read_blobs(repository, (it.oid for it in wanted.values())), strict=True))
-    if missing := [name for name, blob in blobs.items() if blob is None]:
-        raise Refusal("blob_missing", f"{repository} lacks the blob of {missing[0]}", "Fetch it in full.")
-    return {name: blob or b"" for name, blob in blobs.items()}
+    return git.read_entries(repository, commit, wanted)
 
 
 def find_folder(repository: Path, commit: str, recipe_folder: str, named: str | None) -> str:
     """The folder that a recipe names, or else the nearest with a go.mod at or above the recipe."""
     start = Path(posixpath.normpath(posixpath.join(recipe_folder, named or ".")))
-    nearest = [] if start.is_absolute() or ".." in start.parts else [start, *([] if named else start.parents)]
+    if start.is_absolute() or ".." in start.parts:
+        nearest = []
+    elif named:
+        nearest = [start]
+    else:
+        nearest = [start, *start.parents]
     go_mods = freezing.blobs_at(repository, commit, [str(folder / "go.mod") for folder in nearest])
     for folder, go_mod in zip(nearest, go_mods, strict=True):
         if go_mod is not None:
             return "/".join(folder.parts)
-    message = f"commit {commit[:12]} has no go.mod {'in' if named else 'at or above'} {str(start)!r}"
+    where = "in" if named else "at or above"
+    message = f"commit {commit[:12]} has no go.mod {where} {str(start)!r}"
     raise Refusal("no_module", message, "Commit the module, or name its folder as `module` in the recipe.")
 
 
 def require_committed(repository: Path, folder: str) -> None:
     """Someone who has edited the source and names no commit expects the edits to be audited."""
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules")
-    for row in git.git(repository, "status", *options, "--", folder or ".").stdout.split(b"\0"):
+    status = git.git(repository, "status", *options, "--", folder or ".").stdout
+    for row in status.split(b"\0"):
+        # Two letters and a space come first.
         name = row[3:].decode(errors="replace")
         if name.endswith((".go", ".s", "go.mod", "go.sum")) and not layout.is_test_file(name):
             message = f"{name} has changes that are not committed"
@@ -71,13 +77,19 @@ def _is_audit_record(name: str, names: Collection[str]) -> bool:
     return last in _BESIDE and freezing.name_in(folder, _BESIDE[last]) in names
 
 
+def _is_audit_recipe(name: str, data: bytes) -> bool:
+    return name.endswith(".toml") and b"riido.audit/" in data
+
+
 def gather(
     repository: Path, commit: str, folder: str, recipe_files: Collection[str]
 ) -> tuple[AuditedModule, Tree]:
+    """Read the files that the build may see: all but those that hold expected values."""
     entries = _list(repository, commit, folder)
     withheld = {name for name in entries if name in recipe_files or _is_audit_record(name, entries)}
-    tree = _read(repository, entries, withheld)
-    for name in [name for name in tree if name.endswith(".toml") and b"riido.audit/" in tree[name]]:
+    tree = _read(repository, commit, entries, withheld)
+    other_recipes = [name for name, data in tree.items() if _is_audit_recipe(name, data)]
+    for name in other_recipes:
         withheld.add(name)
         del tree[name]
     return AuditedModule(folder=folder, withheld=sorted(withheld), digest=tree_digest(tree)), tree
@@ -85,7 +97,7 @@ def gather(
 
 def recall(repository: Path, commit: str, module: AuditedModule) -> Tree:
     """Read the files that a plan binds."""
-    tree = _read(repository, _list(repository, commit, module.folder), set(module.withheld))
+    tree = _read(repository, commit, _list(repository, commit, module.folder), set(module.withheld))
     if tree_digest(tree) != module.digest:
         message = f"the module in commit {commit[:12]} is not the one that the plan binds"
         raise Refusal("source_changed", message, "Prepare the audit again.")

@@ -8,7 +8,7 @@ from riido.audit.formats import cells, limits
 from riido.audit.formats.dataset import Case, Dataset, Pairing, pairings
 from riido.audit.formats.results import CandidateResult, Label, Observation, RowResult, RowState, State
 from riido.audit.run.observing import Answer, Stop
-from riido.audit.values import has_wildcard, matches
+from riido.audit.run.wildcards import has_wildcard, matches
 from riido.core import records
 
 _GARBLED = b'{"stopped":"answer_garbled"}'
@@ -37,6 +37,7 @@ def _parse(line: bytes) -> dict[str, Any] | None:
     """None for what the driver would not write. A candidate can write to the driver's channel too."""
     try:
         got = cells.decode(line)
+        # 1e999 is JSON, but cannot be stored again.
         cells.encode_finite(got)
     except ValueError:
         return None

@@ -13,16 +13,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido.audit.formats.attempts import AttemptEnd, AttemptStart, AuditAttempt
-from riido.audit.run.inputs import Inputs
+from riido.audit.run.inputs import AuditInputs
 from riido.core import files, git, journal, records
 from riido.core.errors import Refusal
 from riido.core.records import seals
 
-EVIDENCE, ATTEMPTS, ENTRY = "evidence", "audits/attempts", "entry.json"
+EVIDENCE = "evidence"
+ATTEMPTS = "audits/attempts"
+ENTRY = "entry.json"
 ENTRY_NAME = re.compile(r"[1-9][0-9]*-(start|end)")
 
 
-class Logged(NamedTuple):
+class LoggedAttempt(NamedTuple):
     start: AttemptStart
     end: AttemptEnd | None
 
@@ -31,22 +33,27 @@ def folder_name(plan_digest: str) -> str:
     return plan_digest.removeprefix("sha256:")[:16]
 
 
-def attempts(entries: Mapping[str, bytes], place: object) -> list[Logged]:
+def _attempt(number: int) -> AuditAttempt:
+    return AuditAttempt(number=number, repeat=number > 1)
+
+
+def attempts(entries: Mapping[str, bytes], place: object) -> list[LoggedAttempt]:
     """Read entries, which must tell of attempts 1, 2, ... on one plan."""
-    logged: list[Logged] = []
+    logged: list[LoggedAttempt] = []
     left = dict(entries)
     while left:
         number = len(logged) + 1
         if f"{number}-start" not in left:
             raise _broken(place, f"the start of attempt {number} is missing")
         start = records.decode(left.pop(f"{number}-start"), AttemptStart, f"{place}/{number}-start")
-        ended = left.pop(f"{number}-end", None)
-        end = None if ended is None else records.decode(ended, AttemptEnd, f"{place}/{number}-end")
-        if start.attempt != AuditAttempt(number=number, repeat=number > 1):
+        end = None
+        if f"{number}-end" in left:
+            end = records.decode(left.pop(f"{number}-end"), AttemptEnd, f"{place}/{number}-end")
+        if start.attempt != _attempt(number):
             raise _broken(place, f"the start of attempt {number} calls it something else")
         if end and end.start != records.digest(start):
             raise _broken(place, f"the end of attempt {number} is not the end of its start")
-        logged.append(Logged(start, end))
+        logged.append(LoggedAttempt(start, end))
     return logged
 
 
@@ -54,7 +61,7 @@ def _broken(place: object, reason: str) -> Refusal:
     return Refusal("ledger_changed", f"in {place}, {reason}", "Restore it: records are never rewritten.")
 
 
-class Ledger:
+class AuditLedger:
     def __init__(self, repository: Path, plan_digest: str) -> None:
         self._repository = repository
         self._name = f"{EVIDENCE}/{ATTEMPTS}/{folder_name(plan_digest)}"
@@ -64,12 +71,18 @@ class Ledger:
 
     def _entries(self) -> dict[str, bytes]:
         trees = [files.read_tree(folder) for folder in (self._spare, self.folder) if folder.is_dir()]
+        # HEAD may not have the ledger yet.
         with suppress(Refusal):
             trees.append(git.read_tree(self._repository, "HEAD", self._name))
-        named = ((name.removesuffix(f"/{ENTRY}"), data) for tree in trees for name, data in tree.items())
-        return {name: data for name, data in named if ENTRY_NAME.fullmatch(name)}
+        entries = {}
+        for tree in trees:
+            for path, data in tree.items():
+                name = path.removesuffix(f"/{ENTRY}")
+                if ENTRY_NAME.fullmatch(name):
+                    entries[name] = data
+        return entries
 
-    def read(self) -> list[Logged]:
+    def read(self) -> list[LoggedAttempt]:
         return attempts(self._entries(), self.folder)
 
     def _locked(self) -> AbstractContextManager[None]:
@@ -83,8 +96,9 @@ class Ledger:
                     files.remove_tree(folder / name)
                     seals.write_sealed(folder / name, {ENTRY: data})
 
-    def begin(self, inputs: Inputs, out: Path) -> AttemptStart:
-        evidence, out = self._repository / EVIDENCE, out.resolve()
+    def begin(self, inputs: AuditInputs, out: Path) -> AttemptStart:
+        evidence = self._repository / EVIDENCE
+        out = out.resolve()
         with self._locked():
             entries = self._entries()
             number = len(attempts(entries, self.folder)) + 1
@@ -92,7 +106,7 @@ class Ledger:
                 plan=inputs.plan_digest,
                 input_commit=inputs.commit,
                 input_folder=inputs.folder,
-                attempt=AuditAttempt(number=number, repeat=number > 1),
+                attempt=_attempt(number),
                 output=str(out.relative_to(evidence)) if out.is_relative_to(evidence) else None,
                 time=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
             )

@@ -8,10 +8,9 @@ from riido.audit.formats.attempts import AuditAttempt
 from riido.audit.formats.dataset import pairings
 from riido.audit.formats.results import RESULTS, AuditResults, AuditScope
 from riido.audit.programs import compiling
-from riido.audit.run import inputs as frozen
-from riido.audit.run import judging, observing
-from riido.audit.run.inputs import Inputs
-from riido.audit.run.ledger import Ledger
+from riido.audit.run import inputs, judging, observing
+from riido.audit.run.inputs import AuditInputs
+from riido.audit.run.ledger import AuditLedger
 from riido.core import cache, files, limits
 from riido.core.digests import sha256
 from riido.core.errors import Refusal, RiidoError
@@ -31,18 +30,18 @@ class Audited(Record):
 
 
 def collect(
-    inputs: Inputs, built: Path, attempt: AuditAttempt, progress: Progress = no_progress
+    frozen: AuditInputs, built: Path, attempt: AuditAttempt, progress: Progress = no_progress
 ) -> AuditResults:
     started = time.time()
-    with progress("auditing", len(pairings(inputs.dataset.rows))) as advance:
-        answers = observing.observe(inputs.plan, inputs.dataset, built, advance)
-    findings = judging.judge(inputs.dataset, answers)
+    with progress("auditing", len(pairings(frozen.dataset.rows))) as advance:
+        answers = observing.observe(frozen.plan, frozen.dataset, built, advance)
+    findings = judging.judge(frozen.dataset, answers)
     return AuditResults(
-        id=inputs.plan.id,
-        source_commit=inputs.plan.source_commit,
-        input_commit=inputs.commit,
-        input_folder=inputs.folder,
-        plan=inputs.plan_digest,
+        id=frozen.plan.id,
+        source_commit=frozen.plan.source_commit,
+        input_commit=frozen.commit,
+        input_folder=frozen.folder,
+        plan=frozen.plan_digest,
         scope=AuditScope(),
         counts=findings.counts,
         source_results=findings.source_results,
@@ -52,18 +51,20 @@ def collect(
     )
 
 
-def _planned_executables(inputs: Inputs) -> cache.Entry:
-    plan, here = inputs.plan, circumstance.host_platform()
+def _planned_executables(frozen: AuditInputs) -> cache.Entry:
+    plan = frozen.plan
 
     def build_again(folder: Path) -> None:
         toolchain = releases.find(plan.toolchain)
         if toolchain.identity != plan.toolchain_identity:
+            here = circumstance.host_platform()
             message = f"the plan binds a {plan.toolchain} for {plan.platform} that this {here} does not have"
             raise Refusal("toolchain_mismatch", message, "Run it where it was prepared, or prepare it here.")
-        inputs.build(toolchain, folder)
+        frozen.build(toolchain, folder)
 
     built = compiling.kept(plan, build_again)
-    if (found := compiling.digests(plan.build, built.path)) != plan.executables:
+    found = compiling.digests(plan.build, built.path)
+    if found != plan.executables:
         message = f"the executables are {', '.join(found)}, but the plan binds {', '.join(plan.executables)}"
         remedy = f"Delete {built.path} to have them built again, or prepare the audit again."
         raise Refusal("executable_changed", message, remedy)
@@ -85,13 +86,13 @@ def run(
 ) -> Audited:
     """A refusal comes before anything runs, and is no attempt."""
     files.require_new(out)
-    inputs = frozen.from_folder(folder, input_commit)
-    built = _planned_executables(inputs)
+    frozen = inputs.from_folder(folder, input_commit)
+    built = _planned_executables(frozen)
     _require_writable(out.absolute().parent)
-    ledger = Ledger(inputs.repository, inputs.plan_digest)
-    start = ledger.begin(inputs, out)
+    ledger = AuditLedger(frozen.repository, frozen.plan_digest)
+    start = ledger.begin(frozen, out)
     try:
-        results = collect(inputs, built.path, start.attempt, progress)
+        results = collect(frozen, built.path, start.attempt, progress)
         data = results.stored()
         limits.RECORD.check(len(data), RESULTS)
         seals.write_sealed(out, {RESULTS: data})
@@ -103,7 +104,7 @@ def run(
         id=results.id,
         results=str(out / RESULTS),
         ledger=str(ledger.folder),
-        input_commit=inputs.commit,
+        input_commit=frozen.commit,
         attempt=start.attempt,
         counts=results.counts,
         scope=results.scope,

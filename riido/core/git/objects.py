@@ -113,10 +113,8 @@ def read_blobs(repository: Path, names: Iterable[str]) -> list[bytes | None]:
     return blobs
 
 
-def read_tree(repository: Path, commit: str, folder: str = "") -> dict[str, bytes]:
-    """Read a commit's regular files. Links and submodules are left out, as in a Go module's archive."""
-    entries = {name: entry for name, entry in list_tree(repository, commit, folder).items() if entry.is_file}
-    limits.TREE_BYTES.check(sum(entry.size for entry in entries.values()), f"commit {commit[:12]}")
+def read_entries(repository: Path, commit: str, entries: Mapping[str, TreeEntry]) -> dict[str, bytes]:
+    """Read files that `list_tree` found in the commit."""
     blobs = read_blobs(repository, [entry.oid for entry in entries.values()])
     tree = {}
     for name, blob in zip(entries, blobs, strict=True):
@@ -124,3 +122,10 @@ def read_tree(repository: Path, commit: str, folder: str = "") -> dict[str, byte
             raise Refusal("blob_missing", f"{repository} lacks {name} of {commit[:12]}", "Fetch it in full.")
         tree[name] = blob
     return tree
+
+
+def read_tree(repository: Path, commit: str, folder: str = "") -> dict[str, bytes]:
+    """Read a commit's regular files. Links and submodules are left out, as in a Go module's archive."""
+    entries = {name: entry for name, entry in list_tree(repository, commit, folder).items() if entry.is_file}
+    limits.TREE_BYTES.check(sum(entry.size for entry in entries.values()), f"commit {commit[:12]}")
+    return read_entries(repository, commit, entries)

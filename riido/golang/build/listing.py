@@ -35,6 +35,7 @@ class ListedModule:
     version: str = ""
     sum: str = ""
     go_version: str = ""
+    main: bool = False
 
 
 @_with_go_keys

@@ -3,7 +3,7 @@
 import argparse
 import shlex
 
-from riido.audit import preparing
+from riido.audit.prepare import preparing
 from riido.cli import output
 from riido.cli.commands.audit import common
 

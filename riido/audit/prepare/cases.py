@@ -1,4 +1,4 @@
-"""Make a dataset of a recipe's cases, by fitting them to the sources' types."""
+"""Read a recipe's cases, and make a dataset of them by fitting them to the sources' types."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
@@ -7,8 +7,8 @@ from pathlib import Path
 from riido.audit.formats import cells, limits
 from riido.audit.formats.dataset import Case, Dataset, Property, pairings, require_bounded
 from riido.audit.formats.recipe import AuditRecipe, ListedCase, ListedProperty
+from riido.audit.prepare.fitting import Fitter, Unfit
 from riido.audit.programs.signatures import SourceSignature
-from riido.audit.values import Fitter, Unfit
 from riido.core import files, records
 from riido.core.errors import Refusal
 
@@ -40,13 +40,10 @@ def _cases_of(listed: ListedProperty, recipe_path: Path) -> list[ListedCase]:
     return cases
 
 
-def count_cases(listed: ListedCases) -> dict[str, int]:
-    return {name: len(cases) for name, cases in listed.items()}
-
-
 def read_cases(recipe: AuditRecipe, path: Path) -> ListedCases:
     listed = {item.id: _cases_of(item, path) for item in recipe.properties}
-    require_bounded(recipe.all_rows(), count_cases(listed), path)
+    case_counts = {name: len(cases) for name, cases in listed.items()}
+    require_bounded(recipe.all_rows(), case_counts, path)
     return listed
 
 
@@ -60,7 +57,7 @@ def _fit(name: str, cases: Sequence[ListedCase], source: str, signature: SourceS
         try:
             given = arguments.fit_all(listed.input, function.parts)
             if listed.expects_panic:
-                expected = {"panics": results.fit(listed.panics, results.any)}
+                expected = {"panics": results.fit_panic(listed.panics)}
             else:
                 expected = {"returns": results.fit_all(listed.returns, function.results)}
         except Unfit as error:

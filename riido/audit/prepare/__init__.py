@@ -1,0 +1,1 @@
+"""Make the dataset and the plan of an audit."""
