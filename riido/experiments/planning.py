@@ -16,7 +16,15 @@ from riido.experiments.ledger import publishing, results, storage
 from riido.experiments.ledger.results import LedgerStatus
 from riido.experiments.plan import installation, order, plan_files, planned_tasks, requests
 from riido.experiments.plan.experiment_file import Experiment
-from riido.experiments.plan.manifest import Agent, ChildPlan, Manifest, Slot, attempts_of, profiles_by_task
+from riido.experiments.plan.manifest import (
+    Agent,
+    ChildPlan,
+    Manifest,
+    PlannedAttempt,
+    Slot,
+    attempt_by_profile,
+    profiles_by_task,
+)
 from riido.experiments.plan.plan_files import CARRIED, EARLIER, MANIFEST_FILE, ExperimentPlan
 from riido.experiments.plan.profile import Profile
 from riido.golang.toolchain import releases
@@ -130,7 +138,7 @@ def _require_same_files(carried: Mapping[str, bytes], stopped: ExperimentPlan) -
         raise Refusal("binding_mismatch", "a profile's file differs from the stopped plan's", "Restore it.")
 
 
-def _child_plan(task: Task, profiles: Sequence[str], agents: Mapping[str, Agent], out: Path) -> ChildPlan:
+def _child_plan(task: Task, attempts: list[PlannedAttempt], out: Path) -> ChildPlan:
     recipe = task.lock.recipe
     return ChildPlan(
         task=task.id,
@@ -141,7 +149,7 @@ def _child_plan(task: Task, profiles: Sequence[str], agents: Mapping[str, Agent]
         go_identity=releases.find(recipe.toolchain).identity,
         riido=installation.digest(),
         request=requests.of_task(task),
-        attempts=attempts_of(profiles, agents),
+        attempts=attempts,
     )
 
 
@@ -193,8 +201,9 @@ def plan(file: Path, out: Path, after: tuple[Path, Path] | None = None) -> Exper
         router = _pin_agent(experiment.router, home, carried)
 
     children = []
+    attempts = attempt_by_profile(agents)
     for name, profiles in profiles_by_task(slots).items():
-        children.append(_child_plan(by_id[name], profiles, agents, out))
+        children.append(_child_plan(by_id[name], [attempts[profile] for profile in profiles], out))
     census.require_partitions([child.request for child in children], experiment.domain, [home, out])
 
     contents = _contents(children, carried, continuation)

@@ -7,7 +7,7 @@ from riido.experiments.ledger.receipts import Gates, Judgement, Receipt, TokenUs
 from riido.experiments.ledger.storage import CANDIDATE
 from riido.experiments.plan import plan_files
 from riido.experiments.plan.experiment_file import Statements
-from riido.experiments.plan.manifest import Agent, ChildPlan, Manifest, Slot, attempts_of
+from riido.experiments.plan.manifest import Agent, ChildPlan, Manifest, Slot, attempt_by_profile
 from riido.experiments.plan.profile import Profile
 from riido.experiments.plan.requests import TaskRequest
 
@@ -39,6 +39,7 @@ def make_plan(tasks, profiles="ab", *, repeats=1, partition="development", contr
         for name in profiles
     }
     names, contents = [f"task-{number}" for number in range(tasks)], {}
+    attempts = list(attempt_by_profile(agents).values()) * repeats
     for name in names:
         child = ChildPlan(
             task=name,
@@ -49,7 +50,7 @@ def make_plan(tasks, profiles="ab", *, repeats=1, partition="development", contr
             go_identity=digest,
             riido=digest,
             request=TaskRequest(task=name, logical_id=name, partition=partition, marks=(f"prompt:{name}",)),
-            attempts=attempts_of([*profiles] * repeats, agents),
+            attempts=attempts,
         )
         contents[plan_files.child_file(name)] = records.canonical(child)
     manifest = Manifest(

@@ -81,10 +81,10 @@ def profiles_by_task(slots: Sequence[Slot]) -> dict[str, list[str]]:
     return profiles
 
 
-def attempts_of(profiles: Sequence[str], agents: Mapping[str, Agent]) -> list[PlannedAttempt]:
+def attempt_by_profile(agents: Mapping[str, Agent]) -> dict[str, PlannedAttempt]:
+    """What a child plan lists for a slot of each profile."""
     attempts = {}
-    for name in set(profiles):
-        agent = agents[name]
+    for name, agent in agents.items():
         digest = records.digest(agent.profile)
         attempts[name] = PlannedAttempt(profile=name, profile_digest=digest, program=agent.program)
-    return [attempts[name] for name in profiles]
+    return attempts

@@ -11,7 +11,14 @@ from riido.core import files, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.limits import RECORD
-from riido.experiments.plan.manifest import Binding, ChildPlan, Manifest, Slot, attempts_of, profiles_by_task
+from riido.experiments.plan.manifest import (
+    Binding,
+    ChildPlan,
+    Manifest,
+    Slot,
+    attempt_by_profile,
+    profiles_by_task,
+)
 from riido.experiments.plan.requests import TaskRequest
 
 MANIFEST_FILE = "manifest.json"
@@ -76,12 +83,13 @@ def _parse_manifest(data: bytes, place: str) -> Manifest:
 
 def _parse_children(manifest: Manifest, contents: Mapping[str, bytes], place: object) -> dict[str, ChildPlan]:
     children = {}
+    attempts = attempt_by_profile(manifest.agents)
     for task, profiles in profiles_by_task(manifest.slots).items():
         name = child_file(task)
         if name not in contents or any(profile not in manifest.agents for profile in profiles):
             raise _changed(f"{place}/{MANIFEST_FILE} has a slot for {task} that no child plan covers")
         child = records.decode(contents[name], ChildPlan, f"{place}/{name}")
-        if child.attempts != attempts_of(profiles, manifest.agents):
+        if child.attempts != [attempts[profile] for profile in profiles]:
             raise _changed(f"{place}/{name} and the manifest disagree on the attempts at {task}")
         children[task] = child
     return children
