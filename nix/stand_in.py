@@ -22,7 +22,6 @@ _LIBRARIES = (
     "blake3",
     "jinja2",
     "markdown-it-py",
-    "msgspec",
     "nox",
     "pathspec",
     "pydantic",

@@ -9,12 +9,13 @@ from riido.core import files, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.records import seals
+from riido.core.shipped import code_digest
 from riido.experiments import limits
 from riido.experiments.agents import programs
 from riido.experiments.counts import census
 from riido.experiments.ledger import publishing, results, storage
 from riido.experiments.ledger.results import LedgerStatus
-from riido.experiments.plan import installation, order, plan_files, planned_tasks, requests
+from riido.experiments.plan import order, plan_files, planned_tasks, requests
 from riido.experiments.plan.experiment_file import Experiment
 from riido.experiments.plan.manifest import (
     Agent,
@@ -147,7 +148,7 @@ def _child_plan(task: Task, attempts: list[PlannedAttempt], out: Path) -> ChildP
         language=recipe.language,
         go=recipe.toolchain,
         go_identity=releases.find(recipe.toolchain).identity,
-        riido=installation.digest(),
+        riido=code_digest(),
         request=requests.of_task(task),
         attempts=attempts,
     )
@@ -210,7 +211,7 @@ def plan(file: Path, out: Path, after: tuple[Path, Path] | None = None) -> Exper
     manifest = Manifest(
         id=experiment.id,
         domain=experiment.domain,
-        riido=installation.digest(),
+        riido=code_digest(),
         agents=agents,
         router=router,
         statements=experiment.statements,

@@ -1,9 +1,10 @@
 """Which model, and where."""
 
 import os
-import re
 from importlib.util import find_spec
 from typing import NamedTuple
+
+from riido.core.text import without_logins
 
 _PROTOCOLS = ("openai", "anthropic")
 # A shorter key is a placeholder, and to hide it would garble ordinary words.
@@ -34,7 +35,7 @@ class ModelService(NamedTuple):
 
     def without_secrets(self, text: str) -> str:
         """Services echo a key that they refuse."""
-        text = re.sub(r"://[^/@\s]+@", "://", text)
+        text = without_logins(text)
         if len(self.key) < _SHORTEST_SECRET:
             return text
         return text.replace(self.key, "[key]")

@@ -2,7 +2,8 @@
 
 import copy
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -154,13 +155,14 @@ class PreparedTask:
         texts = {
             name: text for name, text in taken.items() if text and name.endswith(".go") and name in source
         }
-        stored = key("changed", tree_digest(texts))
-        if (found := self.project.recall(stored, dict[str, list[str]])) is None:
-            found, before = {}, self.originals(texts)
-            for name, file in describe_texts(self.project.toolbox, texts).items():
-                old, new = Version(source[name], before[name]), Version(texts[name], file)
-                found[name] = [identity(each) for each in changed(old, new)]
-            self.project.remember(stored, found)
+        name, find = key("changed", tree_digest(texts)), partial(self._changed_declarations, texts)
+        return self.project.recall_or_make(name, dict[str, list[str]], find)
+
+    def _changed_declarations(self, texts: Mapping[str, bytes]) -> dict[str, list[str]]:
+        found, before = {}, self.originals(texts)
+        for name, file in describe_texts(self.project.toolbox, texts).items():
+            old, new = Version(self.project.source[name], before[name]), Version(texts[name], file)
+            found[name] = [identity(each) for each in changed(old, new)]
         return found
 
     def contract_names(self, folder: str) -> ContractNames:

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from riido.core import files, records
 from riido.core.errors import Refusal
-from riido.task.definition import Definition
+from riido.task.definition import Definition, TaskId
 
 
 class Part(records.Record):
@@ -100,6 +100,12 @@ def test_a_bad_task_is_refused_by_its_key(keys, said):
     with pytest.raises(Refusal, match="invalid_file") as refusal:
         records.parse_toml(TASK.format(keys), Definition, "task.toml")
     assert said in refusal.value.message
+
+
+def test_a_bare_type_is_read_with_the_same_patterns():
+    assert records.convert("a", TaskId, "the id") == "a"
+    with pytest.raises(Refusal, match="should match pattern"):
+        records.convert("a\n", TaskId, "the id")
 
 
 def test_schema_is_a_field_like_any_other():

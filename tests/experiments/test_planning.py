@@ -114,7 +114,8 @@ def test_riido_must_be_as_committed_and_as_planned(lab, committed_riido, tmp_pat
 
 def test_an_installed_wheel_is_held_to_its_record(committed_riido, tmp_path):
     def ask(place):
-        code = "from riido.experiments.plan.installation import *; print(digest(), require_clean()[0])"
+        code = "from riido.experiments.plan.installation import *\nfrom riido.core.shipped import *\n"
+        code += "print(code_digest(), require_clean()[0])"
         env = os.environ | {"PYTHONPATH": str(place)}
         done = subprocess.run(
             [sys.executable, "-c", code], cwd=tmp_path, env=env, capture_output=True, text=True

@@ -16,6 +16,7 @@ import tomli_w
 from riido.adopt.checks import allowlists
 from riido.core import git
 from riido.core.errors import Refusal
+from riido.core.text import without_logins
 from riido.golang import host
 from riido.sandbox import Mount
 
@@ -25,7 +26,6 @@ _CREDENTIAL = re.compile(
     r"|\.(git|ssh|aws|gnupg|docker|kube|config)|id_(rsa|dsa|ecdsa|ed25519).*|.*\.(pem|key|p12|pfx|jks|kdbx)"
     r"|(.*[._-])?(credential|secret|token|password|api[_-]?key)s?(\.(json|toml|ya?ml|txt|ini|conf))?"
 )
-_LOGIN_IN_URL = re.compile(r"(?<=://)[^/@\s]+@")
 
 
 def _existing(folder: Path, *patterns: str) -> list[Path]:
@@ -99,7 +99,7 @@ def _cargo_settings(path: Path) -> bytes:
     for name, registry in settings.get("registries", {}).items():
         if "index" in registry:
             kept["registries"][name] = {"index": registry["index"]}
-    return _LOGIN_IN_URL.sub("", tomli_w.dumps(kept)).encode()
+    return without_logins(tomli_w.dumps(kept)).encode()
 
 
 class HostTools:
@@ -125,7 +125,7 @@ class HostTools:
         self._add_go()
         self._add_rust()
         # A variable that the user names is added after this, with any login that it holds.
-        self.env = {name: _LOGIN_IN_URL.sub("", value) for name, value in self.env.items()}
+        self.env = {name: without_logins(value) for name, value in self.env.items()}
         self._add_named(paths, variables)
 
     def _is_too_wide(self, path: Path) -> bool:

@@ -1,5 +1,6 @@
 """The kinds of record."""
 
+from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn, dataclass_transform
 
 from pydantic import (
@@ -12,7 +13,6 @@ from pydantic import (
 )
 
 from riido.core import forks
-from riido.core.records import structs
 
 _CONFIG = ConfigDict(
     strict=True,
@@ -66,12 +66,18 @@ class SparseRecord(Record):
         return {name: value for name, value in serialize(self).items() if self._is_written(name)}
 
     def _is_written(self, name: str) -> bool:
-        field, value = type(self).model_fields[name], getattr(self, name)
-        if field.is_required() or name == "schema":
+        defaults, value = _defaults(type(self)), getattr(self, name)
+        if name not in defaults or name == "schema":
             return True
         if type(value) in (int, float) and name in self.model_fields_set:
             return True
-        return bool(value != field.get_default(call_default_factory=True))
+        return bool(value != defaults[name])
+
+
+@cache
+def _defaults(kind: type[BaseModel]) -> dict[str, object]:
+    optional = {name: field for name, field in kind.model_fields.items() if not field.is_required()}
+    return {name: field.get_default(call_default_factory=True) for name, field in optional.items()}
 
 
 _adapters: dict[object, TypeAdapter[Any]] = {}
@@ -81,13 +87,13 @@ def adapter(kind: Any) -> TypeAdapter[Any]:
     """pydantic's validator of a record, or of any other type. Each is slow to make."""
     if kind not in _adapters:
         with forks.postponed:
-            made: TypeAdapter[Any] = TypeAdapter(kind)
+            # A class brings its own settings.
+            config = None if isinstance(kind, type) else ConfigDict(regex_engine=_CONFIG["regex_engine"])
+            made: TypeAdapter[Any] = TypeAdapter(kind, config=config)
             made.rebuild()
             _adapters[kind] = made
     return _adapters[kind]
 
 
 def json_schema(kind: Any) -> dict[str, Any]:
-    if structs.holds(kind):
-        return structs.json_schema(kind)
     return adapter(kind).json_schema()

@@ -8,7 +8,6 @@ from pydantic import ValidationError
 
 from riido.core import files, limits
 from riido.core.errors import Refusal
-from riido.core.records import structs
 from riido.core.records.complaints import complaint
 from riido.core.records.models import adapter
 
@@ -26,8 +25,6 @@ def parse(data: bytes | str, kind: type[T]) -> T:
 
 def decode(data: bytes | str, kind: type[T], place: object) -> T:
     """The same, but bad input is refused as the content of `place`."""
-    if structs.holds(kind):
-        return structs.decode(data, kind, place)
     try:
         return parse(data, kind)
     except ValidationError as error:
@@ -40,8 +37,6 @@ def read(path: Path, kind: type[T]) -> T:
 
 def convert(value: Any, kind: type[T], place: object) -> T:
     """Make a record of dicts, lists and scalars."""
-    if structs.holds(kind):
-        return structs.convert(value, kind, place)
     try:
         return cast(T, adapter(kind).validate_python(value))
     except ValidationError as error:

@@ -27,10 +27,6 @@ def plain(value: object) -> Any:
         return [plain(item) for item in value]
     if dataclasses.is_dataclass(value):
         return plain({field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
-    if hasattr(value, "__struct_fields__"):
-        from riido.core.records import structs
-
-        return plain(structs.to_builtins(value))
     raise TypeError(f"{type(value).__name__} has no JSON form")
 
 

@@ -3,42 +3,21 @@
 import hashlib
 from base64 import urlsafe_b64encode
 from collections.abc import Mapping
-from functools import cache
 from importlib.metadata import distributions
-from pathlib import Path
 from typing import Literal
 
-from riido.core import files, git
-from riido.core.digests import tree_digest
+from riido.core import git
 from riido.core.errors import Refusal
 from riido.core.git import freezing
-from riido.core.shipped import PACKAGE
+from riido.core.shipped import PACKAGE, code_files, is_code
 
 Origin = Literal["commit", "wheel", "unversioned"]
-
-
-def _is_own(name: str) -> bool:
-    """Recipes are left out: a plan binds its tasks itself, and a checkout keeps them elsewhere."""
-    parts = name.split("/")
-    return parts[0] != "recipes" and not any(part == "__pycache__" or part.startswith(".") for part in parts)
-
-
-@cache
-def _contents() -> dict[str, bytes]:
-    walked = files.walk(PACKAGE, lambda name: not _is_own(name))
-    return {name: Path(entry.path).read_bytes() for name, entry in walked if _is_own(name)}
-
-
-@cache
-def digest() -> str:
-    """The same for a commit's checkout and for the wheel built from it."""
-    return tree_digest(_contents())
 
 
 def _require_same(
     found: Mapping[str, object], expected: Mapping[str, object], source: str, remedy: str
 ) -> None:
-    names = found.keys() | {name for name in expected if _is_own(name)}
+    names = found.keys() | {name for name in expected if is_code(name)}
     changed = sorted(name for name in names if found.get(name) != expected.get(name))
     if not changed:
         return
@@ -70,7 +49,7 @@ def _is_committed() -> bool:
 def require_clean() -> tuple[Origin, str | None]:
     """Returns what the files agree with. A bare copy, as in Nix's store, has only its digest."""
     if recorded := _wheel_hashes():
-        found = {name: _as_wheel_hash(data) for name, data in _contents().items()}
+        found = {name: _as_wheel_hash(data) for name, data in code_files().items()}
         _require_same(found, recorded, "the installed wheel", "Install it again")
         return "wheel", None
     if not _is_committed():
@@ -78,5 +57,5 @@ def require_clean() -> tuple[Origin, str | None]:
     repository, folder = freezing.locate(PACKAGE)
     commit = git.resolve_commit(repository, "HEAD")
     committed = git.read_tree(repository, commit, folder)
-    _require_same(_contents(), committed, f"commit {commit[:12]}", "Commit or undo them")
+    _require_same(code_files(), committed, f"commit {commit[:12]}", "Commit or undo them")
     return "commit", commit

@@ -7,13 +7,13 @@ from riido.core import records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.records.circumstance import since
+from riido.core.shipped import code_digest
 from riido.experiments.agents import probe
 from riido.experiments.agents import workspace as workspaces
 from riido.experiments.agents.launching import AgentEnding, AgentRunner
 from riido.experiments.ledger import rules
 from riido.experiments.ledger.receipts import Judgement, Receipt
 from riido.experiments.ledger.storage import CANDIDATE, ExperimentLedger
-from riido.experiments.plan import installation
 from riido.experiments.plan.manifest import Binding
 from riido.experiments.run import candidate, interrupts
 from riido.golang.toolchain import releases
@@ -35,7 +35,7 @@ def _binding_in_use(planned: Binding, task: Task, runner: AgentRunner, job: Job)
         child_plan=planned.child_plan,
         prompt=sha256(job.stdin),
         recipe=records.digest(task.lock.recipe),
-        riido=installation.digest(),
+        riido=code_digest(),
         go=releases.find(task.lock.recipe.toolchain).identity,
         program=runner.agent.program,
     )

@@ -9,7 +9,7 @@ from riido.batch.local import verify_all
 from riido.core import cache
 from riido.core.errors import Refusal, Unavailable
 from riido.core.git import freezing
-from riido.core.shipped import RECIPES
+from riido.core.shipped import RECIPES, code_digest
 from riido.core.text import excerpt
 from riido.experiments.agents import probe
 from riido.experiments.agents import workspace as workspaces
@@ -52,7 +52,7 @@ def require_frozen(folder: Path, plan: ExperimentPlan) -> tuple[Path, str]:
 
 def _require_pins(plan: ExperimentPlan) -> None:
     remedy = "Use the planned one. Otherwise plan again or, once slots are spent, `riido experiment stop`."
-    if installation.digest() != plan.manifest.riido:
+    if code_digest() != plan.manifest.riido:
         raise Refusal("riido_changed", "this is another riido than the one that made the plan", remedy)
     toolchains = {(child.go, child.go_identity) for child in plan.children.values()}
     for release, identity in sorted(toolchains):

@@ -7,8 +7,6 @@ from pathlib import Path
 from riido.cli import output
 from riido.experiments.ledger.results import LedgerStatus
 
-_COUNTS = ("slots", "reservations", "start_markers", "terminal_receipts", "launch_state_unknown")
-
 
 def add_plan_and_ledger(parser: argparse.ArgumentParser, *, needs_ledger: bool = True) -> None:
     parser.add_argument("folder", metavar="DIR", type=Path, help="the plan")
@@ -29,11 +27,5 @@ def show_answer(args: argparse.Namespace, value: object, headline: str, *details
 
 
 def show_status(args: argparse.Namespace, status: LedgerStatus) -> None:
-    state = status.state.replace("_", " ")
-    if status.stopped:
-        state += f": {status.stop_reason}"
-    counts = []
-    for name in _COUNTS:
-        label = name.replace("_", " ")
-        counts.append(f"{label:21} {getattr(status, name)}")
-    show_answer(args, status, state, *counts)
+    counts = [f"{label:21} {count}" for label, count in status.counters().items()]
+    show_answer(args, status, status.describe(), *counts)
