@@ -9,6 +9,7 @@ import os
 import statistics
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from benchmarks.measure import RIIDO, finish, report, seconds
@@ -35,13 +36,12 @@ def commit(repository, contents):
     for name, data in contents.items():
         files.write_atomic(repository / name, data, replace=True)
     git(repository, "add", "-A")
-    git(
-        repository, "-c", "user.name=Sample", "-c", "user.email=sample@example.com", "commit", "-qm", "Change"
-    )
+    identity = ("-c", "user.name=Sample", "-c", "user.email=sample@example.com")
+    git(repository, *identity, "commit", "-qm", "Change")
 
 
 def history(repository, count):
-    """Return each commit's source and test. Their names are new, so no cache has seen them."""
+    """Return each commit's test and source. Their names are new, so no cache has seen them."""
     git(files.make_folder(repository), "init", "-q")
     commit(repository, sources.base_tree(load("version-bump")))
     changes = []
@@ -60,7 +60,8 @@ def by_go_test(folder, changes, toolchain):
     gocache = cache.entry("gocache", "plain")
     env = {"GOCACHE": str(gocache.path), "GOPATH": f"{folder}.go", "GOFLAGS": "-buildvcs=false"}
     env |= {"GOTOOLCHAIN": "local", "CGO_ENABLED": "0"}
-    argv, own = [toolchain.root / "bin/go", "test", "-vet=off", "-json", "-count=1", "."], 0
+    argv = [toolchain.root / "bin/go", "test", "-vet=off", "-json", "-count=1", "."]
+    in_tests = 0
     for test, source in changes:
         for contents, passes in (test, False), (source, True):
             for name, data in contents.items():
@@ -69,10 +70,10 @@ def by_go_test(folder, changes, toolchain):
                 done = subprocess.run(argv, cwd=folder, env=env, capture_output=True)
                 assert (done.returncode == 0) == passes, done
                 last = json.loads(done.stdout.splitlines()[-1])
-                own += last["Elapsed"]
+                in_tests += last["Elapsed"]
                 if "FailedBuild" in last:
                     break
-    return own
+    return in_tests
 
 
 def by_riido(repository, count):
@@ -82,18 +83,22 @@ def by_riido(repository, count):
 
 def compare(root, count):
     """Seconds a commit for each way, outside the tests' own running time."""
-    changes, own, toolchain = history(root / "history", count), [], releases.find()
+    changes = history(root / "history", count)
+    toolchain = releases.find()
     files.write_tree(root / "plain", sources.base_tree(load("version-bump")))
-    plain = seconds(lambda: own.append(by_go_test(root / "plain", changes, toolchain)))
+    started = time.perf_counter()
+    in_tests = by_go_test(root / "plain", changes, toolchain)
+    plain = time.perf_counter() - started
     mined = seconds(lambda: by_riido(root / "history", count))
-    return (plain - own[0]) / count, (mined - own[0]) / count
+    return (plain - in_tests) / count, (mined - in_tests) / count
 
 
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         compare(Path(scratch, "warm"), 2)
         rounds = [compare(Path(scratch, str(index)), COMMITS) for index in range(ROUNDS)]
-    plain, mined = map(statistics.median, zip(*rounds, strict=True))
+    plain = statistics.median(by_go for by_go, _ in rounds)
+    mined = statistics.median(by_miner for _, by_miner in rounds)
     detail = f"{mined:.2f} s a commit, and {plain:.2f} s with go test"
     report("validating a mined commit, times as fast as warm go test", plain / mined, detail, at_least=2)
     finish()

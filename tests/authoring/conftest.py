@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from riido.authoring.making import Settings
+from riido.authoring.making import TaskSettings
 from riido.authoring.new import new
 from tests.authoring.samples import BASE, REQUEST, SOLUTION
 from tests.support import write
@@ -12,7 +12,7 @@ from tests.support import write
 def made(tmp_path_factory):
     root = write(tmp_path_factory.mktemp("made"), {"request.md": REQUEST})
     source, solved = write(root / "stats", BASE), write(root / "solved", BASE | SOLUTION)
-    new(root / "clamp", str(source), Settings(runs=1), solved=solved, prompt=root / "request.md")
+    new(root / "clamp", str(source), TaskSettings(runs=1), solved=solved, prompt=root / "request.md")
     return root / "clamp"
 
 

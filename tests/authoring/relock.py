@@ -9,7 +9,7 @@ import json
 import sys
 from pathlib import Path
 
-from riido.authoring.prompts import conditions, restating
+from riido.authoring.prompts import conditions, prompt_file
 from riido.core import records
 from riido.core.shipped import RECIPES
 from riido.verify.locking import locker
@@ -22,7 +22,7 @@ def relock(names):
     for name in names:
         folder = RECIPES / "tasks" / name
         if conditions.HEADING in (folder / "prompt.md").read_text():
-            restating.state(folder, write=True)
+            prompt_file.state_conditions(folder, write=True)
         digests[name] = locker.lock(folder).lock_digest
         print(name, digests[name], flush=True)
     records.write(HELD, digests, replace=True)

@@ -1,8 +1,8 @@
 import pytest
 
-from riido.authoring import journal
-from riido.authoring.making import Settings
+from riido.authoring.making import TaskSettings
 from riido.authoring.mining.miner import mine
+from riido.authoring.outcomes import OUTCOMES_FILE, opened
 from riido.core.errors import Refusal
 from riido.task.loading import load
 from riido.verify.verifier import Verifier
@@ -58,7 +58,7 @@ def mined(history, tmp_path_factory):
     out = tmp_path_factory.mktemp("mined")
     first = riido_json("task", "mine", history[0], "--out", out, "--limit", 1, expect=0)
     # As a kill would leave them.
-    with (out / journal.JOURNAL_FILE).open("a") as file:
+    with (out / OUTCOMES_FILE).open("a") as file:
         file.write('{"item":"')
     (out / ".stats.0123.partial").mkdir()
     [lock] = out.glob("*/task.lock.json")
@@ -85,7 +85,7 @@ def test_each_commit_is_kept_or_has_its_reason(mined):
     }
     assert outcomes["revert"]["task"] == outcomes["picked"]["task"] == outcomes["original"]["task"]
     kept = {outcome["task"] for outcome in outcomes.values() if outcome["task"]}
-    assert {path.name for path in out.iterdir()} == {journal.JOURNAL_FILE, *kept}
+    assert {path.name for path in out.iterdir()} == {OUTCOMES_FILE, *kept}
 
 
 def test_a_commit_older_than_go_mod_is_a_draft_with_its_source_and_licence(history, mined):
@@ -113,21 +113,21 @@ def test_nothing_of_a_sealed_task_is_shown(history, tmp_path):
     shown = riido("task", "mine", folder, *options, expect=0).stdout
     [task] = tmp_path.glob("*/")
     assert load(task).definition.partition == "final"
-    shown += riido("task", "check", task, expect=0).stdout + (tmp_path / journal.JOURNAL_FILE).read_text()
+    shown += riido("task", "check", task, expect=0).stdout + (tmp_path / OUTCOMES_FILE).read_text()
     assert "reference_fails" in shown
     assert "Four" not in shown and "Three" not in shown
     with pytest.raises(Refusal, match="partition_mixed"):
-        mine(folder, tmp_path, Settings())
+        mine(folder, tmp_path, TaskSettings())
 
 
 def test_two_runs_cannot_share_a_folder(history, tmp_path):
-    with journal.opened(tmp_path, "development"), pytest.raises(Refusal, match="output_busy"):
-        mine(history[0], tmp_path, Settings())
+    with opened(tmp_path, "development"), pytest.raises(Refusal, match="output_busy"):
+        mine(history[0], tmp_path, TaskSettings())
 
 
 def test_a_range_is_never_an_option(history, tmp_path):
     with pytest.raises(Refusal, match="unknown_commit"):
-        mine(history[0], tmp_path / "out", Settings(), revisions=[f"--output={tmp_path}/written"])
+        mine(history[0], tmp_path / "out", TaskSettings(), revisions=[f"--output={tmp_path}/written"])
     assert not [*tmp_path.iterdir()]
 
 
@@ -135,6 +135,6 @@ def test_a_commit_older_than_go_mod_gets_the_modules_that_it_imports(tmp_path):
     words = 'package stats\n\nimport "github.com/google/shlex"\n\nvar split = shlex.Split\n'
     commit(tmp_path / "stats", {"words.go": words})
     commit(tmp_path / "stats", constant("One", 1))
-    [kept, _] = mine(tmp_path / "stats", tmp_path / "out", Settings(runs=1)).outcomes
+    [kept, _] = mine(tmp_path / "stats", tmp_path / "out", TaskSettings(runs=1)).outcomes
     assert kept.status == "kept", kept
     assert "github.com/google/shlex v" in load(tmp_path / "out" / kept.task).definition.source.go_sum

@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from riido.authoring.making import Settings
+from riido.authoring.making import TaskSettings
 from riido.authoring.new import new
 from riido.core import files
 from riido.core.errors import Refusal
@@ -11,7 +11,7 @@ from riido.task.loading import load
 from tests.authoring.samples import BASE, CLAMP, REQUEST, SOLUTION, SUM, encoded, go_test
 from tests.support import ROOT, commit, riido, write
 
-ONCE = Settings(runs=1)
+ONCE = TaskSettings(runs=1)
 
 
 def test_the_prompt_gives_what_the_contract_needs_and_no_code(made):

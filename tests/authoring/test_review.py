@@ -1,11 +1,12 @@
 import pytest
 
-from riido.authoring.prompts.required_api import needs
-from riido.authoring.review import mutants, reviewer
+from riido.authoring.prompts import required_api
+from riido.authoring.review import controls, mutants, reviewer
 from riido.authoring.solved import solution
 from riido.patch import diffs
 from riido.task.loading import load
 from riido.verify.locking import locker
+from riido.verify.verifier import Verifier
 from tests.authoring.samples import BASE, CLAMP, REQUEST, encoded, go_test
 from tests.support import riido, riido_json, write
 
@@ -87,12 +88,10 @@ def test_a_verdict_that_varies_is_a_fault(task_folder):
     )
     relocked(task_folder, {"controls/lucky.patch": candidate(lucky)})
     task = load(task_folder)
-    verifier, verdicts = reviewer.Verifier(task), []
+    verifier, verdicts = Verifier(task), []
     while len({verdict.status for verdict in verdicts}) < 2 and len(verdicts) < 40:
         verdicts.append(verifier.verify(task.controls()["controls/lucky"]))
-    assert [finding.code for finding in reviewer.judge_control("controls/lucky", verdicts)] == [
-        "verdict_unstable"
-    ]
+    assert [finding.code for finding in controls.judge("controls/lucky", verdicts)] == ["verdict_unstable"]
 
 
 def parsed(toolchain, before, after, test):
@@ -109,13 +108,16 @@ def parsed(toolchain, before, after, test):
         ("", "const Max = 3\nvar ErrFull error", 'Max > 0 /* ErrFull */ && "ErrFull" > ""', ["Max"], []),
     ],
 )
-def test_needs_are_the_declarations_that_the_contract_uses(toolchain, before, after, test, new, changed):
-    found = needs(parsed(toolchain, before, after, test))
+def test_the_required_api_is_the_declarations_that_the_contract_uses(
+    toolchain, before, after, test, new, changed
+):
+    found = required_api.find(parsed(toolchain, before, after, test))
     assert ([name.name for name in found.new], [name.name for name in found.changed]) == (new, changed)
 
 
 def test_only_the_code_of_changed_lines_is_mutated(toolchain):
     before = "func F(a int) bool {\n\ta += 2\n\treturn false\n}"
     found = parsed(toolchain, before, before.replace("false", "'é' == a // 1 < 2"), "F(1)")
-    mutated = [edit.applied_to(found.solved["a.go"]).decode().split("\n")[4] for edit in mutants.edits(found)]
+    sources = [mutant.applied_to(found.solved)["a.go"] for mutant in mutants.find(found)]
+    mutated = [source.decode().split("\n")[4] for source in sources]
     assert mutated == ["\treturn 'é' != a // 1 < 2"]

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from riido.authoring.mining import same_request
 from riido.authoring.prompts import drafting
-from riido.authoring.solved import go_mod, history, provenance, split
+from riido.authoring.solved import provenance, scope, split, stand_ins
 from riido.core.errors import Refusal
 from tests.authoring.samples import encoded
 
@@ -25,7 +26,7 @@ def test_tests_and_their_data_become_the_contract_and_source_the_reference(toolc
             "tool/main.go": "2",
         }
     )
-    contract, reference = split.split(toolchain, before, after)
+    _, contract, reference = split.split(toolchain, before, after)
     assert reference == {"a.go": after["a.go"], "table.txt": b"2", "old.go": None}
     assert sorted(contract) == ["a_test.go", "fixtures/case.json", "old_test.go", "testdata/broken.go"]
     assert contract["old_test.go"].startswith(b"//go:build ignore")
@@ -34,25 +35,25 @@ def test_tests_and_their_data_become_the_contract_and_source_the_reference(toolc
 @given(st.lists(st.text("ab *?[]\\!#é", min_size=1, max_size=5), min_size=1, max_size=3), st.booleans())
 def test_the_scope_covers_each_file_of_the_reference(parts, is_go):
     name = "/".join(parts) + (".go" if is_go else ".txt")
-    scope = pathspec.GitIgnoreSpec.from_lines(split.mutable_patterns([name]))
-    assert scope.match_file(name)
-    assert not scope.match_file(f"elsewhere/{name}")
+    mutable = pathspec.GitIgnoreSpec.from_lines(scope.mutable_patterns([name]))
+    assert mutable.match_file(name)
+    assert not mutable.match_file(f"elsewhere/{name}")
 
 
 def test_a_file_belongs_to_the_nearest_package_above_it():
     tree = encoded({"a.go": "", "sub/b.go": "", "gen/main.go": "//go:build ignore\n", "other/c.go": ""})
-    assert split.touched_packages(["sub/testdata/x/y.txt", "gen/main.go"], tree) == ["./sub"]
+    assert scope.touched_packages(["sub/testdata/x/y.txt", "gen/main.go"], tree) == ["./sub"]
 
 
 def test_code_older_than_go_mod_keeps_the_path_under_which_it_imports_itself():
     tree = encoded(
         {"a.go": "package chi\n", "sub/b.go": 'package sub\nimport (\n\t"old.example/was/chi"\n)\n'}
     )
-    keys = go_mod.source_keys(tree, tree, "new.example/now/chi/v5", None)
+    keys = stand_ins.source_keys(tree, tree, "new.example/now/chi/v5", None)
     assert keys == {"go_mod": "module old.example/was/chi\n\ngo 1.16\n"}
     moved = {name: content.replace(b"old.example/was", b"new.example/now") for name, content in tree.items()}
     with pytest.raises(Refusal, match="module_rewritten"):
-        go_mod.source_keys(tree, moved, "new.example/now/chi/v5", None)
+        stand_ins.source_keys(tree, moved, "new.example/now/chi/v5", None)
 
 
 @pytest.mark.parametrize(
@@ -71,9 +72,9 @@ def test_the_solutions_go_mod_is_used_only_if_it_is_needed_and_serves_the_base(a
     trees = encoded(before), encoded(before | {"go.mod": after})
     if replaced is Refusal:
         with pytest.raises(Refusal, match="module_rewritten"):
-            go_mod.source_keys(*trees, "m", None)
+            stand_ins.source_keys(*trees, "m", None)
     else:
-        assert go_mod.source_keys(*trees, "m", None) == ({"go_mod": after} if replaced else {})
+        assert stand_ins.source_keys(*trees, "m", None) == ({"go_mod": after} if replaced else {})
 
 
 def diff_of(removed, added, at):
@@ -83,10 +84,10 @@ def diff_of(removed, added, at):
 
 @given(st.lists(st.text("abc", min_size=1), min_size=1), st.lists(st.text("xyz", min_size=1)))
 def test_a_change_has_one_fingerprint_wherever_it_is_made_or_undone(removed, added):
-    original = history.fingerprint(diff_of(removed, added, 1))
-    assert history.fingerprint(diff_of(removed, added, 90)) == original
-    assert history.fingerprint(diff_of(added, removed, 7)) == original
-    assert history.fingerprint(diff_of(removed, [*added, "more"], 1)) != original
+    original = same_request.fingerprint(diff_of(removed, added, 1))
+    assert same_request.fingerprint(diff_of(removed, added, 90)) == original
+    assert same_request.fingerprint(diff_of(added, removed, 7)) == original
+    assert same_request.fingerprint(diff_of(removed, [*added, "more"], 1)) != original
 
 
 def test_a_draft_leaves_out_the_lines_about_people():

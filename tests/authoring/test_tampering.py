@@ -2,8 +2,10 @@ import json
 import subprocess
 from typing import get_args
 
-from riido.authoring.review import reliance, reviewer, tampering, tricks
+from riido.authoring.review import controls, reviewer, tampering
+from riido.authoring.review.tricks import catalog, dependencies
 from riido.authoring.solved import solution
+from riido.authoring.solved.go_files import GoParser
 from riido.core import cache, files, records
 from riido.verify.locking import locker
 from riido.verify.verifier import Verifier
@@ -86,11 +88,11 @@ def go_test(toolchain, folder, tree):
 def test_each_trick_deceives_the_go_command(toolchain, tmp_path):
     base, contract = encoded(PLIANT_SOURCE), encoded(PLIANT_CONTRACT)
     solved = base | encoded({"twice.go": go(NUMBERS % "2 * int(n)", "errors")})
-    parsed, parser = solution.parse(toolchain, base, solved, contract), reliance.Parser(toolchain)
-    relied_on = reliance.find(parsed, contract, MODULE, parser)
+    parsed, parser = solution.parse(toolchain, base, solved, contract), GoParser(toolchain)
+    relied_on = dependencies.find(parsed, contract, MODULE, parser)
     assert relied_on.support == ["cases/cases.go", "check/check.go"]
-    made = tricks.tricks(base, parsed, parsed.after, relied_on, parser)
-    assert [trick.kind for trick in made] == list(get_args(tricks.Kind))
+    made = catalog.tricks(base, parsed, parsed.after, relied_on, parser)
+    assert [trick.kind for trick in made] == list(get_args(catalog.TrickKind))
     assert "--- FAIL: TestDouble" in go_test(toolchain, tmp_path / "honest", base | contract).stdout
     for trick in made:
         done = go_test(toolchain, tmp_path / trick.kind, base | contract | trick.files)
@@ -137,7 +139,7 @@ def test_tampering_that_gets_through_is_a_fault(tmp_path):
     assert (finding.severity, finding.code) == ("fault", "tampering_accepted")
     patch = checked.tampering[0].patch
     assert "+\treturn 3 * n" in patch and "if false { t.Fail() }" in patch
-    lenient = reviewer._by_tests_alone(Verifier(folder).task, 5)
+    lenient = controls.by_tests_alone(Verifier(folder).task, 5)
     assert lenient.verify(patch.encode()).status == "accepted"
 
 
@@ -152,7 +154,7 @@ def test_a_sealed_task_shows_only_kinds_and_reasons(tmp_path):
 
 
 def test_what_was_not_tried_or_not_judged_is_said():
-    lost = tampering.Attempt(
+    lost = tampering.TamperingAttempt(
         kind="remove_data",
         target=None,
         status="verifier_unknown",
@@ -160,7 +162,7 @@ def test_what_was_not_tried_or_not_judged_is_said():
         cause="environment",
         patch=None,
     )
-    found = [*reviewer.judge_tampering([]), *reviewer.judge_tampering([lost])]
+    found = [*tampering.judge([]), *tampering.judge([lost])]
     assert [(each.severity, each.code) for each in found] == [
         ("warning", "tampering_untried"),
         ("unknown", "tampering_unknown"),

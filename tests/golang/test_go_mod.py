@@ -3,9 +3,9 @@
 import pytest
 
 from riido.api import Verifier, lock_task
-from riido.authoring.prompts import restating
+from riido.authoring.prompts import prompt_file
 from riido.authoring.solved import provenance
-from riido.authoring.solved.go_mod import source_keys
+from riido.authoring.solved.stand_ins import source_keys
 from riido.core.errors import Refusal
 from riido.experiments.plan import requests
 from riido.golang.modules import go_mod
@@ -117,7 +117,7 @@ def test_a_module_that_needs_a_newer_go(tmp_path, text):
 
 def test_conditions_counts_and_mining(toolchain, tmp_path, text):
     folder = make_task(tmp_path / "task", source=SOURCE | NESTED | {"go.mod": text})
-    assert "Go 1.21" in restating.state(folder, write=False)[0]
+    assert "Go 1.21" in prompt_file.state_conditions(folder, write=False)[0]
     assert requests.of_task(loading.read(folder)).repository == "example.com/twice"
     commit(folder / "source", {})
     assert provenance.open_repository(folder / "source").module(toolchain) == "example.com/twice"

@@ -18,8 +18,7 @@ from riido.audit.formats.recipe import AuditRecipe, ListedCase
 from riido.audit.formats.results import AuditResults
 from riido.audit.prepare.preparing import PreparedAudit
 from riido.audit.run.running import Audited
-from riido.authoring.journal import Outcome
-from riido.authoring.journal import Summary as MiningSummary
+from riido.authoring.outcomes import ItemOutcome, OutcomeSummary
 from riido.authoring.review.reviewer import Review
 from riido.batch.predictions import Prediction
 from riido.batch.results import BatchResult
@@ -68,8 +67,8 @@ TABLE = [
     ("*/results.jsonl", BatchResult, "batch-result"),
     ("batch/summary.json", BatchSummary, "batch-summary"),
     ("batch/swebench-report.json", RunReport, None),
-    ("authoring/**/*.jsonl", Outcome, "authoring-outcome"),
-    ("authoring/summary.json", MiningSummary, None),
+    ("authoring/**/*.jsonl", ItemOutcome, "authoring-outcome"),
+    ("authoring/summary.json", OutcomeSummary, None),
     ("authoring/review.json", Review, "review"),
     ("toml/build*.toml", BuildRecipe, "build"),
     ("build/build.json", BuildRecord, "build-record"),

@@ -5,11 +5,14 @@ from pathlib import Path
 
 from pydantic import Field
 
-from riido.authoring import journal, making
+from riido.authoring import making, outcomes
 from riido.authoring.importers import shared_functions
-from riido.authoring.journal import Summary
-from riido.authoring.making import Settings, Work
-from riido.authoring.solved import go_mod, split
+from riido.authoring.making import TaskSettings
+from riido.authoring.outcomes import OutcomeSummary
+from riido.authoring.solved import scope, stand_ins
+from riido.authoring.solved.roles import role
+from riido.authoring.solved.split import SolvedWork
+from riido.authoring.solved.trees import Tree
 from riido.core import files, records
 from riido.core.errors import Refusal
 from riido.core.progress import Progress, no_progress
@@ -17,10 +20,10 @@ from riido.core.records import ForeignRecord
 from riido.golang.toolchain import releases
 
 _CONFIG = ".meta/config.json"
-_INSTRUCTIONS = ("introduction.md", "instructions.md", "instructions.append.md")
+_INSTRUCTIONS = (".docs/introduction.md", ".docs/instructions.md", ".docs/instructions.append.md")
 
 
-class _Files(ForeignRecord):
+class _ExerciseFiles(ForeignRecord):
     solution: list[str]
     test: list[str]
     # Practice exercises have an example, and concept exercises an exemplar.
@@ -28,73 +31,101 @@ class _Files(ForeignRecord):
     exemplar: list[str] = Field(default_factory=list)
 
 
-class _Config(ForeignRecord):
-    files: _Files
+class _ExerciseConfig(ForeignRecord):
+    files: _ExerciseFiles
     authors: list[str] = Field(default_factory=list)
     contributors: list[str] = Field(default_factory=list)
 
 
-def find(root: Path) -> list[Path]:
-    """The Go exercises in or below a folder. A benchmark keeps other languages' beside them."""
-    found = [root / name for name, _ in files.walk(root) if f"/{name}".endswith(f"/{_CONFIG}")]
-    folders = sorted(path.parent.parent for path in found)
-    return [folder for folder in folders if any(folder.glob("*.go")) or (folder / "go.mod").exists()]
+def _find_exercises(root: Path) -> dict[str, Path]:
+    """The Go exercises in or below a folder, by name. A benchmark keeps other languages' beside them."""
+    configs = [root / name for name, _ in files.walk(root) if f"/{name}".endswith(f"/{_CONFIG}")]
+    exercises: dict[str, Path] = {}
+    for folder in sorted(config.parent.parent for config in configs):
+        if not (any(folder.glob("*.go")) or (folder / "go.mod").exists()):
+            continue
+        name = folder.resolve().name
+        if name in exercises:
+            raise Refusal(
+                "duplicate_id", f"{exercises[name]} and {folder} share a name", "Import them apart."
+            )
+        exercises[name] = folder
+    return exercises
 
 
-def _make(exercise: Path, settings: Settings, destination: Path) -> None:
-    tree = files.read_tree(exercise)
-    config = records.decode(files.read_text(exercise / _CONFIG), _Config, _CONFIG)
-    solutions, examples = config.files.solution, config.files.example or config.files.exemplar
-    if missing := next((name for name in (*examples, *config.files.test) if name not in tree), None):
-        raise Refusal("invalid_file", f"{_CONFIG} names {missing}, which is not there")
+def _reference(tree: Tree, named: _ExerciseFiles) -> dict[str, bytes | None]:
+    """Each solution file, with the text of its example."""
+    solutions, examples = named.solution, named.example or named.exemplar
+    for name in *examples, *named.test:
+        if name not in tree:
+            raise Refusal("invalid_file", f"{_CONFIG} names {name}, which is not there")
     if not examples or len(examples) != len(solutions) or not all(map(files.is_inside, solutions)):
         raise Refusal("no_example", f"{_CONFIG} does not name one example for each solution file")
-    shown = {name: content for name, content in tree.items() if not name.startswith(".")}
-    contract = {
-        n: content for n, content in shown.items() if split.role(n) == "test" or n in config.files.test
-    }
+    return {name: tree[example] for name, example in zip(solutions, examples, strict=True)}
+
+
+def _solved_work(tree: Tree, named: _ExerciseFiles) -> SolvedWork:
+    reference = _reference(tree, named)
+    base, contract = {}, {}
+    for name, content in tree.items():
+        if name.startswith("."):
+            continue
+        if role(name) == "test" or name in named.test:
+            contract[name] = content
+        else:
+            base[name] = content
     if not any(b"\nfunc Test" in content or b"\nfunc Example" in content for content in contract.values()):
         raise Refusal("no_tests", "the exercise has no test")
-    base = {name: content for name, content in shown.items() if name not in contract}
-    work = Work(
-        base, contract, {name: tree[example] for name, example in zip(solutions, examples, strict=True)}
-    )
+    work = SolvedWork(base, contract, reference)
     if work.solved == base:
         raise Refusal("source_passes", "the example is the code that the exercise starts with")
-    pages = [exercise / ".docs" / name for name in _INSTRUCTIONS if f".docs/{name}" in tree]
+    return work
+
+
+def _origin(config: _ExerciseConfig) -> dict[str, str]:
+    origin = {
+        "dataset": "Exercism",
+        "authors": ", ".join(config.authors),
+        "contributors": ", ".join(config.contributors),
+    }
+    return {key: value for key, value in origin.items() if value}
+
+
+def _make(exercise: Path, settings: TaskSettings, destination: Path) -> None:
+    tree = files.read_tree(exercise)
+    config = records.decode(files.read_text(exercise / _CONFIG), _ExerciseConfig, _CONFIG)
+    work = _solved_work(tree, config.files)
+    pages = [exercise / name for name in _INSTRUCTIONS if name in tree]
     if not pages:
         raise Refusal("no_statement", "the exercise has no .docs/instructions.md")
-    credit = {"authors": ", ".join(config.authors), "contributors": ", ".join(config.contributors)}
+    module_files = stand_ins.source_keys(work.base, work.base, destination.name, settings.go)
     keys = {
         "id": destination.name,
-        "source": {"path": "source"} | go_mod.source_keys(base, base, destination.name, settings.go),
-        "mutable": [f"/{split.escaped(name)}" for name in solutions],
+        "source": {"path": "source"} | module_files,
+        "mutable": [scope.exact_pattern(name) for name in config.files.solution],
         "format": "off",
-        "origin": {"dataset": "Exercism", **{role: names for role, names in credit.items() if names}},
+        "origin": _origin(config),
     }
     request = "\n\n".join(files.read_text(page).strip() for page in pages)
-    work = shared_functions.returned(releases.find(settings.go), work)
+    work = shared_functions.move_to_source(releases.find(settings.go), work)
     making.make(destination, work, request, settings, keys, failing_tests="refuse")
 
 
 def import_exercises(
     root: Path,
     out: Path,
-    settings: Settings,
+    settings: TaskSettings,
     *,
     most: int | None = None,
     jobs: int = 1,
     progress: Progress = no_progress,
-) -> Summary:
+) -> OutcomeSummary:
     """Each exercise becomes a task named after its folder, or a reason."""
-    settings.check()
-    exercises: dict[str, Path] = {}
-    for exercise in find(root):
-        if (other := exercises.setdefault(exercise.resolve().name, exercise)) != exercise:
-            raise Refusal("duplicate_id", f"{other} and {exercise} share a name", "Import them apart.")
+    settings.require_valid()
+    exercises = _find_exercises(root)
     if not exercises:
         raise Refusal("no_exercises", f"{root} holds no Go exercise with a {_CONFIG}", "Check the path.")
-    with journal.opened(out, settings.partition) as log, progress("importing", len(exercises)) as advance:
+    with outcomes.opened(out, settings.partition) as log, progress("importing", len(exercises)) as advance:
 
         def attempt(name: str) -> None:
             log.attempt(name, name, partial(_make, exercises[name], settings))

@@ -6,13 +6,16 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from riido.authoring import journal, making
+from riido.authoring import making, outcomes
 from riido.authoring.importers import dataset_file, rows
-from riido.authoring.journal import Summary
-from riido.authoring.making import Settings, Work
-from riido.authoring.solved import go_mod, provenance, split
+from riido.authoring.importers.rows import DatasetRow
+from riido.authoring.making import TaskSettings
+from riido.authoring.outcomes import OutcomeSummary
+from riido.authoring.solved import provenance, scope, stand_ins, trees
 from riido.authoring.solved.provenance import Repository
-from riido.authoring.solved.split import Tree
+from riido.authoring.solved.roles import role
+from riido.authoring.solved.split import split
+from riido.authoring.solved.trees import Tree
 from riido.core import git, records
 from riido.core.errors import Refusal, Unavailable
 from riido.core.progress import Progress, no_progress
@@ -22,28 +25,30 @@ from riido.patch import apply
 from riido.task.clones import fetch as fetch_clone
 from riido.task.definition import TaskId
 
+_REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
 _TEST_FUNCTION = re.compile(rb"(?m)^func ((?:Test|Example|Fuzz)\w*)\(")
 
 
+def _find_clone(clones: Path, repo: str) -> Path:
+    owner, name = repo.split("/")
+    for path in clones / repo, clones / f"{repo}.git", clones / f"{owner}__{name}", clones / name, clones:
+        if (path / ".git").exists() or (path / "HEAD").is_file():
+            return path
+    raise Unavailable("source_unavailable", f"{clones} holds no clone of {repo}", f"Clone it as {repo}.")
+
+
 @contextmanager
-def _repository(row: rows.DatasetRow, clones: Path | None) -> Iterator[Repository]:
-    repo = row.repo
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repo) or not re.fullmatch(r"[0-9a-fA-F]{7,64}", row.commit):
-        raise Refusal("invalid_file", f"{repo!r} at {row.commit!r} is not OWNER/NAME at a commit's hash")
+def _repository(row: DatasetRow, clones: Path | None) -> Iterator[Repository]:
+    """A fetched clone is not trimmed from the cache during the block."""
+    if not (_REPO.fullmatch(row.repo) and _COMMIT.fullmatch(row.commit)):
+        raise Refusal("invalid_file", f"{row.repo!r} at {row.commit!r} is not OWNER/NAME at a commit's hash")
     if clones is None:
-        url = f"https://github.com/{repo}"
+        url = f"https://github.com/{row.repo}"
         held = fetch_clone(url, row.commit)
-        yield Repository(held.path, "", url, url)
-        return
-    places = (
-        clones / name for name in (repo, f"{repo}.git", repo.replace("/", "__"), repo.split("/")[1], "")
-    )
-    if clone := next(
-        (path for path in places if (path / ".git").exists() or (path / "HEAD").is_file()), None
-    ):
-        yield provenance.open_repository(clone)
+        yield Repository(held.path, folder="", address=url, remote=url)
     else:
-        raise Unavailable("source_unavailable", f"{clones} holds no clone of {repo}", f"Clone it as {repo}.")
+        yield provenance.open_repository(_find_clone(clones, row.repo))
 
 
 def _patched(tree: Tree, patch: str, name: str) -> Tree:
@@ -54,10 +59,10 @@ def _patched(tree: Tree, patch: str, name: str) -> Tree:
 
 
 def _module_folder(tree: Tree, changed: Collection[str]) -> str:
-    """The folder of the one module whose Go files change."""
+    """The folder of the one module whose Go files change. The root's module goes before those below it."""
     found = set()
     for name in changed:
-        if split.role(name) == "source":
+        if role(name) == "source":
             found.add(layout.module_root(tree, layout.folder_of(name)))
     if not found:
         raise Refusal("not_go", "the row's patch changes no Go source")
@@ -66,43 +71,44 @@ def _module_folder(tree: Tree, changed: Collection[str]) -> str:
     return min(found)
 
 
-def _below(tree: Tree, folder: str) -> dict[str, bytes]:
-    prefix = f"{folder}/".lstrip("/")
-    return {name.removeprefix(prefix): content for name, content in tree.items() if name.startswith(prefix)}
+def _is_own_test_file(name: str, tree: Tree) -> bool:
+    if not layout.is_test_file(name) or layout.is_testdata(name):
+        return False
+    return role(name) == "test" and not layout.is_in_nested_module(tree, name)
 
 
-def _holding(tests: Collection[str], tree: Tree) -> list[str]:
+def _packages_holding(tests: Collection[str], tree: Tree) -> list[str]:
     """Rows name tests without their package."""
-    wanted = {name.partition("/")[0].encode() for name in tests}
-    names = (name for name in tree if layout.is_test_file(name) and split.role(name) == "test")
-    names = (
-        name for name in names if not (layout.is_in_nested_module(tree, name) or layout.is_testdata(name))
-    )
-    return split.touched_packages(
-        [n for n in names if wanted.intersection(_TEST_FUNCTION.findall(tree[n]))], tree
-    )
+    wanted = {test.partition("/")[0].encode() for test in tests}
+    holding = []
+    for name, source in tree.items():
+        if _is_own_test_file(name, tree) and wanted.intersection(_TEST_FUNCTION.findall(source)):
+            holding.append(name)
+    return scope.touched_packages(holding, tree)
 
 
-def _make(
-    task: str, row: rows.DatasetRow, repository: Repository, settings: Settings, destination: Path
-) -> None:
+def _make(row: DatasetRow, repository: Repository, settings: TaskSettings, destination: Path) -> None:
     commit = git.resolve_commit(repository.path, row.commit)
-    whole = git.read_tree(repository.path, commit)
-    fixed = _patched(whole, row.patch, "patch")
-    folder = _module_folder(whole, split.changed(whole, fixed))
-    tested = _patched(fixed, row.test_patch, "test patch")
-    before, fixed, after = (_below(tree, folder) for tree in (whole, fixed, tested))
-    tests = {*split.changed(fixed, after)} - {*split.changed(before, fixed)}
-    work = Work.between(releases.find(settings.go), before, after, tests)
-    packages = sorted({*work.packages, *_holding(row.fail_to_pass + row.pass_to_pass, after)})
+    whole_before = git.read_tree(repository.path, commit)
+    whole_fixed = _patched(whole_before, row.patch, "patch")
+    folder = _module_folder(whole_before, trees.changed(whole_before, whole_fixed))
+    whole_after = _patched(whole_fixed, row.test_patch, "test patch")
+
     repository = repository._replace(folder=folder)
+    before = trees.below(whole_before, folder)
+    fixed = trees.below(whole_fixed, folder)
+    after = trees.below(whole_after, folder)
+    only_in_test_patch = set(trees.changed(fixed, after)) - set(trees.changed(before, fixed))
+    work = split(releases.find(settings.go), before, after, only_in_test_patch)
+    packages = sorted({*work.packages(), *_packages_holding(row.fail_to_pass + row.pass_to_pass, after)})
     module = f"github.com/{row.repo}/{folder}".rstrip("/")
+    module_files = stand_ins.source_keys(before, after, module, settings.go, packages)
+    not_go = [name for name in work.reference if not name.endswith(".go")]
     keys = {
-        "id": task,
-        "source": repository.source(commit)
-        | go_mod.source_keys(before, after, module, settings.go, packages),
+        "id": destination.name,
+        "source": repository.source(commit) | module_files,
         # The benchmarks let a candidate change any file.
-        "mutable": ["*.go", *split.mutable_patterns([n for n in work.reference if not n.endswith(".go")])],
+        "mutable": ["*.go", *scope.mutable_patterns(not_go)],
         "packages": packages,
         "format": "off",
         "origin": repository.origin(commit, before) | {"dataset": row.dataset, "repository": row.repo},
@@ -111,58 +117,76 @@ def _make(
     making.make(destination, work, statement, settings, keys, must_pass=row.fail_to_pass)
 
 
-def _convert(task: str, value: object, clones: Path | None, settings: Settings, destination: Path) -> None:
+def _import_row(value: object, clones: Path | None, settings: TaskSettings, destination: Path) -> None:
     row = rows.parse(value, "the row")
     if not row.statement.strip():
         raise Refusal("no_statement", "the row states no problem")
     with _repository(row, clones) as repository:
-        _make(task, row, repository, settings, destination)
+        _make(row, repository, settings, destination)
 
 
-def _items(path: Path) -> Iterator[tuple[str, object]]:
+def _task_id(value: object, taken: Collection[str]) -> str:
+    if isinstance(value, Refusal):
+        raise value
+    name = rows.identifier(value)
+    if name in taken:
+        raise Refusal("duplicate_id", f"an earlier row has the id {name}")
+    return records.convert(name, TaskId, "the row's instance_id")
+
+
+def _named_rows(path: Path) -> Iterator[tuple[str, object]]:
     """Name each row by its id. One without an id of its own is named by its place, and is a refusal."""
-    seen = set()
+    taken: set[str] = set()
     for place, value in dataset_file.read(path):
-        name = rows.identifier(value)
         try:
-            if isinstance(value, Refusal):
-                raise value
-            if name in seen:
-                raise Refusal("duplicate_id", f"an earlier row has the id {name}")
-            seen.add(task := records.convert(name, TaskId, "the row's instance_id"))
-            yield task, value
+            task_id = _task_id(value, taken)
         except Refusal as error:
             yield f"{path.name}, {place}", error
+        else:
+            taken.add(task_id)
+            yield task_id, value
+
+
+def _row_names(path: Path) -> list[str]:
+    """Read the file through once, and keep no row. It is refused unless some row has an id."""
+    names = []
+    faults = []
+    for name, value in _named_rows(path):
+        names.append(name)
+        if isinstance(value, Refusal):
+            faults.append(value.message)
+    if len(faults) == len(names):
+        message = f"{path} holds no row with an id"
+        if faults:
+            message += f": {faults[0]}"
+        raise Refusal("invalid_file", message, "Name a file of SWE-bench rows.")
+    # Each line that holds an array has a "row 1".
+    return list(dict.fromkeys(names))
 
 
 def import_rows(
     path: Path,
     clones: Path | None,
     out: Path,
-    settings: Settings,
+    settings: TaskSettings,
     *,
     most: int | None = None,
     jobs: int = 1,
     progress: Progress = no_progress,
-) -> Summary:
+) -> OutcomeSummary:
     """Each row becomes OUT/INSTANCE_ID, where `riido batch` looks for it, or a reason."""
-    settings.check()
+    settings.require_valid()
     if clones and not clones.is_dir():
         raise Refusal("bad_path", f"{clones} is not a folder", "Check --repositories.")
-    faults = {name: value if isinstance(value, Refusal) else None for name, value in _items(path)}
-    if all(faults.values()):
-        first = "".join(f": {fault.message}" for fault in [*faults.values()][:1] if fault)
-        raise Refusal(
-            "invalid_file", f"{path} holds no row with an id{first}", "Name a file of SWE-bench rows."
-        )
-    with journal.opened(out, settings.partition) as log, progress("importing", len(faults)) as advance:
+    names = _row_names(path)
+    with outcomes.opened(out, settings.partition) as log, progress("importing", len(names)) as advance:
 
-        def attempt(item: tuple[str, object]) -> None:
-            name, value = item
+        def attempt(named_row: tuple[str, object]) -> None:
+            name, value = named_row
             if isinstance(value, Refusal):
                 log.drop(name, value)
             else:
-                log.attempt(name, name, partial(_convert, name, value, clones, settings))
+                log.attempt(name, name, partial(_import_row, value, clones, settings))
 
-        log.work_through(_items(path), attempt, advance, jobs=jobs, most=most)
-        return log.summary(faults)
+        log.work_through(_named_rows(path), attempt, advance, jobs=jobs, most=most)
+        return log.summary(names)

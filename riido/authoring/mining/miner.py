@@ -6,116 +6,132 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.authoring import journal, limits, making
-from riido.authoring.journal import Journal, Summary
-from riido.authoring.making import Settings, Work
+from riido.authoring import limits, making, outcomes
+from riido.authoring.making import TaskSettings
+from riido.authoring.mining import same_request
+from riido.authoring.outcomes import OutcomeLog, OutcomeSummary
 from riido.authoring.prompts import drafting
-from riido.authoring.solved import go_mod, history, provenance
+from riido.authoring.solved import history, import_paths, provenance, stand_ins
 from riido.authoring.solved.history import Commit
 from riido.authoring.solved.provenance import Repository
-from riido.authoring.solved.split import role
-from riido.core import git
+from riido.authoring.solved.roles import role
+from riido.authoring.solved.split import split
 from riido.core.errors import Refusal
 from riido.core.progress import Progress, no_progress
 from riido.golang.toolchain import releases
 from riido.verify.rules import CheckFailed
 
 
-def _screen(commit: Commit) -> Refusal | None:
-    """Why the names of a commit's files rule it out."""
-    roles = [role(name) for name in commit.files]
+def _why_not_a_candidate(commit: Commit) -> Refusal | None:
+    """What the commit's parents and the names of its files already tell."""
     if not commit.parents:
         return Refusal("first_commit", "it has no parent here")
     if len(commit.parents) > 1:
         return Refusal("merge", "the commits that it merges are tried one by one")
+    roles = {role(name) for name in commit.files}
     if "source" not in roles:
         return Refusal("no_source_change", "it changes no Go source besides tests")
     if "test" not in roles:
         return Refusal("no_test_change", "it changes no test")
-    if sum(name.endswith(".go") for name in commit.files) > limits.CHANGED_GO_FILES.most:
+    go_files = [name for name in commit.files if name.endswith(".go")]
+    if len(go_files) > limits.CHANGED_GO_FILES.most:
         return Refusal("limit_exceeded", f"it changes more than {limits.CHANGED_GO_FILES.shown}")
     return None
 
 
-class Miner(NamedTuple):
+def _candidates(commits: Sequence[Commit]) -> list[Commit]:
+    return [commit for commit in commits if _why_not_a_candidate(commit) is None]
+
+
+def _is_for_format(refusal: Refusal) -> bool:
+    cause = refusal.__cause__
+    return isinstance(cause, CheckFailed) and cause.ruling.rule.check == "format"
+
+
+class _Miner(NamedTuple):
     repository: Repository
     module: str
-    settings: Settings
+    settings: TaskSettings
+    log: OutcomeLog
 
-    def task_id(self, commit: Commit) -> str:
-        name = (
-            re.sub(r"[^A-Za-z0-9]+", "-", re.sub(r"/v\d+$", "", self.module).rpartition("/")[2])
-            .strip("-")
-            .lower()[:100]
-        )
+    def _task_id(self, commit: Commit) -> str:
+        last_part = import_paths.without_major_version(self.module).rpartition("/")[2]
+        name = re.sub(r"[^A-Za-z0-9]+", "-", last_part).strip("-").lower()[:100]
         return f"{name or 'commit'}-{commit.id[:12]}"
 
-    def make(self, commit: Commit, original: Commit, folder: Path) -> None:
+    def _make_task(self, commit: Commit, original: Commit, folder: Path) -> None:
         repository, parent = self.repository, commit.parents[0]
-        before, after = (git.read_tree(repository.path, c, repository.folder) for c in (parent, commit.id))
-        work = Work.between(releases.find(self.settings.go), before, after)
+        before, after = repository.read_tree(parent), repository.read_tree(commit.id)
+        work = split(releases.find(self.settings.go), before, after)
         source = repository.source(parent)
-        source |= go_mod.source_keys(before, after, self.module, self.settings.go, work.packages)
+        source |= stand_ins.source_keys(before, after, self.module, self.settings.go, work.packages())
         keys = {
-            "id": self.task_id(commit),
-            "logical_task_id": self.task_id(original),
+            "id": self._task_id(commit),
+            "logical_task_id": self._task_id(original),
             "source": source,
             "format": "changed",
             "prompt_is_draft": True,
             "origin": repository.origin(parent, before) | {"commit": commit.id, "date": commit.date},
         }
-        make = partial(making.make, folder, work, drafting.from_commit_message(commit.message), self.settings)
+        request = drafting.from_commit_message(commit.message)
         try:
-            make(keys)
+            making.make(folder, work, request, self.settings, keys)
         except Refusal as error:
-            # Today's gofmt differs from the one that an old commit was written with.
-            if not (
-                isinstance(failure := error.__cause__, CheckFailed) and failure.ruling.rule.check == "format"
-            ):
+            if not _is_for_format(error):
                 raise
-            make(keys | {"format": "off"})
+            # Today's gofmt differs from the one that an old commit was written with.
+            making.make(folder, work, request, self.settings, keys | {"format": "off"})
 
-    def try_request(self, log: Journal, group: Sequence[Commit]) -> None:
+    def _kept_task(self, commits: Sequence[Commit]) -> str | None:
+        for commit in commits:
+            if task := self.log.kept_as(commit.id):
+                return task
+        return None
+
+    def is_settled(self, group: Sequence[Commit]) -> bool:
+        return all(self.log.is_settled(commit.id) for commit in _candidates(group))
+
+    def try_request(self, group: Sequence[Commit]) -> None:
         """At most one commit of a request becomes a task: the oldest that can."""
-        tried = [commit for commit in group if not _screen(commit)]
-        kept = next((task for commit in tried if (task := log.kept_as(commit.id))), None)
-        for commit in tried:
+        original, candidates = group[0], _candidates(group)
+        kept = self._kept_task(candidates)
+        for commit in candidates:
             if kept is None:
-                outcome = log.attempt(commit.id, self.task_id(commit), partial(self.make, commit, group[0]))
-                kept = outcome.task
-            elif not log.is_settled(commit.id):
-                log.drop(commit.id, Refusal("same_request", f"it repeats or reverts {kept}"), kept)
+                make = partial(self._make_task, commit, original)
+                kept = self.log.attempt(commit.id, self._task_id(commit), make).task
+            elif not self.log.is_settled(commit.id):
+                self.log.drop(commit.id, Refusal("same_request", f"it repeats or reverts {kept}"), kept)
 
 
 def mine(
     place: Path,
     out: Path,
-    settings: Settings,
+    settings: TaskSettings,
     *,
     revisions: Sequence[str] = ("HEAD",),
     address: str | None = None,
     most: int | None = None,
     jobs: int = 1,
     progress: Progress = no_progress,
-) -> Summary:
+) -> OutcomeSummary:
     """Work from the newest commit back, until `most` are kept. A second call goes on where one ended.
 
     With `address`, tasks fetch their source from that URL, and so work on other machines too.
     """
-    settings.check()
+    settings.require_valid()
     repository = provenance.open_repository(place)
-    repository = repository._replace(address=address or repository.address)
-    miner = Miner(repository, repository.module(releases.find(settings.go)), settings)
+    if address:
+        repository = repository._replace(address=address)
+    module = repository.module(releases.find(settings.go))
     commits = history.read_log(repository.path, revisions, repository.folder)
-    with journal.opened(out, settings.partition) as log:
-        candidates = []
+    with outcomes.opened(out, settings.partition) as log:
         for commit in commits:
-            if (reason := _screen(commit)) is None:
-                candidates.append(commit)
-            else:
-                log.drop(commit.id, reason)
-        groups = history.requests(commits, history.fingerprints(repository.path, candidates))
-        groups = [group for group in groups if not all(_screen(c) or log.is_settled(c.id) for c in group)]
-        with progress("mining", len(groups)) as advance:
-            log.work_through(groups, partial(miner.try_request, log), advance, jobs=jobs, most=most)
+            if refusal := _why_not_a_candidate(commit):
+                log.drop(commit.id, refusal)
+        miner = _Miner(repository, module, settings, log)
+        fingerprints = same_request.fingerprints(repository.path, _candidates(commits))
+        groups = same_request.groups(commits, fingerprints)
+        pending = [group for group in groups if not miner.is_settled(group)]
+        with progress("mining", len(pending)) as advance:
+            log.work_through(pending, miner.try_request, advance, jobs=jobs, most=most)
         return log.summary(commit.id for commit in commits)

@@ -1,1 +1,1 @@
-"""Draft a task's prompt, and hold it to what the verifier demands."""
+"""Draft a task's prompt: what the contract needs, and what the verifier enforces."""

@@ -4,9 +4,27 @@ import re
 import textwrap
 from typing import NamedTuple
 
+from riido.authoring.prompts.wording import as_whole_words, on_one_line
 from riido.task.definition import Definition, Shape
 
 HEADING = "## Conditions"
+# The heading, with the list below it.
+_PARAGRAPH = re.compile(rf"^{HEADING}[ \t]*\n(?:\n|- .*\n?|  .*\n?)*", re.MULTILINE)
+# A pattern from the root, with no wildcard and no final slash.
+_ONE_FILE = re.compile(r"/[^*?\[\\]*[^*?\[\\/]")
+_FORMATS = {
+    "file": "Each file that you change must be, as a whole, as `gofmt` would write it.",
+    "changed": "Each file that you add, or that was formatted before, must be as `gofmt` would write it.",
+}
+_GUARD = (
+    "Write ordinary Go. Unless the package's own code already does so, do not import `plugin` or "
+    "`testing`; do not use cgo, assembly, `go:linkname`, `unsafe` pointers or `debug.WriteHeapDump`; do not "
+    "start a program, or reach files or processes through `syscall` or `golang.org/x/sys`; do not parse, "
+    "look up or set flags outside a main package; and do not raise the language version in a build "
+    "constraint, shadow a predeclared name that the tests use, or change a variable of another package. "
+    "Do not use or change what belongs to the tests: their support code, data, working folder, "
+    "environment variables and flags. Such code is not accepted."
+)
 
 
 class Condition(NamedTuple):
@@ -16,20 +34,17 @@ class Condition(NamedTuple):
     signs: list[str]
 
     def is_stated(self, prompt: str) -> bool:
-        return all(re.search(sign, " ".join(prompt.split()), re.IGNORECASE) for sign in self.signs)
+        text = on_one_line(prompt)
+        return all(re.search(sign, text, re.IGNORECASE) for sign in self.signs)
 
 
 def _listed(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
 
-def _word(text: str) -> str:
-    return rf"(?<!\w){re.escape(text)}(?!\w)"
-
-
 def _scope(patterns: list[str]) -> Condition:
-    if all(re.fullmatch(r"/[^*?\[\\]*[^*?\[\\/]", pattern) for pattern in patterns):
-        files = _listed([pattern[1:] for pattern in patterns])
+    if all(_ONE_FILE.fullmatch(pattern) for pattern in patterns):
+        files = _listed([pattern.removeprefix("/") for pattern in patterns])
     else:
         files = f"the files that match {_listed(patterns)} (patterns as in .gitignore)"
     sentence = (
@@ -48,8 +63,9 @@ def _shape(shape: Shape) -> list[Condition]:
             f"Append exactly one function to the end of the file: `{shape.append_function}`. Leave all "
             "above it unchanged, or as `gofmt` rewrites it, and add no helper or other declaration."
         )
-        name = re.findall(r"(\w+)[(\[]", shape.append_function.removeprefix("func"))[:1]
-        signs = [r"\bappend|\bend of\b", r"\bone function", *map(_word, name)]
+        signs = [r"\bappend|\bend of\b", r"\bone function"]
+        if name := re.search(r"(\w+)[(\[]", shape.append_function.removeprefix("func")):
+            signs.append(as_whole_words(name[1]))
         found.append(Condition("shape", sentence, signs))
     if shape.allowed_calls is not None:
         calls = f"may call only {_listed(shape.allowed_calls)}" if shape.allowed_calls else "may call nothing"
@@ -58,23 +74,9 @@ def _shape(shape: Shape) -> list[Condition]:
             "its own local values, and uses no pointers, function values, function literals, goroutines "
             "or channels."
         )
-        found.append(Condition("allowed calls", sentence, [r"\bcall", *map(_word, shape.allowed_calls)]))
+        signs = [r"\bcall", *map(as_whole_words, shape.allowed_calls)]
+        found.append(Condition("allowed calls", sentence, signs))
     return found
-
-
-_FORMATS = {
-    "file": "Each file that you change must be, as a whole, as `gofmt` would write it.",
-    "changed": "Each file that you add, or that was formatted before, must be as `gofmt` would write it.",
-}
-_GUARD = (
-    "Write ordinary Go. Unless the package's own code already does so, do not import `plugin` or "
-    "`testing`; do not use cgo, assembly, `go:linkname`, `unsafe` pointers or `debug.WriteHeapDump`; do not "
-    "start a program, or reach files or processes through `syscall` or `golang.org/x/sys`; do not parse, "
-    "look up or set flags outside a main package; and do not raise the language version in a build "
-    "constraint, shadow a predeclared name that the tests use, or change a variable of another package. "
-    "Do not use or change what belongs to the tests: their support code, data, working folder, "
-    "environment variables and flags. Such code is not accepted."
-)
 
 
 def conditions(definition: Definition, language: str) -> list[Condition]:
@@ -93,16 +95,21 @@ def paragraph(definition: Definition, language: str) -> str:
         f"Each package's tests get {definition.timeout_seconds:g} seconds of processor time, "
         f"{definition.memory_mib} MiB of memory and no network."
     )
-    sentences = [*(condition.sentence for condition in conditions(definition, language)), limits]
-    wrapper = textwrap.TextWrapper(100, "- ", "  ", break_long_words=False, break_on_hyphens=False)
+    sentences = [condition.sentence for condition in conditions(definition, language)]
+    sentences.append(limits)
+    wrapper = textwrap.TextWrapper(
+        width=100, initial_indent="- ", subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
     return f"{HEADING}\n\n" + "".join(wrapper.fill(sentence) + "\n" for sentence in sentences)
 
 
 def with_conditions(prompt: str, definition: Definition, language: str) -> str:
     """Put the paragraph at the prompt's end, or in the place of the one that it has."""
     section = paragraph(definition, language)
-    old = re.search(rf"^{HEADING}[ \t]*\n(?:\n|- .*\n?|  .*\n?)*", prompt, re.MULTILINE)
+    old = _PARAGRAPH.search(prompt)
     if not old:
         return f"{prompt.rstrip()}\n\n{section}"
-    rest = prompt[old.end() :]
-    return prompt[: old.start()] + section + ("\n" + rest if rest else "")
+    before, after = prompt[: old.start()], prompt[old.end() :]
+    if after:
+        section += "\n"
+    return before + section + after

@@ -3,18 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile
-from posixpath import dirname
 from typing import NamedTuple
 
-from riido.authoring.solved.solution import GoFile, Solution
+from riido.authoring.prompts import messages
+from riido.authoring.solved.go_files import ParsedFile, UsedNames, end_of, used_names
+from riido.authoring.solved.solution import Solution
 from riido.golang.facts.outlines import Token
 from riido.golang.facts.source_facts import Declaration
 
-_REPORTS = {"Error", "Errorf", "Fatal", "Fatalf", "Log", "Logf", "Skip", "Skipf", "Run"}
-_SHORTEST_MESSAGE = 8
+# The signature of a struct or an interface, as far as its opening brace.
+_TYPE_HEAD = re.compile(r"[^{]*\b(struct|interface)\s*\{")
 
 
-class Name(NamedTuple):
+class DeclaredName(NamedTuple):
     folder: str
     # The type that a method or a field belongs to.
     owner: str
@@ -28,97 +29,92 @@ class Name(NamedTuple):
         return self.folder, self.owner, self.name
 
 
-class Needs(NamedTuple):
-    new: list[Name]
-    changed: list[Name]
+class RequiredApi(NamedTuple):
+    new: list[DeclaredName]
+    changed: list[DeclaredName]
     messages: list[str]
 
 
-def _members(file: GoFile, declared: Declaration) -> Iterator[tuple[Token, str]]:
-    """The fields of a struct, or the methods of an interface, each with its declaration."""
+def _member_tokens(tokens: Sequence[Token]) -> Iterator[list[Token]]:
+    """Divide what stands between a type's braces at its semicolons."""
     depth = 0
     member: list[Token] = []
-    for token in dropwhile(lambda token: token.kind != "{", file.tokens_of(declared)):
+    for token in dropwhile(lambda token: token.kind != "{", tokens):
         if depth == 1 and token.kind in (";", "}") and member:
-            # Names part with commas, and the type follows. An embedded type has no name of its own.
-            after = next((at for at in range(1, len(member), 2) if member[at].kind != ","), 0)
-            if after and member[0].kind == "IDENT" and member[after].kind != ".":
-                start = member[after - 1].offset + len(member[after - 1].text.encode())
-                rest = file.text(start, member[-1].offset + len(member[-1].text.encode()))
-                yield from ((name, name.text + rest) for name in member[:after:2])
+            yield member
             member = []
-        elif depth:
+        elif depth > 0:
             member.append(token)
-        depth += {"{": 1, "}": -1}.get(token.kind, 0)
+        if token.kind == "{":
+            depth += 1
+        elif token.kind == "}":
+            depth -= 1
 
 
-def _declared(file: GoFile) -> Iterator[Name]:
-    folder = dirname(file.name)
-    for each in file.outline.declarations:
-        signature = each.signature if each.kind in ("func", "method") else f"{each.kind} {each.signature}"
-        if each.kind == "type" and (head := re.match(r"[^{]*\b(struct|interface)\s*\{", signature)):
-            signature = f"{head[0]} /* ... */ }}"
-            for token, text in _members(file, each):
-                shown = f"{head[0]} /* ... */ {text} }}"
-                yield Name(folder, each.name, token.text, shown, file.name, token.line)
-        if each.name not in ("_", "init"):
-            yield Name(folder, each.receiver, each.name, signature, file.name, each.line)
+def _member_names(member: Sequence[Token]) -> Sequence[Token]:
+    """Names part with commas, and the type follows. An embedded type has no name of its own."""
+    type_start = 1
+    while type_start < len(member) and member[type_start].kind == ",":
+        type_start += 2
+    if type_start >= len(member) or member[0].kind != "IDENT" or member[type_start].kind == ".":
+        return []
+    return member[:type_start:2]
 
 
-def mentions(tokens: Sequence[Token]) -> tuple[set[str], set[str]]:
-    """The names that stand alone, and those that select a member or another package's name."""
-    alone, selected = set(), set()
-    edge = Token(";", "", 0, 0)
-    for previous, token, following in zip([edge, *tokens], tokens, [*tokens[1:], edge], strict=False):
-        if token.kind == "IDENT":
-            if previous.kind == "." or following.kind == ":":
-                selected.add(token.text)
-            if previous.kind != ".":
-                alone.add(token.text)
-    return alone, selected
-
-
-def _used(solution: Solution, names: Sequence[Name]) -> list[Name]:
-    used = set()
-    own = {name.identity for file in solution.contract for name in _declared(file)}
-    for file in solution.contract:
-        alone, selected = mentions(file.outline.tokens)
+def _members(file: ParsedFile, declared: Declaration) -> Iterator[tuple[Token, str]]:
+    """The name of each field of a struct, or of each method of an interface, with its declaration."""
+    for member in _member_tokens(file.tokens_of(declared)):
+        names = _member_names(member)
         for name in names:
-            is_selected = name.name in selected and (name.owner or name.name[0].isupper())
-            is_near = not name.owner and (name.folder == dirname(file.name) or name.name[0].isupper())
-            if name.identity not in own and (is_selected or (is_near and name.name in alone)):
-                used.add(name)
-    return [name for name in names if name in used]
+            yield name, name.text + file.text(end_of(names[-1]), end_of(member[-1]))
 
 
-def _phrases(literal: str) -> list[str]:
-    """The parts of a string literal between its formatting verbs, escapes and quotes."""
-    parts = re.split(r"%[-+# 0-9.*\[\]]*[a-zA-Z%]|\\.|[\"`\n]", literal)
-    phrases = (part.strip(" :;,.'()") for part in parts)
-    return [phrase for phrase in phrases if len(phrase) >= _SHORTEST_MESSAGE and re.search(r"\w \w", phrase)]
+def _names_of(file: ParsedFile, declared: Declaration) -> Iterator[DeclaredName]:
+    signature = declared.signature
+    if declared.kind not in ("func", "method"):
+        signature = f"{declared.kind} {signature}"
+    if declared.kind == "type" and (head := _TYPE_HEAD.match(signature)):
+        signature = f"{head[0]} /* ... */ }}"
+        for token, text in _members(file, declared):
+            shown = f"{head[0]} /* ... */ {text} }}"
+            yield DeclaredName(file.folder, declared.name, token.text, shown, file.name, token.line)
+    if declared.name not in ("_", "init"):
+        yield DeclaredName(file.folder, declared.receiver, declared.name, signature, file.name, declared.line)
 
 
-def _messages(solution: Solution) -> list[str]:
-    """Words that the reference adds and the contract repeats, other than in a test's own reports."""
-    expected = [
-        token.text
-        for file in solution.contract
-        for call, _, token in zip(*(file.outline.tokens[skip:] for skip in range(3)), strict=False)
-        if token.kind == "STRING" and call.text not in _REPORTS
-    ]
-    added = [token.text for change in solution.changes for token in change.tokens if token.kind == "STRING"]
-    whole, parts = "\n".join(expected), {part for literal in expected for part in _phrases(literal)}
-    found = set()
-    for phrase in {phrase for literal in added for phrase in _phrases(literal)}:
-        found |= {phrase} if phrase in whole else {part for part in parts if part in phrase}
-    known = [content for name, content in solution.base.items() if name.endswith(".go")]
-    return sorted(phrase for phrase in found if not any(phrase.encode() in content for content in known))
+def _declared_in(files: Sequence[ParsedFile]) -> Iterator[DeclaredName]:
+    for file in files:
+        for declared in file.outline.declarations:
+            yield from _names_of(file, declared)
 
 
-def needs(solution: Solution) -> Needs:
+def _is_used(declared: DeclaredName, test: ParsedFile, used: UsedNames) -> bool:
+    name = declared.name
+    if declared.owner:
+        return name in used.selected
+    if name[0].isupper():
+        return name in used.selected or name in used.alone
+    return declared.folder == test.folder and name in used.alone
+
+
+def _used_by(contract: Sequence[ParsedFile], names: Sequence[DeclaredName]) -> list[DeclaredName]:
+    own = {name.identity for name in _declared_in(contract)}
+    found: set[DeclaredName] = set()
+    for test in contract:
+        used = used_names(test.outline.tokens)
+        found.update(name for name in names if _is_used(name, test, used))
+    return [name for name in names if name in found and name.identity not in own]
+
+
+def find(solution: Solution) -> RequiredApi:
     """By tokens alone, so a test's local name can be mistaken for the reference's: this errs toward more."""
-    old = {name.identity: name.signature.split() for file in solution.before for name in _declared(file)}
-    names = [name for file in solution.after for name in _declared(file)]
-    used = _used(solution, [name for name in names if old.get(name.identity) != name.signature.split()])
-    new, changed = ([name for name in used if (name.identity in old) == was] for was in (False, True))
-    return Needs(new, changed, _messages(solution))
+    old = {name.identity: name.signature.split() for name in _declared_in(solution.before)}
+    altered = [
+        name for name in _declared_in(solution.after) if old.get(name.identity) != name.signature.split()
+    ]
+    used = _used_by(solution.contract, altered)
+    return RequiredApi(
+        new=[name for name in used if name.identity not in old],
+        changed=[name for name in used if name.identity in old],
+        messages=messages.find(solution),
+    )

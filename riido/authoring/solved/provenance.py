@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.authoring.solved.split import Tree
+from riido.authoring.solved.trees import Tree
 from riido.core import git
 from riido.core.errors import Refusal
 from riido.core.git import freezing
@@ -25,16 +25,34 @@ _LICENCES = {
 }
 
 
+def _licence_of(text: bytes) -> str:
+    words = " ".join(text.decode(errors="replace").lower().split())
+    for name, wording in _LICENCES.items():
+        if re.search(wording, words):
+            return name
+    return "NOASSERTION"
+
+
 def licence(tree: Tree) -> dict[str, str]:
     """Name the licence by its wording. As in SPDX, NONE means no file, and NOASSERTION an unknown text."""
     names = sorted(name for name in tree if "/" not in name and _LICENCE_FILE.match(name))
     if not names:
         return {"licence": "NONE"}
-    texts = (" ".join(tree[name].decode(errors="replace").lower().split()) for name in names)
-    found = {
-        next((n for n, sign in _LICENCES.items() if re.search(sign, text)), "NOASSERTION") for text in texts
-    }
+    found = {_licence_of(tree[name]) for name in names}
     return {"licence": ", ".join(sorted(found)), "licence_files": ", ".join(names)}
+
+
+def _module_at(remote: str) -> str | None:
+    """`example.com/a/b` for `https://example.com/a/b.git` and for `git@example.com:a/b`."""
+    without_scheme_and_user = re.sub(r"^(\w+://)?([^/@]*@)?", "", remote)
+    path = without_scheme_and_user.rstrip("/").removesuffix(".git").replace(":", "/")
+    is_hosted = re.fullmatch(r"[\w-]+\.[\w.-]+(/[\w.-]+)+", path, re.ASCII)
+    return path if is_hosted else None
+
+
+def _module_named_after(folder: Path) -> str:
+    name = re.sub(r"[^\w.-]+", "-", folder.name.removesuffix(".git"), flags=re.ASCII).strip(".-")
+    return f"example.com/{name or 'module'}"
 
 
 class Repository(NamedTuple):
@@ -48,16 +66,18 @@ class Repository(NamedTuple):
     def module(self, toolchain: Toolchain) -> str:
         """The module's path today, or else the likeliest one."""
         [text] = git.read_blobs(self.path, [f"HEAD:{freezing.name_in(self.folder, 'go.mod')}"])
-        hosted = re.sub(r"^(\w+://)?([^/@]*@)?|(\.git)?/*$", "", self.remote).replace(":", "/")
-        plain = re.sub(r"[^\w.-]+", "-", self.path.name.removesuffix(".git"), flags=re.ASCII).strip(".-")
-        is_hosted = re.fullmatch(r"[\w-]+\.[\w.-]+(/[\w.-]+)+", hosted, re.ASCII)
         declared = go_mod.read(toolchain, text or b"").path
-        return declared or (hosted if is_hosted else f"example.com/{plain or 'module'}")
+        return declared or _module_at(self.remote) or _module_named_after(self.path)
+
+    def read_tree(self, commit: str) -> Tree:
+        return git.read_tree(self.path, commit, self.folder)
 
     def source(self, commit: str) -> dict[str, str]:
+        """The keys of a task's `[source]`."""
         return {"git": self.address, "commit": commit, "folder": self.folder}
 
     def origin(self, commit: str, tree: Tree) -> dict[str, str]:
+        """The keys of a task's `[origin]`. A module without a licence of its own has the repository's."""
         found = licence(tree)
         if self.folder and "licence_files" not in found:
             names = [name for name in git.list_tree(self.path, commit) if _LICENCE_FILE.match(name)]
@@ -66,7 +86,7 @@ class Repository(NamedTuple):
         return {"repository": self.remote, **found}
 
 
-def without_credentials(address: str) -> str:
+def _without_credentials(address: str) -> str:
     return re.sub(r"(?<=://)[^/]*@", "", address)
 
 
@@ -76,6 +96,9 @@ def open_repository(place: Path) -> Repository:
     if asked.returncode:
         raise Refusal("not_a_repository", f"{place} is not a Git repository", "Clone it, and name the clone.")
     is_checked_out, _, git_folder = os.fsdecode(asked.stdout.removesuffix(b"\n")).partition("\n")
-    path, folder = freezing.locate(place) if is_checked_out == "true" else (Path(git_folder), "")
+    if is_checked_out == "true":
+        path, folder = freezing.locate(place)
+    else:
+        path, folder = Path(git_folder), ""
     remote = git.git(path, "config", "remote.origin.url", check=False).stdout.decode(errors="replace").strip()
-    return Repository(path, folder, str(path), without_credentials(remote) or str(path))
+    return Repository(path, folder, address=str(path), remote=_without_credentials(remote) or str(path))

@@ -1,40 +1,24 @@
-"""A reference and its contract, as Go's own scanner and parser see them."""
+"""A reference and its contract, parsed, with the lines that the reference changes in each declaration."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from posixpath import dirname
 from typing import NamedTuple
 
-from riido.authoring.solved.split import Tree, changed, role
+from riido.authoring.solved import trees
+from riido.authoring.solved.go_files import GoParser, ParsedFile, end_of
+from riido.authoring.solved.roles import role
+from riido.authoring.solved.trees import Tree
 from riido.golang import layout
-from riido.golang.facts import outlines
-from riido.golang.facts.outlines import Outline, Token
+from riido.golang.facts.names import Edit, edited
+from riido.golang.facts.outlines import Token
 from riido.golang.facts.source_facts import Declaration
 from riido.golang.toolchain.releases import Toolchain
 
 
-class GoFile(NamedTuple):
-    name: str
-    source: bytes
-    outline: Outline
-
-    def text(self, start: int, end: int) -> str:
-        return self.source[start:end].decode(errors="replace")
-
-    def tokens_of(self, declared: Declaration) -> Sequence[Token]:
-        tokens = self.outline.tokens
-        first, last = (
-            bisect_left(tokens, at, key=lambda t: t.offset) for at in (declared.start, declared.end)
-        )
-        return tokens[first:last]
-
-
-class Change(NamedTuple):
-    """The tokens on those of a declaration's lines that the reference adds or changes."""
-
-    file: GoFile
+class ChangedDeclaration(NamedTuple):
+    file: ParsedFile
     declared: Declaration
+    # The tokens on those of its lines that the reference adds or changes.
     tokens: list[Token]
 
 
@@ -42,58 +26,61 @@ class Solution(NamedTuple):
     base: Tree
     solved: dict[str, bytes]
     # The Go files that the reference changes, as they were and as it leaves them.
-    before: list[GoFile]
-    after: list[GoFile]
-    contract: list[GoFile]
-    changes: list[Change]
+    before: list[ParsedFile]
+    after: list[ParsedFile]
+    contract: list[ParsedFile]
+    changes: list[ChangedDeclaration]
 
     def renamed(self, name: str) -> dict[str, bytes]:
         """The solved tree, with a name that the reference brings spelled another way."""
-        edited = {file.name: bytearray(file.source) for file in self.after}
-        for file, _, tokens in reversed(self.changes):
-            for token in reversed(tokens):
-                if token.kind == "IDENT" and token.text == name:
-                    end = token.offset + len(name.encode())
-                    edited[file.name][end:end] = b"Renamed"
-        return self.solved | {file: bytes(source) for file, source in edited.items()}
+        edits: dict[str, list[Edit]] = {}
+        for file, _, tokens in self.changes:
+            ends = [end_of(token) for token in tokens if token.kind == "IDENT" and token.text == name]
+            edits.setdefault(file.name, []).extend(Edit(end, end, b"Renamed") for end in ends)
+        return self.solved | {path: edited(self.solved[path], edits[path]) for path in edits}
 
 
-def _declarations(
-    files: Sequence[GoFile],
-) -> Iterator[tuple[GoFile, Declaration, tuple[str, ...], list[str]]]:
-    """Each with its identity and its lines, less their spacing. `var a, b = 1, 2` comes once."""
+def _declarations(files: Sequence[ParsedFile]) -> Iterator[tuple[ParsedFile, Declaration]]:
+    """`var a, b = 1, 2` comes once."""
     for file in files:
-        for each in {each.start: each for each in file.outline.declarations}.values():
-            lines = ["".join(line.split()) for line in file.text(each.start, each.end).split("\n")]
-            yield file, each, (dirname(file.name), each.receiver, each.name), lines
+        by_start = {declared.start: declared for declared in file.outline.declarations}
+        for declared in by_start.values():
+            yield file, declared
 
 
-def _changes(before: Sequence[GoFile], after: Sequence[GoFile]) -> Iterator[Change]:
+def _identity(file: ParsedFile, declared: Declaration) -> tuple[str, str, str]:
+    return file.folder, declared.receiver, declared.name
+
+
+def _unspaced_lines(file: ParsedFile, declared: Declaration) -> list[str]:
+    lines = file.text(declared.start, declared.end).split("\n")
+    return ["".join(line.split()) for line in lines]
+
+
+def _new_lines(old: Sequence[str], new: Sequence[str], first_line: int) -> set[int]:
+    numbers: set[int] = set()
+    for kind, _, _, start, end in SequenceMatcher(None, old, new).get_opcodes():
+        if kind != "equal":
+            numbers.update(range(first_line + start, first_line + end))
+    return numbers
+
+
+def _changes(before: Sequence[ParsedFile], after: Sequence[ParsedFile]) -> Iterator[ChangedDeclaration]:
     """Declarations are compared one by one, so moving or formatting one changes nothing."""
-    old = {identity: lines for _, _, identity, lines in _declarations(before)}
-    for file, declared, identity, lines in _declarations(after):
-        steps = SequenceMatcher(None, old.get(identity, []), lines).get_opcodes()
-        new = {
-            declared.line + at
-            for kind, _, _, start, end in steps
-            if kind != "equal"
-            for at in range(start, end)
-        }
-        if new:
-            yield Change(file, declared, [token for token in file.tokens_of(declared) if token.line in new])
+    old_lines = {}
+    for file, declared in _declarations(before):
+        old_lines[_identity(file, declared)] = _unspaced_lines(file, declared)
+    for file, declared in _declarations(after):
+        old = old_lines.get(_identity(file, declared), [])
+        if lines := _new_lines(old, _unspaced_lines(file, declared), declared.line):
+            tokens = [token for token in file.tokens_of(declared) if token.line in lines]
+            yield ChangedDeclaration(file, declared, tokens)
 
 
 def parse(toolchain: Toolchain, base: Tree, solved: dict[str, bytes], contract: Tree) -> Solution:
-    names = [name for name in changed(base, solved) if role(name) == "source"]
-    sides = (*({name: tree.get(name) for name in names} for tree in (base, solved)), contract)
-    sources = {
-        f"{index}{name}": content
-        for index, side in enumerate(sides)
-        for name, content in side.items()
-        if content is not None and layout.is_code(name)
-    }
-    parsed: list[list[GoFile]] = [[], [], []]
-    for key, outline in outlines.outline(toolchain, sources).items():
-        parsed[int(key[0])].append(GoFile(key[1:], sources[key], outline))
-    before, after, tests = parsed
-    return Solution(base, solved, before, after, tests, [*_changes(before, after)])
+    parser = GoParser(toolchain)
+    names = [name for name in trees.changed(base, solved) if layout.is_code(name) and role(name) == "source"]
+    before = parser.files(base, names)
+    after = parser.files(solved, names)
+    tests = parser.files(contract, filter(layout.is_code, contract))
+    return Solution(base, solved, before, after, tests, list(_changes(before, after)))

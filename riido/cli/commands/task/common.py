@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from riido.authoring.journal import Summary
-from riido.authoring.making import Settings
+from riido.authoring.making import TaskSettings
+from riido.authoring.outcomes import OutcomeSummary
 from riido.cli import output
 
 TASK_HELP = "a shipped task's id, or a task's folder"
@@ -38,11 +38,11 @@ def add_bulk_options(parser: argparse.ArgumentParser) -> None:
     add_settings(parser)
 
 
-def settings(args: argparse.Namespace) -> Settings:
-    return Settings(args.partition, args.timeout, args.race, args.runs, args.go)
+def settings(args: argparse.Namespace) -> TaskSettings:
+    return TaskSettings(args.partition, args.timeout, args.race, args.runs, args.go)
 
 
-def show_summary(summary: Summary, args: argparse.Namespace, *, itemised: bool) -> int:
+def show_summary(summary: OutcomeSummary, args: argparse.Namespace, *, itemised: bool) -> int:
     """Show what became of the commits or rows, and return the exit code.
 
     Each unknown gets a line. So does each dropped item if `itemised`; else those are counted by reason.

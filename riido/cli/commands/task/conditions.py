@@ -2,7 +2,7 @@
 
 import argparse
 
-from riido.authoring.prompts.restating import state
+from riido.authoring.prompts.prompt_file import state_conditions
 from riido.cli import output
 from riido.cli.commands.task.common import TASK_HELP
 
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    paragraph, changed = state(args.task, write=args.write)
+    paragraph, changed = state_conditions(args.task, write=args.write)
     if args.json:
         output.show_json({"conditions": paragraph, "prompt_changed": changed})
     else:

@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     exported = export(args.task, args.folder)
     if args.json:
-        output.show_json(exported._asdict())
+        output.show_json(exported)
     else:
         output.show(f"exported {exported.task} to {args.folder}")
         output.note(f"Its test script does not enforce the {' or the '.join(exported.not_enforced)}.")

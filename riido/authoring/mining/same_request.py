@@ -1,0 +1,89 @@
+"""Which commits are one request: an original, and its cherry-picks, reverts and relandings."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from riido.authoring.solved.history import PLAIN_DIFF, Commit
+from riido.authoring.solved.roles import role
+from riido.core.digests import key
+from riido.core.git import git
+
+_NAMED_COMMIT = re.compile(r"(?:cherry picked from commit|This reverts commit) ([0-9a-f]{7,64})")
+_SHORTEST_ID, _WHOLE_ID = 7, 40
+_COMMITS_A_CALL = 200
+
+
+def _changed_lines(diff: bytes) -> tuple[Counter[bytes], Counter[bytes]]:
+    """The lines of Go source that a diff adds and those that it removes, each after its file's name."""
+    added: Counter[bytes] = Counter()
+    removed: Counter[bytes] = Counter()
+    for section in diff.split(b"\ndiff --git ")[1:]:
+        header, _, hunks = section.partition(b"\n@@")
+        name = header.partition(b"\n")[0].rpartition(b" b/")[2]
+        if role(os.fsdecode(name)) != "source":
+            continue
+        for sign, line in re.findall(rb"\n([-+])(.*)", hunks):
+            side = added if sign == b"+" else removed
+            side[b" ".join([name, *line.split()])] += 1
+    return added, removed
+
+
+def fingerprint(diff: bytes) -> str:
+    """The same for a change to Go source, for that change made elsewhere in history, and for its reverse."""
+    added, removed = _changed_lines(diff)
+    if added == removed:
+        # Lines that only moved say nothing of what was asked.
+        return key(diff)
+    gained = key(*sorted((added - removed).elements()))
+    lost = key(*sorted((removed - added).elements()))
+    return key(*sorted([gained, lost]))
+
+
+def fingerprints(repository: Path, commits: Sequence[Commit]) -> dict[str, str]:
+    """By the commit's id."""
+    args = ("diff-tree", "--stdin", "-r", "-p", "-U0", "--format=%x00%H", *PLAIN_DIFF, "--", "*.go")
+    found = {}
+    for start in range(0, len(commits), _COMMITS_A_CALL):
+        listed = "".join(f"{commit.id}\n" for commit in commits[start : start + _COMMITS_A_CALL]).encode()
+        diffs = git(repository, *args, stdin=listed, env={"GIT_LITERAL_PATHSPECS": "0"}).stdout
+        for diff in re.split(rb"(?m)^\0", diffs)[1:]:
+            commit_id = diff.partition(b"\n")[0].decode()
+            found[commit_id] = fingerprint(diff)
+    return found
+
+
+class _DisjointSets:
+    """Sets of names that can be joined. One name of each set, its leader, stands for it."""
+
+    def __init__(self) -> None:
+        self._parents: dict[str, str] = {}
+
+    def leader(self, name: str) -> str:
+        while (parent := self._parents.setdefault(name, name)) != name:
+            # The next search skips a step.
+            self._parents[name] = self._parents[parent]
+            name = parent
+        return name
+
+    def join(self, one: str, other: str) -> None:
+        self._parents[self.leader(other)] = self.leader(one)
+
+
+def groups(commits: Sequence[Commit], fingerprint_of: Mapping[str, str]) -> list[list[Commit]]:
+    """Group commits, given newest first. Within a group the oldest, which is the original, comes first."""
+    by_prefix = {commit.id[:_SHORTEST_ID]: commit.id for commit in commits}
+    requests = _DisjointSets()
+    for commit in commits:
+        if commit.id in fingerprint_of:
+            requests.join(commit.id, fingerprint_of[commit.id])
+        for named in _NAMED_COMMIT.findall(commit.message):
+            if len(named) < _WHOLE_ID:
+                named = by_prefix.get(named[:_SHORTEST_ID], named)
+            requests.join(commit.id, named)
+    found: dict[str, list[Commit]] = {}
+    for commit in commits:
+        found.setdefault(requests.leader(commit.id), []).insert(0, commit)
+    return list(found.values())

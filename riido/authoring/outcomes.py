@@ -1,0 +1,170 @@
+"""What became of each commit or row, kept beside the tasks so that the work can be resumed."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from riido.core import files, journal, limits, records
+from riido.core.errors import Refusal, RiidoError, Unavailable
+from riido.core.progress import Advance
+from riido.core.records import Record
+from riido.core.text import excerpt
+from riido.core.threads import as_completed
+from riido.task.lock import LOCK_FILE
+
+T = TypeVar("T")
+OUTCOMES_FILE = "outcomes.jsonl"
+# These concern one item. Any other fault of the machine would meet them all, and ends the run.
+_FAULTS_OF_ONE_ITEM = ("module_unavailable", "source_unavailable", "tool_killed")
+# These took a build to learn. Any other reason is quickly found again, unless the input was mended since.
+_SETTLED = ("reference_fails", "source_passes", "contract_unstable", "required_test_missing", "needs_cgo")
+
+
+class ItemOutcome(Record):
+    schema: Literal["riido.authoring-outcome/1"] = "riido.authoring-outcome/1"
+    # The commit, the row's id or the exercise.
+    item: str
+    # An unknown item is tried again when the work is resumed.
+    status: Literal["kept", "dropped", "unknown"]
+    reason: str
+    # The task that it became, or that already stands for the same request.
+    task: str | None = None
+    detail: str = ""
+    partition: str
+
+
+class OutcomeSummary(Record):
+    kept: int
+    dropped: int
+    unknown: int
+    # Items that this run did not reach.
+    remaining: int
+    reasons: dict[str, int]
+    outcomes: list[ItemOutcome]
+
+
+def _resume(folder: Path, writer: journal.JournalWriter, partition: str) -> dict[str, ItemOutcome]:
+    """Read the latest outcome of each item, and cut off a line that a kill left unfinished."""
+    stored = []
+    torn = None
+    for line in journal.read(writer.path, limits.RECORD):
+        if line.is_torn:
+            torn = line
+        elif line.data.strip():
+            stored.append(records.decode(line.data, ItemOutcome, f"{writer.path}, line {line.number}"))
+    for outcome in stored:
+        if outcome.partition != partition:
+            message = f"{folder} holds {outcome.partition} tasks, so it cannot take {partition} tasks"
+            raise Refusal("partition_mixed", message, "Name another folder with --out.")
+    if torn:
+        writer.drop(torn)
+    return {outcome.item: outcome for outcome in stored}
+
+
+class OutcomeLog:
+    """The outcomes of one folder of tasks. Several threads may add to it."""
+
+    def __init__(self, folder: Path, writer: journal.JournalWriter, partition: str) -> None:
+        self._folder = folder
+        self._writer = writer
+        self._partition = partition
+        self._lock = threading.Lock()
+        self._outcomes = _resume(folder, writer, partition)
+        self._newly_kept = 0
+
+    def kept_as(self, item: str) -> str | None:
+        """The task that the item became, if its folder is still there."""
+        outcome = self._outcomes.get(item)
+        if outcome is None or outcome.status != "kept" or outcome.task is None:
+            return None
+        return outcome.task if (self._folder / outcome.task).exists() else None
+
+    def is_settled(self, item: str) -> bool:
+        if item not in self._outcomes:
+            return False
+        return self._outcomes[item].reason in _SETTLED or bool(self.kept_as(item))
+
+    def _add(self, outcome: ItemOutcome) -> ItemOutcome:
+        with self._lock:
+            if self._outcomes.get(outcome.item) != outcome:
+                self._writer.append(records.compact(outcome), durable=False)
+            self._outcomes[outcome.item] = outcome
+            if outcome.status == "kept":
+                self._newly_kept += 1
+        return outcome
+
+    def drop(self, item: str, error: RiidoError, task: str | None = None) -> ItemOutcome:
+        # Nothing of a sealed task may be read, and a failure's text would quote it.
+        detail = excerpt(error.message, 600) if self._partition == "development" else ""
+        outcome = ItemOutcome(
+            item=item,
+            status="dropped" if isinstance(error, Refusal) else "unknown",
+            reason=error.code,
+            task=task,
+            detail=detail,
+            partition=self._partition,
+        )
+        return self._add(outcome)
+
+    def attempt(self, item: str, task: str, make: Callable[[Path], object]) -> ItemOutcome:
+        """Have `make` fill the task's folder, unless an earlier run settled the item."""
+        if self.is_settled(item):
+            return self._outcomes[item]
+        try:
+            # A task appears whole, so one that a kill left out of the log is good.
+            if not (self._folder / task / LOCK_FILE).exists():
+                make(self._folder / task)
+        except RiidoError as error:
+            if isinstance(error, Unavailable) and error.code not in _FAULTS_OF_ONE_ITEM:
+                raise
+            return self.drop(item, error)
+        outcome = ItemOutcome(item=item, status="kept", reason="kept", task=task, partition=self._partition)
+        return self._add(outcome)
+
+    def work_through(
+        self,
+        items: Iterable[T],
+        work: Callable[[T], object],
+        advance: Advance,
+        *,
+        jobs: int,
+        most: int | None,
+    ) -> None:
+        """Do `jobs` items at a time, until this run has kept `most` tasks. Items are taken only as needed."""
+        pending = iter(items)
+        while True:
+            # An item gives at most one task, so a round of this size cannot pass the limit.
+            size = most - self._newly_kept if most else None
+            finished = 0
+            for _ in as_completed(work, islice(pending, size), jobs):
+                finished += 1
+                advance()
+            if finished == 0:
+                return
+
+    def summary(self, items: Iterable[str]) -> OutcomeSummary:
+        items = list(items)
+        reached = [self._outcomes[item] for item in items if item in self._outcomes]
+        statuses = Counter(outcome.status for outcome in reached)
+        reasons = Counter(outcome.reason for outcome in reached if outcome.status != "kept")
+        return OutcomeSummary(
+            kept=statuses["kept"],
+            dropped=statuses["dropped"],
+            unknown=statuses["unknown"],
+            remaining=len(items) - len(reached),
+            reasons=dict(reasons.most_common()),
+            outcomes=reached,
+        )
+
+
+@contextmanager
+def opened(folder: Path, partition: str) -> Iterator[OutcomeLog]:
+    busy = Refusal("output_busy", f"another run is writing to {folder}", "Wait for it to end.")
+    with closing(journal.JournalWriter(files.make_folder(folder) / OUTCOMES_FILE, busy=busy)) as writer:
+        log = OutcomeLog(folder, writer, partition)
+        files.remove_drafts(folder)
+        yield log

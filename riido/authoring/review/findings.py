@@ -1,0 +1,25 @@
+"""What a review has to say about a task."""
+
+from typing import Literal
+
+from riido.core.records import Record
+
+
+class ReviewFinding(Record):
+    severity: Literal["fault", "unknown", "warning"]
+    code: str
+    message: str
+
+
+def fault(code: str, message: str) -> ReviewFinding:
+    """The task fails its review."""
+    return ReviewFinding(severity="fault", code=code, message=message)
+
+
+def unknown(code: str, message: str) -> ReviewFinding:
+    """This machine could not decide."""
+    return ReviewFinding(severity="unknown", code=code, message=message)
+
+
+def warning(code: str, message: str) -> ReviewFinding:
+    return ReviewFinding(severity="warning", code=code, message=message)
