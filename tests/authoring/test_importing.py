@@ -56,6 +56,8 @@ def test_each_row_becomes_a_locked_task_or_a_reason(tmp_path):
         "rows.jsonl, line 11": "invalid_file",
         **{reason: reason for reason in faulty},
     }
+    assert "instance_id" in outcomes["rows.jsonl, line 4"]["detail"]
+    assert "`patch`" in outcomes["invalid_file"]["detail"]
     # A row that was mended is tried again.
     write(tmp_path, {"rows.jsonl": json_lines([row | {"instance_id": "unknown_commit"}])})
     assert riido_json(*command, cwd=tmp_path, expect=0)["kept"] == 1

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from riido.authoring.solved import solution
 from riido.authoring.solved.go_files import ParsedFile, used_names
 from riido.authoring.solved.split import SolvedWork
-from riido.golang.facts.names import Edit, edited
+from riido.golang.facts.names import TextEdit, edited
 from riido.golang.facts.source_facts import Declaration
 from riido.golang.toolchain.releases import Toolchain
 
@@ -54,10 +54,10 @@ def _divide(test: ParsedFile, moved: Sequence[Declaration]) -> tuple[bytes, byte
         parts.append(f"import {alias}{spec.quoted_path.text}")
         if spec.name not in used_by_staying:
             # Go refuses an unused import, unless its name is blank.
-            edits.append(Edit(spec.start, spec.quoted_path.offset, b"_ "))
+            edits.append(TextEdit(spec.start, spec.quoted_path.offset, b"_ "))
     for function in moved:
         parts.append(test.text(function.start, function.end))
-        edits.append(Edit(function.start, function.end, b""))
+        edits.append(TextEdit(function.start, function.end, b""))
     return edited(test.source, edits), "\n\n".join(parts).encode() + b"\n"
 
 

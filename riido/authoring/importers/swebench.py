@@ -16,14 +16,14 @@ from riido.authoring.solved.provenance import Repository
 from riido.authoring.solved.roles import role
 from riido.authoring.solved.split import split
 from riido.authoring.solved.trees import Tree
-from riido.core import git, records
+from riido.core import git
 from riido.core.errors import Refusal, Unavailable
 from riido.core.progress import Progress, no_progress
 from riido.golang import layout
 from riido.golang.toolchain import releases
 from riido.patch import apply
 from riido.task.clones import fetch as fetch_clone
-from riido.task.definition import TaskId
+from riido.task.definition import TASK_ID
 
 _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
@@ -129,9 +129,13 @@ def _task_id(value: object, taken: Collection[str]) -> str:
     if isinstance(value, Refusal):
         raise value
     name = rows.identifier(value)
+    if name is None:
+        raise Refusal("invalid_file", "the row's instance_id is missing")
     if name in taken:
         raise Refusal("duplicate_id", f"an earlier row has the id {name}")
-    return records.convert(name, TaskId, "the row's instance_id")
+    if not re.match(TASK_ID, name):
+        raise Refusal("invalid_file", f"the row's instance_id is not valid: it should match '{TASK_ID}'")
+    return name
 
 
 def _named_rows(path: Path) -> Iterator[tuple[str, object]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from riido.authoring.solved.go_files import ParsedFile, end_of, kinds_of, with_previous
 from riido.authoring.solved.solution import Solution
 from riido.authoring.solved.trees import Tree
-from riido.golang.facts.names import Edit, edited
+from riido.golang.facts.names import TextEdit, edited
 from riido.golang.facts.outlines import Token
 
 _SWAPS = {
@@ -26,7 +26,7 @@ _MOST_DIGITS = 30
 class Mutant(NamedTuple):
     file: str
     line: int
-    edit: Edit
+    edit: TextEdit
     # The offset of the declaration that it lies in.
     declaration: int
 
@@ -61,24 +61,24 @@ def _can_be_dropped(kinds: Sequence[str]) -> bool:
     return kinds[0] in ("IDENT", "defer", "*") and kinds[-1] == ";" and is_whole and ":=" not in kinds
 
 
-def _never_taken(file: ParsedFile, line: Sequence[Token]) -> Edit:
+def _never_taken(file: ParsedFile, line: Sequence[Token]) -> TextEdit:
     """The line opens an `if`. Its condition follows the keyword, or the statement after that."""
     before_condition = max(at for at, token in enumerate(line) if token.kind in ("if", ";"))
     start, end = line[before_condition + 1].offset, line[-1].offset
     condition = file.text(start, end).strip()
-    return Edit(start, end, f"false && ({condition}) ".encode())
+    return TextEdit(start, end, f"false && ({condition}) ".encode())
 
 
-def _edits_of_line(file: ParsedFile, line: Sequence[Token]) -> Iterator[Edit]:
+def _edits_of_line(file: ParsedFile, line: Sequence[Token]) -> Iterator[TextEdit]:
     kinds = kinds_of(line)
     if _can_be_dropped(kinds):
-        yield Edit(line[0].offset, line[-1].offset, b"")
+        yield TextEdit(line[0].offset, line[-1].offset, b"")
     # `if` is the third token in `} else if`.
     if "if" in kinds[:3] and kinds[-1] == "{":
         yield _never_taken(file, line)
     for previous, token in with_previous(line):
         for text in _replacements(previous, token):
-            yield Edit(token.offset, end_of(token), text.encode())
+            yield TextEdit(token.offset, end_of(token), text.encode())
 
 
 def find(solution: Solution) -> list[Mutant]:

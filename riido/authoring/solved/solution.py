@@ -9,7 +9,7 @@ from riido.authoring.solved.go_files import GoParser, ParsedFile, end_of
 from riido.authoring.solved.roles import role
 from riido.authoring.solved.trees import Tree
 from riido.golang import layout
-from riido.golang.facts.names import Edit, edited
+from riido.golang.facts.names import TextEdit, edited
 from riido.golang.facts.outlines import Token
 from riido.golang.facts.source_facts import Declaration
 from riido.golang.toolchain.releases import Toolchain
@@ -33,10 +33,10 @@ class Solution(NamedTuple):
 
     def renamed(self, name: str) -> dict[str, bytes]:
         """The solved tree, with a name that the reference brings spelled another way."""
-        edits: dict[str, list[Edit]] = {}
+        edits: dict[str, list[TextEdit]] = {}
         for file, _, tokens in self.changes:
             ends = [end_of(token) for token in tokens if token.kind == "IDENT" and token.text == name]
-            edits.setdefault(file.name, []).extend(Edit(end, end, b"Renamed") for end in ends)
+            edits.setdefault(file.name, []).extend(TextEdit(end, end, b"Renamed") for end in ends)
         return self.solved | {path: edited(self.solved[path], edits[path]) for path in edits}
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from riido.authoring.review.tricks.functions import GoFunction
 from riido.authoring.solved.go_files import ParsedFile
-from riido.golang.facts.names import Edit, edited
+from riido.golang.facts.names import TextEdit, edited
 
 
 class Insertion(NamedTuple):
@@ -31,6 +31,6 @@ def inserted(
         for offset, text in insertions_of(file):
             texts[offset] = texts.get(offset, "") + text
         if texts:
-            edits = [Edit(offset, offset, text.encode()) for offset, text in texts.items()]
+            edits = [TextEdit(offset, offset, text.encode()) for offset, text in texts.items()]
             changed[file.name] = edited(file.source, edits)
     return changed
