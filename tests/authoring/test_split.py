@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from riido.authoring.mining import same_request
 from riido.authoring.prompts import drafting
 from riido.authoring.solved import provenance, scope, split, stand_ins
+from riido.authoring.solved.history import Commit
 from riido.core.errors import Refusal
 from tests.authoring.samples import encoded
 
@@ -88,6 +89,23 @@ def test_a_change_has_one_fingerprint_wherever_it_is_made_or_undone(removed, add
     assert same_request.fingerprint(diff_of(removed, added, 90)) == original
     assert same_request.fingerprint(diff_of(added, removed, 7)) == original
     assert same_request.fingerprint(diff_of(removed, [*added, "more"], 1)) != original
+
+
+def test_commits_are_one_request_by_their_fingerprint_or_by_naming_each_other():
+    original, revert, other, relanding, pick = (letter * 40 for letter in "ceabd")
+    messages = {
+        pick: f"(cherry picked from commit {relanding})",
+        relanding: "Once more",
+        other: "Something else",
+        revert: f"This reverts commit {original[:8]}.",
+        original: "Add it",
+    }
+    commits = [Commit(name, [], "", message, []) for name, message in messages.items()]
+    groups = same_request.groups(commits, {original: "same", relanding: "same", other: "another"})
+    assert [[commit.id for commit in group] for group in groups] == [
+        [original, revert, relanding, pick],
+        [other],
+    ]
 
 
 def test_a_draft_leaves_out_the_lines_about_people():

@@ -110,6 +110,11 @@ def test_stray_files_fail(repository, quick):
     )
 
 
+def test_a_stray_file_takes_a_whole_number_of_seconds(tmp_path):
+    printed = riido("replay", write(tmp_path, {"notes.txt": ""}), "--json", expect=1).stdout
+    assert '"seconds": 0,' in printed
+
+
 def test_each_missing_file_fails_even_if_its_removal_is_committed(repository, quick):
     for name, data in files.read_tree(repository / "evidence").items():
         (repository / "evidence" / name).unlink()

@@ -9,6 +9,7 @@ from pathlib import Path
 from riido.authoring.solved.history import PLAIN_DIFF, Commit
 from riido.authoring.solved.roles import role
 from riido.core.digests import key
+from riido.core.disjoint_sets import DisjointSets
 from riido.core.git import git
 
 _NAMED_COMMIT = re.compile(r"(?:cherry picked from commit|This reverts commit) ([0-9a-f]{7,64})")
@@ -55,27 +56,10 @@ def fingerprints(repository: Path, commits: Sequence[Commit]) -> dict[str, str]:
     return found
 
 
-class _DisjointSets:
-    """Sets of names that can be joined. One name of each set, its leader, stands for it."""
-
-    def __init__(self) -> None:
-        self._parents: dict[str, str] = {}
-
-    def leader(self, name: str) -> str:
-        while (parent := self._parents.setdefault(name, name)) != name:
-            # The next search skips a step.
-            self._parents[name] = self._parents[parent]
-            name = parent
-        return name
-
-    def join(self, one: str, other: str) -> None:
-        self._parents[self.leader(other)] = self.leader(one)
-
-
 def groups(commits: Sequence[Commit], fingerprint_of: Mapping[str, str]) -> list[list[Commit]]:
     """Group commits, given newest first. Within a group the oldest, which is the original, comes first."""
     by_prefix = {commit.id[:_SHORTEST_ID]: commit.id for commit in commits}
-    requests = _DisjointSets()
+    requests = DisjointSets[str]()
     for commit in commits:
         if commit.id in fingerprint_of:
             requests.join(commit.id, fingerprint_of[commit.id])
