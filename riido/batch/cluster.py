@@ -21,8 +21,8 @@ _CONNECT_SECONDS = 10
 def _connect(address: str) -> Any:
     # Dask is an optional extra, and this is the only place that loads it.
     try:
-        from distributed import Client
-        from distributed.comm.addressing import resolve_address
+        from distributed import Client  # noqa: PLC0415
+        from distributed.comm.addressing import resolve_address  # noqa: PLC0415
     except ImportError as error:
         remedy = "Install riido with its `dask` extra."
         raise Unavailable("no_dask", "--scheduler needs Dask, which is not installed", remedy) from error

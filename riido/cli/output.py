@@ -47,7 +47,7 @@ def progress(label: str, total: int) -> Iterator[Advance]:
     """Yield a function to call after each step: a bar on a terminal, occasional lines in a log."""
     if sys.stderr.isatty():
         # rich is slow to import, and only a terminal needs it.
-        from riido.cli import progress_bar
+        from riido.cli import progress_bar  # noqa: PLC0415
 
         with progress_bar.shown(label, total) as advance_bar:
             yield advance_bar

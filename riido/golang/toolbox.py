@@ -68,7 +68,8 @@ def _close_idle() -> None:
             sessions.pop().session.close()
 
 
-def _helper(toolchain: Toolchain, cache_root: Path) -> cache.Entry:
+def helper_program(toolchain: Toolchain, cache_root: Path) -> cache.Entry:
+    """The folder that holds riido's Go helper, as the file `facts`."""
     held = _helpers.get((toolchain.identity, cache_root))
     if held is None or not held.is_intact():
         held = command.own_program(toolchain, _HELPER_SOURCE, ".")
@@ -94,7 +95,7 @@ class Toolbox:
         self.toolchain = toolchain
         self._root = cache.root()
         self._host_programs = host_programs
-        self._helper = _helper(toolchain, self._root)
+        self._helper = helper_program(toolchain, self._root)
 
     def inside(self, path: Path | str) -> str:
         """Where the tools see a path of the cache."""

@@ -7,8 +7,8 @@ from riido.models.service import ModelService
 
 def _openai(service: ModelService, key: str) -> Model:
     # Each protocol's library is slow to load, and a run needs only one.
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.providers.openai import OpenAIProvider
+    from pydantic_ai.models.openai import OpenAIChatModel  # noqa: PLC0415
+    from pydantic_ai.providers.openai import OpenAIProvider  # noqa: PLC0415
 
     provider = OpenAIProvider(base_url=service.url, api_key=key)
     provider.client.max_retries = 0
@@ -17,8 +17,8 @@ def _openai(service: ModelService, key: str) -> Model:
 
 def _anthropic(service: ModelService, key: str) -> Model:
     # Loaded here for the same reason.
-    from pydantic_ai.models.anthropic import AnthropicModel
-    from pydantic_ai.providers.anthropic import AnthropicProvider
+    from pydantic_ai.models.anthropic import AnthropicModel  # noqa: PLC0415
+    from pydantic_ai.providers.anthropic import AnthropicProvider  # noqa: PLC0415
 
     provider = AnthropicProvider(base_url=service.url, api_key=key)
     provider.client.max_retries = 0

@@ -94,7 +94,7 @@ class PreparedTask:
     def with_support(self, support: list[str]) -> "PreparedTask":
         """The same task, where these files and packages belong to the contract."""
         other = copy.copy(self)
-        other._set_support(support)
+        other._set_support(support)  # noqa: SLF001
         return other
 
     def on_plain_path(self) -> "PreparedTask":

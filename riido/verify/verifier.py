@@ -141,7 +141,8 @@ class Verifier:
 
     async def verify_async(self, candidate: Path | bytes) -> Verdict:
         """The same, in one of the event loop's threads."""
-        import asyncio
+        # Slow to import, and already loaded by whoever awaits this.
+        import asyncio  # noqa: PLC0415
 
         return await asyncio.to_thread(self.verify, candidate)
 

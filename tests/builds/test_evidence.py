@@ -117,4 +117,4 @@ def test_the_helper_that_verdicts_use_is_the_recorded_one(toolchain):
     shipped = [evidence.read(folder) for folder in (ROOT / "evidence/builds").glob("riido-facts-*")]
     pinned = {item.sha256 for build in shipped for item in build.executables}
     remedy = "riido/golang/facts/program has changed: commit it, and record it again as docs/builds.md says"
-    assert sha256_file(toolbox._helper(toolchain, cache.root()).path / "facts") in pinned, remedy
+    assert sha256_file(toolbox.helper_program(toolchain, cache.root()).path / "facts") in pinned, remedy

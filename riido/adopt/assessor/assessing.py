@@ -89,7 +89,7 @@ def assess(
     waiting = [item for item in items if item not in results]
     if waiting:
         # It needs pydantic-ai, which is an optional extra and slow to load.
-        from riido.models import runner
+        from riido.models import runner  # noqa: PLC0415
 
         runner.perform_all(assessor.service, assessor.project_budget, map(assignment, waiting), jobs)
     return results

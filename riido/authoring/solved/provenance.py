@@ -9,6 +9,7 @@ from riido.authoring.solved.trees import Tree
 from riido.core import git
 from riido.core.errors import Refusal
 from riido.core.git import freezing
+from riido.core.text import without_logins
 from riido.golang.modules import go_mod
 from riido.golang.toolchain.releases import Toolchain
 
@@ -87,7 +88,7 @@ class Repository(NamedTuple):
 
 
 def _without_credentials(address: str) -> str:
-    return re.sub(r"(?<=://)[^/]*@", "", address)
+    return without_logins(address)
 
 
 def open_repository(place: Path) -> Repository:

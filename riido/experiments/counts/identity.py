@@ -6,6 +6,7 @@ reference's change, or if their references are nearly the same.
 
 from collections.abc import Hashable, Iterator, Sequence
 
+from riido.core.disjoint_sets import DisjointSets
 from riido.experiments.plan import fingerprints
 from riido.experiments.plan.requests import TaskRequest
 
@@ -14,25 +15,6 @@ _NEARLY_ALL = 24
 # Sketches are compared only if a whole band of their hashes is equal, which keeps the work linear.
 _HASHES_IN_A_BAND = 4
 _KEPT_FOR_A_BAND = 8
-
-
-class _DisjointSets:
-    """Union-find over indexes, in which the lowest of a set stands for it."""
-
-    def __init__(self, size: int) -> None:
-        self._parent = list(range(size))
-
-    def leader(self, index: int) -> int:
-        parent = self._parent
-        while parent[index] != index:
-            # Skipping a step keeps later searches short.
-            parent[index] = parent[parent[index]]
-            index = parent[index]
-        return index
-
-    def join(self, one: int, other: int) -> None:
-        lower, higher = sorted([self.leader(one), self.leader(other)])
-        self._parent[higher] = lower
 
 
 def _signs(request: TaskRequest, groups: bool) -> list[Hashable]:
@@ -66,7 +48,7 @@ def _near_twins(requests: Sequence[TaskRequest]) -> Iterator[tuple[int, int]]:
 
 def identify(requests: Sequence[TaskRequest], *, groups: bool = False) -> list[int]:
     """For each, the index of the first that is the same request or, with `groups`, in the same group."""
-    sets = _DisjointSets(len(requests))
+    sets = DisjointSets[int]()
     first_with: dict[Hashable, int] = {}
     for index, request in enumerate(requests):
         for sign in _signs(request, groups):

@@ -75,7 +75,7 @@ def _entry_name(release: str) -> str:
 def _installed(release: str, pin: pins.Pin) -> Toolchain:
     def fill(folder: Path) -> None:
         # Its libraries for HTTP and archives are slow to import, and needed once on a machine.
-        from riido.golang.toolchain.install import install
+        from riido.golang.toolchain.install import install  # noqa: PLC0415
 
         install(release, pin, folder)
 
