@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from riido.core import cache, files, records
-from riido.core.digests import key, tree_digest
+from riido.core.digests import key
+from riido.core.shipped import code_digest
 from riido.golang import layout
 from riido.golang.build.plan import Binary
 from riido.golang.build.store import HashedFile, ObjectStore
 from riido.golang.facts import embeds
 from riido.golang.modules import downloads, go_mod
 from riido.golang.modules.go_mod import GoMod, GoMods
-from riido.golang.testing.overlay import overlay
 from riido.golang.testing.testrun import BuiltTests
 from riido.golang.toolbox import Toolbox
 from riido.golang.toolchain.releases import Toolchain
@@ -119,8 +119,7 @@ class Project:
         self.go_mods = GoMods(self.source, self._read_go_mod)
         self.modules = downloads.dependencies(toolchain, self.visible)
         # Projects with the same requirements share a library, so a new one seldom has to ask the go command.
-        driver = tree_digest(overlay(toolchain))
-        library_name = key("library", driver, toolchain.identity, str(race), self.modules.path.name)
+        library_name = key("library", code_digest(), toolchain.identity, str(race), self.modules.path.name)
         self._library_entry = cache.entry("tasks", library_name)
         self.library = ObjectStore(self._library_entry.path)
 
