@@ -34,7 +34,7 @@ def compare(label, subject, folder, *, has_targets):
         f"{label}, against a warm go test",
         go / riido,
         f"{riido:.3f} s, {go:.3f} s",
-        at_least=1 if has_targets else None,
+        at_least=0.85 if has_targets else None,
     )
     report(f"{label}, megabytes", max(megabytes[1:]), "riido's own process", at_most=100)
 

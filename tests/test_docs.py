@@ -11,7 +11,7 @@ from riido.core.limits import Limit
 from tests.samples import go, make_task
 from tests.support import ROOT, riido, write
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def block(page, language):
@@ -68,3 +68,10 @@ def test_links_lead_somewhere(page):
         if heading:
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+def test_the_architecture_names_files_that_exist():
+    named = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / "docs/architecture.md").read_text())
+    assert (
+        named and [name for name in named if name != "riido/" and not (ROOT / "riido" / name).exists()] == []
+    )
