@@ -98,12 +98,14 @@ def run(job: Job, *, refusals: Collection[int] = (BAD_SOURCE,)) -> Outcome:
     `refusals` are the exit codes that the input can cause. Any other failure raises `Unavailable`, and so
     does a refusal while the machine is short of something.
     """
-    outcome = sandbox.run(job)
-    if outcome.succeeded:
-        return outcome
-    if outcome.exit_code not in refusals:
-        raise faults.ended_early("the go command", outcome)
-    faults.require_sound_machine(job.limits, host_programs=job.host_programs)
+    # The go command also refuses when a compiler that it started is killed, so it gets a second try.
+    for _ in range(2):
+        outcome = sandbox.run(job)
+        if outcome.succeeded:
+            break
+        if outcome.exit_code not in refusals:
+            raise faults.ended_early("the go command", outcome)
+        faults.require_sound_machine(job.limits, host_programs=job.host_programs)
     return outcome
 
 

@@ -8,6 +8,7 @@ from riido.core.errors import RiidoError, Unavailable
 from riido.core.progress import Advance, ignore_step
 from riido.core.records import Record
 from riido.core.threads import in_order, processors
+from riido.golang.build.problems import problems_in
 from riido.golang.toolchain import releases
 from riido.replay.discovery import KINDS, FoundEvidence
 from riido.replay.integrity import require_intact
@@ -43,12 +44,20 @@ class ReplaySummary(Record):
     pieces: list[ReplayedPiece]
 
 
+def _is_of_evidence(error: RiidoError) -> bool:
+    if isinstance(error, Unavailable) or error.code in _NOT_THE_EVIDENCE:
+        return False
+    if error.code == "build_failed":
+        # These inputs are recorded as building. If Go names no line of them, a tool may have been killed.
+        return any(problem.file for problem in problems_in(error.message))
+    return True
+
+
 def _failed(kind: str, path: str, error: RiidoError, seconds: float) -> ReplayedPiece:
-    is_unknown = isinstance(error, Unavailable) or error.code in _NOT_THE_EVIDENCE
     return ReplayedPiece(
         kind=kind,
         path=path,
-        status="unknown" if is_unknown else "mismatch",
+        status="mismatch" if _is_of_evidence(error) else "unknown",
         notes=[],
         problem=ReplayProblem(code=error.code, message=error.message, remedy=error.remedy),
         seconds=seconds,

@@ -38,6 +38,20 @@ def test_a_failure_on_a_full_disk_is_the_machines(broken, monkeypatch):
         command.run(broken.job(["build", "."]))
 
 
+def test_a_compiler_that_is_killed_once_is_not_the_sources_fault(toolchain):
+    killer = b'#!/bin/sh\n[ "$2" = -V=full ] || ! /bin/mkdir /state/killed || kill -KILL $$\nexec "$@"\n'
+    with cache.scratch() as folder:
+        # A new text each time, so that Go's cache does not spare the compiler.
+        files.write_tree(folder / "m", {"go.mod": GO_MOD, "m.go": f"package m // {folder.name}".encode()})
+        state = files.make_folder(folder / "state")
+        state.chmod(0o777)
+        files.write_new(state / "killer", killer, 0o755)
+        go = GoCommand(toolchain, folder / "m", gocache.shared(toolchain), host_programs=True)
+        job = go.job(["build", "-toolexec=/state/killer", "."], Mount(state, "/state", "rw"))
+        assert command.run(job).succeeded
+        assert (state / "killed").exists()
+
+
 def test_a_bad_argument_is_a_refusal_only_where_the_input_chooses_arguments(broken):
     job = broken.job(["build", "-p=many", "."])
     assert command.run(job, refusals=[command.BAD_ARGUMENT]).exit_code == command.BAD_ARGUMENT

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from riido.audit.programs.module_copy import build_failed
 from riido.audit.run import inputs, observing
 from riido.core import files, process, records
 from riido.core.errors import Refusal, RiidoError
@@ -209,3 +210,18 @@ def test_a_verdict_that_differs_may_be_the_first_releases_fault(repository, quic
     commit(repository, {})
     [piece] = replaying.replay(discovery.find_evidence(path.parent)).pieces
     assert (piece.status, "0.1.0" in piece.problem.remedy) == ("mismatch", is_blamed)
+
+
+@pytest.mark.parametrize(
+    ("said", "status"),
+    [
+        ("sample: /goroot/pkg/tool/linux_amd64/compile: signal: killed", "unknown"),
+        ('# sample\n./sample.go:3:13: cannot use "signal: killed" as int', "mismatch"),
+    ],
+)
+def test_a_failed_build_is_a_mismatch_only_if_go_names_a_line(repository, monkeypatch, said, status):
+    def fail(*_):
+        raise build_failed(said)
+
+    monkeypatch.setattr(inputs.AuditInputs, "build", fail)
+    assert replaying.replay(discovery.find_evidence(repository / "evidence/audits")).status == status
