@@ -1,6 +1,5 @@
 """Turn solved work into a locked task folder, whole or not at all."""
 
-import os
 import re
 from collections.abc import Collection, Mapping
 from itertools import chain
@@ -50,12 +49,6 @@ def _require_valid_id(task_id: str) -> None:
     if not re.match(TASK_ID, task_id):
         remedy = "Choose an id of ASCII letters, digits, `.`, `_`, `+` and `-`."
         raise Refusal("invalid_id", f"{task_id!r} cannot be a task's id", remedy)
-
-
-def _require_utf8(names: Collection[str]) -> None:
-    for name in names:
-        if os.fsencode(name).decode(errors="replace") != name:
-            raise Refusal("not_utf8", f"the file name {name!a} is not UTF-8", "Rename the file.")
 
 
 def _prompt(toolchain: Toolchain, work: SolvedWork, request: str, definition: Definition) -> str:
@@ -122,7 +115,7 @@ def make(
     If the reference fails a check, the refusal's `__cause__` is that `CheckFailed`.
     """
     _require_valid_id(keys["id"])
-    _require_utf8([*work.contract, *work.reference])
+    files.require_utf8_names([*work.contract, *work.reference])
     toolchain = releases.find(settings.go)
     defaults = {"mutable": scope.mutable_patterns(work.reference), "packages": work.packages()}
     definition = settings.definition({**defaults, **keys})

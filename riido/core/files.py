@@ -89,6 +89,12 @@ def is_inside(name: str) -> bool:
     return "\0" not in name and all(part not in ("", ".", "..", ".git") for part in name.split("/"))
 
 
+def require_utf8_names(names: Iterable[str]) -> None:
+    for name in names:
+        if os.fsencode(name).decode(errors="replace") != name:
+            raise Refusal("not_utf8", f"the file name {name!a} is not UTF-8", "Rename the file.")
+
+
 def make_folder(path: Path) -> Path:
     if not path.is_dir():
         make_folder(path.parent)

@@ -25,6 +25,11 @@ def as_unix(data: bytes) -> bytes:
     return with_lf(without_bom(data))
 
 
+def with_stray_bytes_escaped(name: str) -> str:
+    """Spell out each byte of a file name that is not UTF-8, as `printable` does. JSON cannot hold one."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def without_logins(text: str) -> str:
     """Drop the user's name and password from each URL."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)

@@ -134,3 +134,10 @@ def test_a_seal_survives_a_clone_that_converts_line_ends(repository, tmp_path):
     freezing.freeze([repository / "sealed"])
     git(tmp_path, "clone", "-q", "-c", "core.autocrlf=true", repository, "converted")
     assert seals.read_sealed(tmp_path / "converted/sealed", "record.json") == b"{}\n"
+
+
+def test_a_file_name_that_is_not_utf8_is_frozen_and_spelled_out(repository):
+    write(repository, {"odd/caf\udce9": "bytes"})
+    frozen = riido_json("freeze", "odd", cwd=repository, expect=0)
+    assert frozen["files"] == [r"odd/caf\udce9"]
+    assert freezing.blobs_at(repository, frozen["commit"], ["odd/caf\udce9"]) == [b"bytes"]

@@ -10,7 +10,7 @@ from riido.core.digests import sha256
 from riido.core.files import read_tree
 from riido.core.threads import processors
 from tests.samples import CONTRACT, RIGHT, SOURCE, WRONG, double, encoded, go, make_task, patch
-from tests.support import commit, git, write
+from tests.support import commit, git, riido, write
 
 PACKAGE = "example.com/twice"
 UNSOUND_TESTS = """
@@ -68,6 +68,22 @@ def test_an_unsound_task_is_refused(tmp_path, code, parts):
         lock_task(make_task(tmp_path / "task", **parts))
     assert refused.value.code == code, refused.value
     assert not (tmp_path / "task/task.lock.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("path", "named"),
+    [
+        ("source/testdata/caf\udce9", r"'testdata/caf\udce9'"),
+        ("contract/caf\udce9_test.go", r"'contract/caf\udce9_test.go'"),
+        ("wrong/caf\udce9.patch", r"'wrong/caf\udce9'"),
+    ],
+    ids=["source", "contract", "wrong"],
+)
+def test_a_file_name_that_is_not_utf8_is_refused(tmp_path, path, named):
+    task = write(make_task(tmp_path / "task"), {path: "package twice\n"})
+    error = riido("task", "lock", task, expect=2).stderr
+    assert f"the file name {named} is not UTF-8 (not_utf8)" in error
+    assert not (task / "task.lock.json").exists()
 
 
 def test_a_contract_test_that_varies_is_refused(tmp_path):

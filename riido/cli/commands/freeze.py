@@ -5,6 +5,7 @@ from pathlib import Path
 
 from riido.cli import output
 from riido.core.git import freezing
+from riido.core.text import with_stray_bytes_escaped
 
 _EPILOG = """The commit holds these files alone, byte for byte. Other staged and unstaged work stays as it is.
 
@@ -23,7 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     frozen = freezing.freeze(args.paths, args.message)
     if args.json:
-        output.show_json(frozen)
+        names = [with_stray_bytes_escaped(name) for name in frozen.files]
+        output.show_json(freezing.Frozen(commit=frozen.commit, files=names, created=frozen.created))
     else:
         state = "frozen" if frozen.created else "already frozen"
         output.show("\n  ".join([f"{state} in commit {frozen.commit}", *frozen.files]))

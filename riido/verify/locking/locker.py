@@ -17,7 +17,12 @@ from riido.task.lock import LOCK_FILE, Digests, Lock, Protection, TaskRecipe
 from riido.verify.candidate_build import CandidateBuild, open_build
 from riido.verify.locking import protection
 from riido.verify.locking.agreement import Disagreement, require_agreement
-from riido.verify.locking.preconditions import require_no_cgo, require_old_enough, require_unnamed
+from riido.verify.locking.preconditions import (
+    require_no_cgo,
+    require_old_enough,
+    require_unnamed,
+    require_utf8_names,
+)
 from riido.verify.locking.required_tests import required_of, stable_tests_of
 from riido.verify.locking.untouched_source import require_source_fails
 from riido.verify.pipeline import check_changes, check_source
@@ -116,6 +121,7 @@ def lock(
     """
     draft, toolchain = read(folder), releases.find(go)
     source = sources.source_tree(draft, toolchain.release)
+    require_utf8_names(draft, source)
     go_mod_text = sources.with_module(draft, source)["go.mod"]
     module = go_mod.read(toolchain, go_mod_text)
     require_old_enough(module, toolchain)

@@ -1,8 +1,9 @@
 """What keeps a task from being locked, whatever its tests do."""
 
 import re
+from collections.abc import Iterable
 
-from riido.core import git, records
+from riido.core import files, git, records
 from riido.core.errors import Refusal
 from riido.golang.build.project import Changes
 from riido.golang.build.workspace_command import WorkspaceCommand
@@ -16,6 +17,13 @@ from riido.verify.prepared_task import PreparedTask
 def _numbers(version: str) -> list[int]:
     """[1, 21, 3] for `1.21.3` or `go1.21.3`, and [1, 21] for `1.21rc2`."""
     return [int(number) for number in re.findall(r"(?:^|go|\.)(\d+)", version)]
+
+
+def require_utf8_names(draft: Draft, source: Iterable[str]) -> None:
+    """File names go into JSON, which holds only UTF-8."""
+    files.require_utf8_names(source)
+    files.require_utf8_names(f"contract/{name}" for name in draft.contract)
+    files.require_utf8_names(f"wrong/{name}" for name in draft.wrong)
 
 
 def require_old_enough(module: GoMod, toolchain: Toolchain) -> None:
