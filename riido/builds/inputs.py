@@ -68,10 +68,8 @@ def _local_replacements(toolchain: Toolchain, folder: str, text: bytes) -> set[s
 
 def _read_folder(repository: Path, commit: str, folder: str) -> dict[str, bytes]:
     for name, entry in git.list_tree(repository, commit, folder).items():
-        # Go would follow the link, so a build without it could succeed and be another program.
         if entry.mode == _LINK_MODE and is_compiled(name) and not layout.is_test(name):
-            message = f"{freezing.name_in(folder, name)} is a symbolic link in commit {commit[:12]}"
-            raise Refusal("not_a_file", message, "Commit a copy in its place.")
+            raise freezing.refusal_of_link(freezing.name_in(folder, name), commit)
     tree = {}
     for inner, data in git.read_tree(repository, commit, folder).items():
         name = freezing.name_in(folder, inner)

@@ -1,10 +1,9 @@
 """`build.json`: what was built from what. All but `circumstance` is deterministic."""
 
-from typing import Annotated, Literal
-
-from pydantic import Field
+from typing import Literal
 
 from riido.builds.recipe import BuildRecipe
+from riido.core.git import CommitId
 from riido.core.records import Record
 from riido.core.records.circumstance import Circumstance
 from riido.core.records.seals import ATTRIBUTES, SEAL
@@ -13,7 +12,6 @@ BUILD_FILE, PROVENANCE_FILE = "build.json", "provenance.json"
 RECORD_FILES = (BUILD_FILE, PROVENANCE_FILE, ATTRIBUTES, SEAL)
 SCHEMA = "riido.build-record/1"
 EVIDENCE = "evidence/builds"
-CommitId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
 
 
 class RecipeFile(Record):

@@ -11,8 +11,6 @@ from riido.core.errors import Refusal
 from riido.core.git import freezing
 from riido.core.text import with_lf
 
-_UNTRACKED = "??"
-
 
 def _recipe_path(name: str) -> Path:
     """A file, or the id of one in the repository around the working directory."""
@@ -37,11 +35,8 @@ def _is_edited(inputs: BuildInputs, name: str) -> bool:
 
 def _require_source_committed(inputs: BuildInputs) -> None:
     """Someone who has edited the source and names no commit expects the edits to be built."""
-    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules")
-    rows = git.git(inputs.repository, "status", *options, "--", *inputs.source.folders).stdout
-    for row in map(os.fsdecode, rows.split(b"\0")[:-1]):
-        state, name = row[:2], row[3:]
-        if is_own_record(name) or (state == _UNTRACKED and not is_compiled(name)):
+    for name, is_untracked in git.uncommitted(inputs.repository, inputs.source.folders):
+        if is_own_record(name) or (is_untracked and not is_compiled(name)):
             continue
         if _is_edited(inputs, name):
             remedy = "Commit it, or pass `--commit HEAD` to build without it."

@@ -3,9 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
-
-from pydantic import Field
+from typing import Literal
 
 from riido.batch.local import verify_all
 from riido.core import files, git, limits, records
@@ -31,7 +29,7 @@ class RecordedVerdicts(Record):
     task: str
     # The task's folder, and the commit that holds its lock and its controls.
     folder: str
-    commit: Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
+    commit: git.CommitId
     verdicts: dict[str, Verdict]
 
 

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from riido.audit.formats.plan import Commit
+from riido.core.git import CommitId
 from riido.core.records import Record
 
 
@@ -18,7 +18,7 @@ class AttemptStart(Record):
 
     schema: Literal["riido.audit-start/1"] = "riido.audit-start/1"
     plan: str
-    input_commit: Commit
+    input_commit: CommitId
     input_folder: str
     attempt: AuditAttempt
     # Where the results go, if that is below the repository's `evidence/`, and relative to it.

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from riido.audit.formats.recipe import AuditName, Mebibytes, Seconds
+from riido.core.git import CommitId
 from riido.core.records import Record
 
 PLAN = "plan.json"
-Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
 
 
 class AuditedModule(Record):
@@ -43,7 +43,7 @@ class AuditBuild(Record):
 class AuditPlan(Record):
     schema: Literal["riido.audit-plan/1"] = "riido.audit-plan/1"
     id: AuditName
-    source_commit: Commit
+    source_commit: CommitId
     dataset: str
     toolchain: str
     toolchain_identity: str

@@ -8,8 +8,8 @@ from pydantic import Field
 from riido.audit.formats import cells
 from riido.audit.formats.attempts import AuditAttempt
 from riido.audit.formats.cells import Cell
-from riido.audit.formats.plan import Commit
 from riido.audit.formats.recipe import AuditName
+from riido.core.git import CommitId
 from riido.core.records import Record
 from riido.core.records.circumstance import Circumstance
 
@@ -71,8 +71,8 @@ class AuditResults(Record):
 
     schema: Literal["riido.audit-results/1"] = "riido.audit-results/1"
     id: AuditName
-    source_commit: Commit
-    input_commit: Commit
+    source_commit: CommitId
+    input_commit: CommitId
     input_folder: str
     plan: str
     scope: AuditScope

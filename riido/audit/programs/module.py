@@ -26,10 +26,8 @@ def _list(repository: Path, commit: str, folder: str) -> dict[str, git.TreeEntry
     root = "" if b".." in (go_mod or b"") else folder
     entries = git.list_tree(repository, commit, root)
     for name, entry in entries.items():
-        # Go would follow the link, so a build without it could succeed and be another program.
         if not entry.is_file and layout.is_code(name):
-            message = f"{freezing.name_in(root, name)} is a symbolic link in commit {commit[:12]}"
-            raise Refusal("not_a_file", message, "Commit a copy in its place.")
+            raise freezing.refusal_of_link(freezing.name_in(root, name), commit)
     return {freezing.name_in(root, name): entry for name, entry in entries.items() if entry.is_file}
 
 
@@ -61,11 +59,7 @@ def find_folder(repository: Path, commit: str, recipe_folder: str, named: str | 
 
 def require_committed(repository: Path, folder: str) -> None:
     """Someone who has edited the source and names no commit expects the edits to be audited."""
-    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules")
-    status = git.git(repository, "status", *options, "--", folder or ".").stdout
-    for row in status.split(b"\0"):
-        # Two letters and a space come first.
-        name = row[3:].decode(errors="replace")
+    for name, _ in git.uncommitted(repository, [folder or "."]):
         if name.endswith((".go", ".s", "go.mod", "go.sum")) and not layout.is_test_file(name):
             message = f"{name} has changes that are not committed"
             raise Refusal("source_not_committed", message, "Commit it, or pass `--source-commit HEAD`.")

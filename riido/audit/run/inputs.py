@@ -57,8 +57,7 @@ def _checked(repository: Path, commit: str, folder: str, contents: Mapping[str, 
 
 
 def _not_in(commit: str, what: str) -> Refusal:
-    remedy = "Commit the prepared files with `riido freeze`, or pass the commit that holds them."
-    return Refusal("not_in_commit", f"commit {commit[:12]} does not hold {what}", remedy)
+    return Refusal("not_in_commit", f"commit {commit[:12]} does not hold {what}", freezing.FREEZE_REMEDY)
 
 
 def from_commit(repository: Path, revision: str, folder: str) -> AuditInputs:

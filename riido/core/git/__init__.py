@@ -1,8 +1,10 @@
 """Git as a store of exact bytes. `freezing` holds files to a commit."""
 
 from riido.core.git.objects import (
+    CommitId,
     TreeEntry,
     environment,
+    first_file_holding,
     git,
     list_tree,
     read_blobs,
@@ -10,11 +12,14 @@ from riido.core.git.objects import (
     read_tree,
     repository_root,
     resolve_commit,
+    uncommitted,
 )
 
 __all__ = [
+    "CommitId",
     "TreeEntry",
     "environment",
+    "first_file_holding",
     "git",
     "list_tree",
     "read_blobs",
@@ -22,4 +27,5 @@ __all__ = [
     "read_tree",
     "repository_root",
     "resolve_commit",
+    "uncommitted",
 ]

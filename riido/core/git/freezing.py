@@ -10,11 +10,11 @@ from pathlib import Path
 
 from riido.core import cache, files, limits, process
 from riido.core.errors import Refusal
-from riido.core.git.objects import git, list_tree, read_blobs, repository_root
+from riido.core.git.objects import git, is_shallow, list_tree, read_blobs, repository_root
 from riido.core.records import Record
 from riido.core.text import excerpt, with_lf
 
-_FREEZE = "Commit the prepared files with `riido freeze`, or pass the commit that holds them."
+FREEZE_REMEDY = "Commit the prepared files with `riido freeze`, or pass the commit that holds them."
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 _ENTRIES_A_CALL = 1000
 _FEW_FILES = 20
@@ -74,6 +74,12 @@ def line_end_remedy(blob: bytes, data: bytes) -> str | None:
     return "Only line ends differ: mark it `-text` in .gitattributes, and check it out again."
 
 
+def refusal_of_link(name: str, commit: str) -> Refusal:
+    """For a link among source files. Go would follow it, so a build without it could be another program."""
+    message = f"{name} is a symbolic link in commit {commit[:12]}"
+    return Refusal("not_a_file", message, "Commit a copy in its place.")
+
+
 def require_frozen(
     repository: Path, commit: str, contents: Mapping[str, bytes], code: str = "input_not_frozen"
 ) -> None:
@@ -81,10 +87,10 @@ def require_frozen(
     blobs = blobs_at(repository, commit, contents)
     for (name, data), blob in zip(contents.items(), blobs, strict=True):
         if blob is None:
-            raise Refusal(code, f"{name} is not in commit {commit[:12]}", _FREEZE)
+            raise Refusal(code, f"{name} is not in commit {commit[:12]}", FREEZE_REMEDY)
         if blob != data:
             message = f"{name} differs from its blob in commit {commit[:12]}"
-            raise Refusal(code, message, line_end_remedy(blob, data) or _FREEZE)
+            raise Refusal(code, message, line_end_remedy(blob, data) or FREEZE_REMEDY)
 
 
 def find_copy(repository: Path, commit: str, name: str, data: bytes) -> str | None:
@@ -106,7 +112,7 @@ def require_ancestor(repository: Path, ancestor: str, descendant: str, code: str
     if git(repository, "merge-base", "--is-ancestor", ancestor, descendant, check=False).returncode == 0:
         return
     message = f"commit {descendant[:12]} does not descend from commit {ancestor[:12]}"
-    if git(repository, "rev-parse", "--is-shallow-repository").stdout == b"true\n":
+    if is_shallow(repository):
         raise Refusal("shallow_clone", f"{message} in this shallow clone", "Run `git fetch --unshallow`.")
     raise Refusal(code, message, "Freeze on a branch that holds that commit.")
 
@@ -114,7 +120,7 @@ def require_ancestor(repository: Path, ancestor: str, descendant: str, code: str
 def holding_commit(repository: Path, contents: Mapping[str, bytes], code: str = "input_not_frozen") -> str:
     """The newest commit of this branch that changed one of the files. It must hold them all."""
     if (tip := head(repository)) is None:
-        raise Refusal(code, f"{repository} has no commit yet", _FREEZE)
+        raise Refusal(code, f"{repository} has no commit yet", FREEZE_REMEDY)
     require_frozen(repository, tip, contents, code)
     request = b"--\n" + b"".join(os.fsencode(name) + b"\n" for name in contents)
     newest = git(repository, "rev-list", "-1", tip, "--stdin", stdin=request).stdout.decode().strip()

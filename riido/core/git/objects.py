@@ -4,13 +4,17 @@ import os
 import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
 
 from riido.core import limits, process
 from riido.core.errors import Refusal
 
 # A repository's own settings still apply, so those that run programs are switched off.
 _SETTINGS = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "core.quotePath=false", "safe.directory=*")
+# A whole hash, in a record. The lookahead refuses a final newline, before which `$` also matches.
+CommitId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
 
 
 class TreeEntry(NamedTuple):
@@ -21,6 +25,11 @@ class TreeEntry(NamedTuple):
     @property
     def is_file(self) -> bool:
         return self.mode.startswith("100")
+
+
+class UncommittedFile(NamedTuple):
+    name: str
+    is_untracked: bool
 
 
 def environment() -> dict[str, str]:
@@ -61,12 +70,37 @@ def repository_root(folder: Path) -> Path:
     return Path(os.fsdecode(done.stdout.removesuffix(b"\n")))
 
 
+def is_shallow(repository: Path) -> bool:
+    return git(repository, "rev-parse", "--is-shallow-repository", check=False).stdout == b"true\n"
+
+
+def uncommitted(repository: Path, folders: Iterable[str]) -> list[UncommittedFile]:
+    """The files below these folders that differ from HEAD, or that Git does not track."""
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules")
+    status = git(repository, "status", *options, "--", *folders).stdout
+    found = []
+    for row in status.split(b"\0")[:-1]:
+        # Two letters and a space come first.
+        found.append(UncommittedFile(os.fsdecode(row[3:]), is_untracked=row.startswith(b"??")))
+    return found
+
+
+def first_file_holding(repository: Path, texts: Iterable[str], where: Iterable[str]) -> str | None:
+    """Search for any of the texts. `where` ends a `git grep` command, and its paths may be globs."""
+    search = ["grep", "-lF"]
+    for text in texts:
+        search += ["-e", text]
+    found = git(repository, *search, *where, check=False, env={"GIT_LITERAL_PATHSPECS": "0"}).stdout
+    first_line, _, _ = os.fsdecode(found).partition("\n")
+    return first_line or None
+
+
 def resolve_commit(repository: Path, revision: str) -> str:
     done = git(repository, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}", check=False)
     if done.returncode == 0:
         return done.stdout.decode().strip()
     message = f"{repository} has no commit {revision}"
-    if git(repository, "rev-parse", "--is-shallow-repository", check=False).stdout == b"true\n":
+    if is_shallow(repository):
         raise Refusal("shallow_clone", f"{message}: the clone is shallow", "Run `git fetch --unshallow`.")
     raise Refusal("unknown_commit", message, "Check its name, or fetch it.")
 

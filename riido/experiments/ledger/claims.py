@@ -32,10 +32,9 @@ def require_first_run(repository: Path, plan: ExperimentPlan) -> None:
     """Before a new ledger: refuse a manifest with committed results, which a fresh clone has too."""
     same_manifest = f'"manifest": "{plan.digest}"'
     same_slots = f'"continues": "{plan.manifest.continues}"'
-    search = ["grep", "-lF", "-e", same_manifest, "-e", same_slots, "HEAD", "--", "*results.json"]
-    found = git.git(repository, *search, check=False, env={"GIT_LITERAL_PATHSPECS": "0"})
-    first_line, _, _ = os.fsdecode(found.stdout).partition("\n")
-    if name := first_line.removeprefix("HEAD:"):
+    found = git.first_file_holding(repository, [same_manifest, same_slots], ["HEAD", "--", "*results.json"])
+    if found:
+        name = found.removeprefix("HEAD:")
         message = f"this repository has run these slots already: their results are in {name}"
         raise Refusal("second_ledger", message, "A new experiment needs a new id, and a budget of its own.")
 

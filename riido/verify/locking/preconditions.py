@@ -61,8 +61,8 @@ def require_unnamed(draft: Draft, new: Lock) -> None:
     except Refusal:
         return
     if old != new and old.id == new.id:
-        search = ["grep", "-lF", "--untracked", "-e", records.digest(old), "--", "*.json", "*.jsonl"]
-        if found := git.git(repository, *search, check=False, env={"GIT_LITERAL_PATHSPECS": "0"}).stdout:
-            message = f"{found.decode(errors='replace').splitlines()[0]} names the present lock of {old.id}"
+        where = ["--untracked", "--", "*.json", "*.jsonl"]
+        if found := git.first_file_holding(repository, [records.digest(old)], where):
+            message = f"{found} names the present lock of {old.id}"
             remedy = f'Copy the task, and give the copy a new id and previous_task_id = "{old.id}".'
             raise Refusal("lock_in_evidence", message, remedy)
