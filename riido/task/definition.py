@@ -9,6 +9,7 @@ from riido.core.records import SparseRecord
 # The lookahead refuses a final newline, before which `$` also matches.
 TASK_ID = r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,199}$(?!\n)"
 TaskId = Annotated[str, Field(pattern=TASK_ID)]
+Partition = Literal["development", "training", "selection", "calibration", "final"]
 
 
 class TaskSource(SparseRecord):
@@ -77,7 +78,7 @@ class Definition(SparseRecord):
     race: bool = False
     shape: Shape | None = None
     # The rest describes the task, and has no part in a verdict.
-    partition: Literal["development", "training", "selection", "calibration", "final"] = "development"
+    partition: Partition = "development"
     prompt_is_draft: bool = False
     minimum_strength: Annotated[float, Field(ge=0, le=1)] | None = None
     origin: dict[str, str] = Field(default_factory=dict)

@@ -8,16 +8,13 @@ from typing import BinaryIO
 
 from riido.authoring import limits
 from riido.core.errors import Refusal
+from riido.core.records import invalid_file
 from riido.core.text import is_utf16, without_bom
 
 # Parquet, Arrow, gzip and zip.
 _OTHER_FORMATS = (b"PAR1", b"ARROW", b"\x1f\x8b", b"PK\3\4")
 # An array, or an indented object. Any other opening is that of JSON Lines.
 _STARTS_AS_ONE_VALUE = re.compile(rb"\s*(\[|\{\s*\n)")
-
-
-def _invalid(place: object, reason: str) -> Refusal:
-    return Refusal("invalid_file", f"{place} is not valid: {reason}", "Correct it; see `riido schema`.")
 
 
 def _decode(data: bytes, place: object) -> object:
@@ -27,13 +24,13 @@ def _decode(data: bytes, place: object) -> object:
         # Python's parser takes NaN and half a surrogate pair. Its encoder can be told not to.
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
     except RecursionError as error:
-        raise _invalid(place, "it is nested too deeply") from error
+        raise invalid_file(place, "it is nested too deeply") from error
     except json.JSONDecodeError as error:
-        raise _invalid(place, f"it is not JSON: {error.msg} (character {error.pos})") from error
+        raise invalid_file(place, f"it is not JSON: {error.msg} (character {error.pos})") from error
     except UnicodeError as error:
-        raise _invalid(place, "it holds text that is not UTF-8") from error
+        raise invalid_file(place, "it holds text that is not UTF-8") from error
     except ValueError as error:
-        raise _invalid(place, "a number is NaN, infinite or out of range") from error
+        raise invalid_file(place, "a number is NaN, infinite or out of range") from error
     return value
 
 

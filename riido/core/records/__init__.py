@@ -12,7 +12,7 @@ from pydantic import ValidationError as Invalid
 from riido.core.records import warm_up
 from riido.core.records.complaints import complaint
 from riido.core.records.models import ForeignRecord, Record, SparseRecord, json_schema
-from riido.core.records.reading import convert, decode, parse, parse_toml, read, read_toml
+from riido.core.records.reading import convert, decode, invalid_file, parse, parse_toml, read, read_toml
 from riido.core.records.writing import canonical, compact, digest, plain, write
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "convert",
     "decode",
     "digest",
+    "invalid_file",
     "json_schema",
     "parse",
     "parse_toml",

@@ -14,7 +14,7 @@ from riido.core.records.models import adapter
 T = TypeVar("T")
 
 
-def _refusal(place: object, reason: object) -> Refusal:
+def invalid_file(place: object, reason: object) -> Refusal:
     return Refusal("invalid_file", f"{place} is not valid: {reason}", "Correct it; see `riido schema`.")
 
 
@@ -28,7 +28,7 @@ def decode(data: bytes | str, kind: type[T], place: object) -> T:
     try:
         return parse(data, kind)
     except ValidationError as error:
-        raise _refusal(place, complaint(error, kind)) from error
+        raise invalid_file(place, complaint(error, kind)) from error
 
 
 def read(path: Path, kind: type[T]) -> T:
@@ -40,16 +40,16 @@ def convert(value: Any, kind: type[T], place: object) -> T:
     try:
         return cast(T, adapter(kind).validate_python(value))
     except ValidationError as error:
-        raise _refusal(place, complaint(error, kind)) from error
+        raise invalid_file(place, complaint(error, kind)) from error
 
 
 def parse_toml(text: str, kind: type[T], place: object) -> T:
     try:
         value = tomllib.loads(text)
     except ValueError as error:
-        raise _refusal(place, error) from error
+        raise invalid_file(place, error) from error
     except RecursionError as error:
-        raise _refusal(place, "it is nested too deeply") from error
+        raise invalid_file(place, "it is nested too deeply") from error
     return convert(value, kind, place)
 
 

@@ -24,12 +24,12 @@ def _use_each_part() -> None:
         number: float
 
     @dataclass
-    class Shape:
+    class Polygon:
         items: list[Point]
 
     class Sample(SparseRecord):
         text: Annotated[str, Field(pattern="a")]
-        named: dict[Literal["a"], Shape | None] = Field(default_factory=dict)
+        named: dict[Literal["a"], Polygon | None] = Field(default_factory=dict)
 
         @model_validator(mode="after")
         def _accept(self) -> Self:

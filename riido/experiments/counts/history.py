@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 from riido.core.records import Record
 from riido.experiments.plan.experiment_file import Domain
 from riido.experiments.plan.fingerprints import prompt_marks
-from riido.experiments.plan.requests import Partition, TaskRequest, repository_name
-from riido.task.definition import TaskId
+from riido.experiments.plan.requests import TaskRequest, repository_name
+from riido.task.definition import Partition, TaskId
 
 SUFFIX = "history.toml"
 

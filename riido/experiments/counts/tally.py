@@ -10,7 +10,8 @@ from riido.experiments.counts.identity import identify
 from riido.experiments.counts.partitions import PartitionProblem
 from riido.experiments.ledger.runs import RecordedRun
 from riido.experiments.plan.experiment_file import Domain
-from riido.experiments.plan.requests import Partition, TaskRequest
+from riido.experiments.plan.requests import TaskRequest
+from riido.task.definition import Partition
 
 FINAL_REQUESTS_FOR_A_CLAIM = 2400
 

@@ -2,18 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from typing import Literal
 
 from riido.core.digests import key
 from riido.core.records import Record
 from riido.experiments.plan import fingerprints
 from riido.golang.modules import go_mod
 from riido.golang.toolchain import releases
-from riido.task.definition import Definition
+from riido.task.definition import Definition, Partition
 from riido.task.loading import Draft
 from riido.task.sources import is_remote
-
-Partition = Literal["development", "training", "selection", "calibration", "final"]
 
 _NO_PART_OF_A_NAME = re.compile(
     r"""

@@ -3,13 +3,15 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
+from typing import get_args
 
 from riido.authoring.making import TaskSettings
 from riido.authoring.outcomes import OutcomeSummary
 from riido.cli import output
+from riido.task.definition import Partition
 
 TASK_HELP = "a shipped task's id, or a task's folder"
-_PARTITIONS = ("development", "training", "selection", "calibration", "final")
+_PARTITIONS = get_args(Partition)
 
 
 def at_least(least: int) -> Callable[[str], int]:

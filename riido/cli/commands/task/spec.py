@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from riido.cli import options, output
+from riido.core.text import as_unix
 from riido.task.loading import load
 
 
@@ -25,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     prompt = load(args.task).prompt
     if sys.stdout.isatty():
-        output.show(prompt.decode("utf-8-sig").replace("\r\n", "\n").rstrip())
+        output.show(as_unix(prompt).decode().rstrip())
     else:
         # A pipe gets the exact bytes, as an agent does.
         sys.stdout.buffer.write(prompt)
