@@ -2,15 +2,15 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from riido.core import files, journal, limits, records
 from riido.core.errors import Refusal, RiidoError, Unavailable
-from riido.core.progress import Advance
+from riido.core.progress import Advance, Progress
 from riido.core.records import Record
 from riido.core.text import excerpt
 from riido.core.threads import as_completed
@@ -45,6 +45,13 @@ class OutcomeSummary(Record):
     remaining: int
     reasons: dict[str, int]
     outcomes: list[ItemOutcome]
+
+
+class ImportItem(NamedTuple):
+    # Also the id of its task.
+    name: str
+    # What fills the task's folder, or why the item cannot be read.
+    make: Callable[[Path], object] | Refusal
 
 
 def _resume(folder: Path, writer: journal.JournalWriter, partition: str) -> dict[str, ItemOutcome]:
@@ -168,3 +175,25 @@ def opened(folder: Path, partition: str) -> Iterator[OutcomeLog]:
         log = OutcomeLog(folder, writer, partition)
         files.remove_drafts(folder)
         yield log
+
+
+def import_each(
+    items: Iterable[ImportItem],
+    names: Collection[str],
+    out: Path,
+    partition: str,
+    most: int | None,
+    jobs: int,
+    progress: Progress,
+) -> OutcomeSummary:
+    """Make each item a task in `out`, or record why not. `names` are those of all the items."""
+    with opened(out, partition) as log, progress("importing", len(names)) as advance:
+
+        def attempt(item: ImportItem) -> None:
+            if isinstance(item.make, Refusal):
+                log.drop(item.name, item.make)
+            else:
+                log.attempt(item.name, item.name, item.make)
+
+        log.work_through(items, attempt, advance, jobs=jobs, most=most)
+        return log.summary(names)

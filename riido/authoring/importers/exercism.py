@@ -8,7 +8,7 @@ from pydantic import Field
 from riido.authoring import making, outcomes
 from riido.authoring.importers import shared_functions
 from riido.authoring.making import TaskSettings
-from riido.authoring.outcomes import OutcomeSummary
+from riido.authoring.outcomes import ImportItem, OutcomeSummary
 from riido.authoring.solved import scope, stand_ins
 from riido.authoring.solved.roles import role
 from riido.authoring.solved.split import SolvedWork
@@ -125,10 +125,5 @@ def import_exercises(
     exercises = _find_exercises(root)
     if not exercises:
         raise Refusal("no_exercises", f"{root} holds no Go exercise with a {_CONFIG}", "Check the path.")
-    with outcomes.opened(out, settings.partition) as log, progress("importing", len(exercises)) as advance:
-
-        def attempt(name: str) -> None:
-            log.attempt(name, name, partial(_make, exercises[name], settings))
-
-        log.work_through(exercises, attempt, advance, jobs=jobs, most=most)
-        return log.summary(exercises)
+    items = [ImportItem(name, partial(_make, folder, settings)) for name, folder in exercises.items()]
+    return outcomes.import_each(items, exercises, out, settings.partition, most, jobs, progress)

@@ -10,7 +10,7 @@ from riido.authoring import making, outcomes
 from riido.authoring.importers import dataset_file, rows
 from riido.authoring.importers.rows import DatasetRow
 from riido.authoring.making import TaskSettings
-from riido.authoring.outcomes import OutcomeSummary
+from riido.authoring.outcomes import ImportItem, OutcomeSummary
 from riido.authoring.solved import provenance, scope, stand_ins, trees
 from riido.authoring.solved.provenance import Repository
 from riido.authoring.solved.roles import role
@@ -168,6 +168,14 @@ def _row_names(path: Path) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def _items(path: Path, clones: Path | None, settings: TaskSettings) -> Iterator[ImportItem]:
+    for name, value in _named_rows(path):
+        if isinstance(value, Refusal):
+            yield ImportItem(name, value)
+        else:
+            yield ImportItem(name, partial(_import_row, value, clones, settings))
+
+
 def import_rows(
     path: Path,
     clones: Path | None,
@@ -183,14 +191,5 @@ def import_rows(
     if clones and not clones.is_dir():
         raise Refusal("bad_path", f"{clones} is not a folder", "Check --repositories.")
     names = _row_names(path)
-    with outcomes.opened(out, settings.partition) as log, progress("importing", len(names)) as advance:
-
-        def attempt(named_row: tuple[str, object]) -> None:
-            name, value = named_row
-            if isinstance(value, Refusal):
-                log.drop(name, value)
-            else:
-                log.attempt(name, name, partial(_import_row, value, clones, settings))
-
-        log.work_through(_named_rows(path), attempt, advance, jobs=jobs, most=most)
-        return log.summary(names)
+    items = _items(path, clones, settings)
+    return outcomes.import_each(items, names, out, settings.partition, most, jobs, progress)
