@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from riido.core.digests import key
 from riido.core.text import printable
+from riido.golang import layout
 from riido.golang.build import planning
 from riido.golang.build.fast import FastBuild, source_of
 from riido.golang.build.plain import PlainBuild
@@ -81,15 +82,13 @@ class CandidateBuild:
 
     def _on_either_path(self, step: Callable[[], T | None]) -> T | None:
         """The fast path understands one kind of failure: the compiler's complaint about a line."""
-        made, builder = step(), self._builder
-        if (
-            made is None
-            and isinstance(builder, FastBuild)
-            and not any(each.file for each in builder.problems)
-        ):
-            self._builder = PlainBuild(self.prepared.project, self._workspace, self.plan)
-            return step()
-        return made
+        made = step()
+        if made is not None or not isinstance(self._builder, FastBuild):
+            return made
+        if any(problem.file for problem in self._builder.problems):
+            return None
+        self._builder = PlainBuild(self.prepared.project, self._workspace, self.plan)
+        return step()
 
     def _describe_package(self, identifier: str, inputs: Collection[str]) -> source_facts.PackageFacts | None:
         project, unit = self.prepared.project, self.plan.units[identifier]
@@ -101,9 +100,9 @@ class CandidateBuild:
         secret = [f"{SOURCE}/{name}" for name in self.prepared.secret_files]
         secret += [places[name] for name in self.prepared.secret_files if name in places]
         chosen = [place for name, place in places.items() if name in inputs]
-        signature = self.prepared.definition.shape and self.prepared.definition.shape.append_function
+        signature = self.prepared.shape.append_function or ""
         request = source_facts.PackageRequest(
-            path_of(identifier), unit.language, [*places.values()], chosen, secret, archives, signature or ""
+            path_of(identifier), unit.language, [*places.values()], chosen, secret, archives, signature
         )
         described = source_facts.describe_package(project.toolbox, request)
         # The compiler has the last word on what is valid Go.
@@ -150,6 +149,7 @@ class CandidateBuild:
 
     @cached_property
     def _changed_lines(self) -> list[tuple[str, int, int]]:
+        """The file, first line and last line of each declaration that this or the reference changes."""
         source, by_reference = self.prepared.project.source, self.prepared.changed_by_reference
         found = []
         for name, file in (self.prepared.originals(by_reference) | self.files).items():
@@ -185,11 +185,12 @@ class CandidateBuild:
 
     def links_any(self, package: str, names: Collection[str]) -> bool:
         """Whether a test binary holds a package that has, or had, one of these files."""
-        folders = {f"{SOURCE}/{name}".rpartition("/")[0] for name in names}
-        return any(
-            unit.folder in folders or any(unit.named(file) in names for file in unit.embedded_files)
-            for unit in self._units(package)
-        )
+        folders = {layout.folder_of(f"{SOURCE}/{name}") for name in names}
+        for unit in self._units(package):
+            embeds_one = any(unit.named(file) in names for file in unit.embedded_files)
+            if unit.folder in folders or embeds_one:
+                return True
+        return False
 
     def mentions(self, package: str, words: re.Pattern[bytes]) -> bool:
         """Whether the task's own text of any Go file in a test binary holds these words."""

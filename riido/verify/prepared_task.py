@@ -19,6 +19,7 @@ from riido.golang.modules import go_mod
 from riido.golang.toolchain.releases import Toolchain
 from riido.patch.hunks import PatchMismatch
 from riido.sandbox import Limits
+from riido.task.definition import Shape
 from riido.task.loading import Draft
 from riido.task.sources import base_tree
 from riido.verify import limits
@@ -52,6 +53,7 @@ class PreparedTask:
     def __init__(self, draft: Draft, toolchain: Toolchain, source_digest: str) -> None:
         self._draft = draft
         self.definition = definition = draft.definition
+        self.shape = definition.shape or Shape()
         layout = (
             source_digest,
             tree_digest(draft.contract),
@@ -128,23 +130,30 @@ class PreparedTask:
     def originals(self, names: Iterable[str]) -> dict[str, source_facts.FileFacts]:
         """Facts about those of the files that the base has."""
         names = [name for name in names if name in self.project.source]
-        appends = bool(self.definition.shape and self.definition.shape.append_function)
+        appends = bool(self.shape.append_function)
         options = {"format": appends or self.definition.format == "changed", "keep_formatted": appends}
         missing = [name for name in names if name not in self._originals]
         self._originals.update(self.describe(self.project.source.folder, missing, **options))
         return {name: self._originals[name] for name in names}
 
+    def _test_files_in(self, folder: str) -> dict[str, source_facts.FileFacts]:
+        """The Go files that judge a candidate. One of the contract's replaces the source's of that name."""
+        tests: dict[str, source_facts.FileFacts] = {}
+        for layer in self.project.source, self.project.hidden:
+            beside = (name for name in layer if folder_of(name) == folder)
+            chosen = (name for name in beside if name.endswith(".go") and self.scope.judges(name))
+            tests |= self.describe(layer.folder, chosen, predeclared=True)
+        return tests
+
     def used_by_tests(self, folder: str, package: str) -> set[str]:
         """The predeclared names that test files inside the package use."""
         if (folder, package) not in self._used_by_tests:
-            tests: dict[str, source_facts.FileFacts] = {}
-            for layer in self.project.source, self.project.hidden:
-                beside = (name for name in layer if folder_of(name) == folder)
-                chosen = (name for name in beside if name.endswith(".go") and self.scope.judges(name))
-                tests |= self.describe(layer.folder, chosen, predeclared=True)
-            inside = [file for file in tests.values() if file.package == package]
-            used = {name for file in inside for name in file.predeclared}
-            own = {each.name for file in inside for each in file.declarations if not each.receiver}
+            used: set[str] = set()
+            own: set[str] = set()
+            for file in self._test_files_in(folder).values():
+                if file.package == package:
+                    used.update(file.predeclared)
+                    own.update(each.name for each in file.declarations if not each.receiver)
             self._used_by_tests[folder, package] = used - own
         return self._used_by_tests[folder, package]
 
@@ -185,7 +194,7 @@ class PreparedTask:
             raise CheckFailed("read", "patch_does_not_apply", faults) from mismatch
         # A clone of the source itself has no stand-in.
         for name in self.definition.source.stand_ins():
-            if edits.get(name, b"") is None:
+            if name in edits and edits[name] is None:
                 del edits[name]
         found = self.scope.sort(edits)
         place = os.fspath(given) if isinstance(given, Path) else "the candidate"

@@ -1,5 +1,6 @@
 """Read a candidate, a folder or a patch, as its differences from the base."""
 
+import codecs
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -22,9 +23,15 @@ def clean(name: str, data: bytes) -> bytes:
 
 def _is_same(before: bytes, after: bytes) -> bool:
     """A file that differs only as a Windows checkout does is unchanged."""
-    if before == after or b"\0" in before:
-        return before == after
-    return as_unix(before) == as_unix(after)
+    if before == after:
+        return True
+    is_binary = b"\0" in before
+    return not is_binary and as_unix(before) == as_unix(after)
+
+
+def _may_be_same(before: bytes | None, size: int) -> bool:
+    """A Windows checkout at most doubles a file, and adds a byte-order mark."""
+    return before is not None and size <= 2 * len(before) + len(codecs.BOM_UTF8)
 
 
 def _folder_edits(base: Mapping[str, bytes], folder: Path, matters: Callable[[str, int], bool]) -> Edits:
@@ -35,7 +42,7 @@ def _folder_edits(base: Mapping[str, bytes], folder: Path, matters: Callable[[st
             edits[name] = LINK
             continue
         size, before = entry.stat().st_size, base.get(name)
-        if not matters(name, size) and (before is None or size > 2 * len(before) + 3):
+        if not matters(name, size) and not _may_be_same(before, size):
             edits[name] = UNREAD
             continue
         limits.CHANGED_BYTES.check(total + size, folder)

@@ -138,7 +138,7 @@ class Scope:
         if not is_unseen:
             if last in ("go.mod", "go.sum") or name == "vendor/modules.txt":
                 return "module"
-            is_beside_go = folder_of(name) in self._go_files
+            is_beside_go = folder in self._go_files
             if last.endswith(".go") or (is_beside_go and last.endswith(_OTHER_SOURCES)):
                 return "source"
         if self._is_embedded(name):
@@ -155,7 +155,8 @@ class Scope:
         if not added:
             return {}
         deleted = {name for name, data in taken.items() if data is None}
-        files = {*self._contract, *added, *(name for name in self._base if name not in deleted)}
+        kept = [name for name in self._base if name not in deleted]
+        files = {*self._contract, *added, *kept}
         folders = {folder for name in files for folder in folders_above(name)}
         found = {}
         for name in added:

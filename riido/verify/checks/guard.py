@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from riido.core.text import printable
 from riido.golang.facts.source_facts import FileFacts, PackageFacts, Use, Write
+from riido.golang.layout import folder_of
 from riido.verify.verdict import Diagnostic
 
 _IMPORTS = re.compile(r"(?:plugin|C|runtime/cgo|testing)(?:/.*)?")
@@ -109,12 +110,9 @@ def in_file(
                 message = f"its build constraint raises the language from {language} to go1.{raised}"
                 yield finding(f"language go1.{raised}", directive.line, message)
     for declared in file.declarations:
-        if (
-            declared.kind != "method"
-            and PREDECLARED.fullmatch(declared.name)
-            and declared.name in used_by_tests()
-        ):
-            key = f"shadow {name.rpartition('/')[0] or '.'} {declared.name}"
+        is_shadow = declared.kind != "method" and PREDECLARED.fullmatch(declared.name)
+        if is_shadow and declared.name in used_by_tests():
+            key = f"shadow {folder_of(name) or '.'} {declared.name}"
             yield finding(key, declared.line, f"shadows the predeclared {declared.name}, which tests use")
 
 

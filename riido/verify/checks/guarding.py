@@ -18,7 +18,8 @@ def _in_package(
     build: CandidateBuild, identifier: str, unit: Unit, inputs: tuple[str, ...]
 ) -> Iterator[guard.Finding]:
     prepared = build.prepared
-    sources = [unit.named(file) for file in (*unit.files, *unit.other_sources) if unit.named(file) in inputs]
+    all_sources = [unit.named(file) for file in (*unit.files, *unit.other_sources)]
+    sources = [name for name in all_sources if name in inputs]
     go_files = [name for name in sources if name.endswith(".go")]
     described = prepared.originals(name for name in go_files if name not in build.files) | build.files
     for name in sources:

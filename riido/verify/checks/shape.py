@@ -58,7 +58,7 @@ def _not_appended(
     if not added:
         yield Diagnostic(message="no function is appended", file=name, line=data.count(b"\n"))
     for index, declared in enumerate(added):
-        if index or declared.kind not in ("func", "method") or declared.start < prefixes[0]:
+        if index > 0 or declared.kind not in ("func", "method") or declared.start < prefixes[0]:
             yield Diagnostic(
                 message=f"declares {declared.name}, but only one function may be added",
                 file=name,
@@ -70,11 +70,17 @@ def _spellings(qualified: str, package: str) -> set[str]:
     """A call is listed as `Func`, `Type.Method` or `pkg.Func`, by the package's name or path."""
     short = re.sub(r"/v\d+\.", ".", qualified).rpartition("/")[2]
     found = {qualified, qualified.removeprefix(f"{package}."), short}
-    return found | {short.partition(".")[2]} if short.count(".") == 2 else found
+    is_method = short.count(".") == 2
+    if is_method:
+        found.add(short.partition(".")[2])
+    return found
 
 
 def _may_change(write: Write) -> bool:
-    return not (_READERS.fullmatch(write.via) or (write.argument and _FILLERS.fullmatch(write.via)))
+    if _READERS.fullmatch(write.via):
+        return False
+    is_first_argument = not write.argument
+    return is_first_argument or not _FILLERS.fullmatch(write.via)
 
 
 def _unsupported_body(
@@ -103,14 +109,14 @@ def _unsupported_body(
 
 
 def unsupported_text(build: CandidateBuild) -> Iterator[Diagnostic]:
-    supported = build.prepared.definition.shape or Shape()
+    supported = build.prepared.shape
     if supported.imports == "unchanged":
         for name, file in build.files.items():
             yield from _changed_imports(name, build.originals.get(name), file)
     if not supported.append_function:
         return
     for index, (name, data) in enumerate(build.changes.items()):
-        if index or data is None or name not in build.originals:
+        if index > 0 or data is None or name not in build.originals:
             yield Diagnostic(
                 message="the change must be one function, appended to one file", file=name, line=1
             )
@@ -120,7 +126,7 @@ def unsupported_text(build: CandidateBuild) -> Iterator[Diagnostic]:
 
 
 def unsupported_bodies(build: CandidateBuild) -> Iterator[Diagnostic]:
-    supported = build.prepared.definition.shape or Shape()
+    supported = build.prepared.shape
     if not supported.append_function:
         return
     for identifier, _, inputs in build.packages_built_from(build.changes):

@@ -51,4 +51,10 @@ def require_agreement(fast: CandidateBuild, stable: Mapping[str, StableTests]) -
             raise Disagreement(
                 f"the go command does not build it: {failure.ruling.diagnostics[0]}"
             ) from failure
-        list(in_order(lambda package: _compare(fast, plain, package, stable[package]), stable, fast.threads))
+
+        def compare(package: str) -> None:
+            _compare(fast, plain, package, stable[package])
+
+        # A package's `Disagreement` is raised when its turn comes.
+        for _ in in_order(compare, stable, fast.threads):
+            pass

@@ -72,7 +72,8 @@ def _try_reference(
                 require_no_cgo(prepared, build.changes, in_dependencies=True)
             raise
         stable = stable_tests_of(build, runs, spares_contract)
-        if not (required := required_of(stable, prepared.definition.required_tests)):
+        required = required_of(stable, prepared.definition.required_tests)
+        if not required:
             message = f"the reference of {prepared.definition.id} passes no test"
             raise Refusal("required_test_missing", message, "Add a _test.go file to contract/.")
         excluded = {package: found.excluded for package, found in stable.items() if found.excluded}
@@ -93,7 +94,8 @@ def _try_both_paths(
 ) -> tuple[Demands, Protection, str | None]:
     """The plain path is the oracle. A task gets the fast one only if the two agree on the reference."""
     try:
-        return *_try_reference(prepared, runs, spares_contract, compares_paths=True), None
+        demands, protecting = _try_reference(prepared, runs, spares_contract, compares_paths=True)
+        return demands, protecting, None
     except Disagreement as disagreement:
         why = str(disagreement)
     except Refusal as refusal:
@@ -104,7 +106,9 @@ def _try_both_paths(
         if failure.ruling.rule.check != "build":
             raise
         why = f"the fast path does not build the reference: {failure.ruling.diagnostics[0]}"
-    return *_try_reference(prepared.on_plain_path(), runs, spares_contract, compares_paths=False), why
+    plain = prepared.on_plain_path()
+    demands, protecting = _try_reference(plain, runs, spares_contract, compares_paths=False)
+    return demands, protecting, why
 
 
 def lock(

@@ -1,7 +1,7 @@
 """What keeps a task from being locked, whatever its tests do."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from riido.core import files, git, records
 from riido.core.errors import Refusal
@@ -32,12 +32,20 @@ def require_old_enough(module: GoMod, toolchain: Toolchain) -> None:
         raise Refusal("needs_newer_go", message, "Use an older revision of the source.")
 
 
+def _may_import_c(source: Mapping[str, bytes], changes: Changes) -> bool:
+    """Only spares two runs of the go command, which has the last word."""
+    for name in {*source, *changes}:
+        if name.endswith(".go"):
+            text = changes[name] if name in changes else source[name]
+            if text and b'"C"' in text:
+                return True
+    return False
+
+
 def require_no_cgo(prepared: PreparedTask, changes: Changes, *, in_dependencies: bool) -> None:
     """A package that has files for builds without cgo does not need it."""
     project = prepared.project
-    names = (name for name in {*project.source, *changes} if name.endswith(".go"))
-    texts = (changes[name] if name in changes else project.source[name] for name in names)
-    if not in_dependencies and not any(b'"C"' in (text or b"") for text in texts):
+    if not in_dependencies and not _may_import_c(project.source, changes):
         return
     with project.workspace(changes) as workspace:
         with_cgo = WorkspaceCommand(project, workspace, cgo=True).list_packages()
@@ -46,9 +54,10 @@ def require_no_cgo(prepared: PreparedTask, changes: Changes, *, in_dependencies:
         return
     plain = {package.import_path: {*package.go_files} for package in without}
     for package in with_cgo:
-        is_own = package.is_in_source
-        has_fallback = not project.race and plain.get(package.import_path, set()) - {*package.go_files}
-        if package.cgo_files and package.module and (is_own or in_dependencies) and not has_fallback:
+        counts = package.module and (package.is_in_source or in_dependencies)
+        only_without_cgo = plain.get(package.import_path, set()) - {*package.go_files}
+        has_fallback = only_without_cgo and not project.race
+        if package.cgo_files and counts and not has_fallback:
             message = f"{package.import_path} needs cgo ({package.cgo_files[0]}), which riido does not build"
             raise Refusal("needs_cgo", message, "Leave that package out with `packages`.")
 

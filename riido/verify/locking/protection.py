@@ -66,7 +66,8 @@ def observe(prepared: PreparedTask, demands: Demands) -> tuple[Protection, Rulin
     """Build and run the reference once."""
     with reference_suite(prepared, demands, processors()) as suite:
         runs = suite.run_all()
-        require_machine(ruling := suite.decide(runs))
+        ruling = suite.decide(runs)
+        require_machine(ruling)
         return of_reference(suite.build, runs), ruling
 
 

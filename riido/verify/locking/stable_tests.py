@@ -61,6 +61,15 @@ def _on_one_processor(run: Callable[[], RunResults]) -> list[RunResults]:
     return [results] if results.finished else []
 
 
+def _protected_test_fails(run: RunResults, name: str, *, varies: bool) -> Refusal:
+    said = excerpt(run.failed.get(name, "")) or printed(run)
+    if varies:
+        message = f"{run.package} {name} varies from run to run with the reference: {said}"
+        return Refusal("contract_unstable", message, "Make the test deterministic.")
+    message = f"the reference fails {run.package} {name}: {said}"
+    return Refusal("reference_fails", message, "Correct the reference or the test.")
+
+
 def find_stable_tests(
     run: Callable[[Collection[str], Order], RunResults],
     times: int,
@@ -79,19 +88,17 @@ def find_stable_tests(
     orders: list[Order] = []
     rounds = 0
     while rounds < _MOST_ROUNDS:
-        latest = run(excluded, orders.pop(0) if clean and orders else Order.FORWARD)
+        order = orders.pop(0) if clean and orders else Order.FORWARD
+        latest = run(excluded, order)
         culprits = _culprits(latest)
         if clean and not culprits:
             skips = set(latest.skipped) ^ set(clean[0].skipped)
             culprits = deepest(skips & set(latest.begun) & set(clean[0].begun))
-        for name in filter(protected, culprits):
-            said = excerpt(latest.failed.get(name, "")) or printed(latest)
-            later = (run(excluded, Order.FORWARD) for _ in range(times - 1))
-            if name in ever_passed or any(name in again.passed for again in later):
-                message = f"{latest.package} {name} varies from run to run with the reference: {said}"
-                raise Refusal("contract_unstable", message, "Make the test deterministic.")
-            message = f"the reference fails {latest.package} {name}: {said}"
-            raise Refusal("reference_fails", message, "Correct the reference or the test.")
+        for name in culprits:
+            if protected(name):
+                later = (run(excluded, Order.FORWARD) for _ in range(times - 1))
+                varies = name in ever_passed or any(name in again.passed for again in later)
+                raise _protected_test_fails(latest, name, varies=varies)
         ever_passed.update(latest.passed)
         for name in culprits:
             # A name that is new each time can be excluded only through its parent.
@@ -103,7 +110,7 @@ def find_stable_tests(
             clean, rounds = [], rounds + 1
             continue
         if not clean:
-            orders = [order for order, _ in other_orders(latest)]
+            orders = [other for other, _ in other_orders(latest)]
         clean.append(latest)
         if len(clean) >= times and not orders:
             outermost = (name for name in excluded if excluded.isdisjoint(ancestors(name)))

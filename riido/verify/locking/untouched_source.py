@@ -13,10 +13,12 @@ from riido.verify.testing.suite import Demands, Suite, require_machine, suite_of
 def _in_every_order(suite: Suite) -> Ruling:
     """The fault to be mended may be one of order, which shows only when a map is walked another way."""
     runs = suite.run_all()
-    if (ruling := suite.decide(runs)).is_accepted:
+    ruling = suite.decide(runs)
+    if ruling.is_accepted:
         for first in runs:
             for order, _ in other_orders(first):
-                if suite.failing(run := suite.run(first.package, order)):
+                run = suite.run(first.package, order)
+                if suite.failing(run):
                     return suite.decide([run])
     return ruling
 

@@ -84,9 +84,9 @@ def faults_of(results: RunResults, required: Sequence[str], only_required: bool)
     # A test that has reported an error has failed, even if it then sleeps until it is stopped.
     if ending and rule_for("tests", ending).status == "verifier_unknown":
         results = results._replace(failed=results.erred | results.failed)
-    failures = [
-        name for name in deepest(results.failed) if not only_required or needed & {name, *ancestors(name)}
-    ]
+    failures = deepest(results.failed)
+    if only_required:
+        failures = [name for name in failures if needed & {name, *ancestors(name)}]
     for name in failures:
         yield Fault(
             "tests_failed", package, name, "failed", excerpt(results.failed[name]) or printed(results)
@@ -97,7 +97,9 @@ def faults_of(results: RunResults, required: Sequence[str], only_required: bool)
         test = running[0] if len(running) == 1 else None
         yield Fault(ending, package, test, _ENDINGS[ending], printed(results))
         return
-    explained = {*results.passed, *failures, *(above for name in failures for above in ancestors(name))}
+    explained = {*results.passed, *failures}
+    for name in failures:
+        explained.update(ancestors(name))
     for name in sorted(needed - explained):
         if name in results.failed:
             yield Fault("tests_failed", package, name, "failed", excerpt(results.failed[name]))
@@ -115,7 +117,9 @@ def faults_of(results: RunResults, required: Sequence[str], only_required: bool)
 
 def decide(runs: Sequence[RunResults], required: Tests, *, only_required: bool) -> Ruling:
     """With `only_required`, a failure counts only within a required test."""
-    faults = [fault for run in runs for fault in faults_of(run, required.get(run.package, ()), only_required)]
+    faults: list[Fault] = []
+    for run in runs:
+        faults += faults_of(run, required.get(run.package, ()), only_required)
     for package in sorted(required.keys() - {run.package for run in runs}):
         faults.append(Fault("required_test_missing", package, None, "the package has no tests"))
     passes = None if any(map(early_ending, runs)) else sum(len(run.passed) for run in runs)

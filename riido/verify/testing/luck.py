@@ -47,7 +47,8 @@ def _brings_chance(build: CandidateBuild) -> bool:
     """Whether a changed file starts to import random numbers."""
     for name, file in build.files.items():
         before = build.originals[name].imports if name in build.originals else ()
-        if ({each.path for each in file.imports} - {each.path for each in before}) & _SOURCES_OF_CHANCE:
+        new_imports = {each.path for each in file.imports} - {each.path for each in before}
+        if new_imports & _SOURCES_OF_CHANCE:
             return True
     return False
 
@@ -77,10 +78,10 @@ class Judge:
             stubborn = stubborn & failing
             if not stubborn or number == _MOST_RETRIES:
                 break
+            if number < _LEAST_RETRIES:
+                continue
             # A wrong candidate is expected to fail what the contract changed.
-            if number >= _LEAST_RETRIES and (
-                time.monotonic() > deadline or not self._is_original(run, stubborn)
-            ):
+            if time.monotonic() > deadline or not self._is_original(run, stubborn):
                 break
         return stubborn
 
@@ -116,7 +117,8 @@ class Judge:
         """A test may need those that were left out, so a failure counts only in a run of them all."""
         tries = _random_runs(first) if "by chance" in first.walks else 1
         for _ in range(tries):
-            if self._suite.failing(whole := self._suite.run(first.package, order)):
+            whole = self._suite.run(first.package, order)
+            if self._suite.failing(whole):
                 return whole
         return None
 
@@ -136,7 +138,7 @@ class Judge:
             if not suite.failing(run, only):
                 continue
             whole = run if only is None else self._confirmed(first, order)
-            settled = whole and self._settled(whole, order)
+            settled = None if whole is None else self._settled(whole, order)
             if settled and suite.failing(settled):
                 return settled
             cleared.add(order)
