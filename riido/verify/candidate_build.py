@@ -32,13 +32,16 @@ _ASSEMBLY = (".s", ".S", ".sx", ".h", ".syso")
 
 def _diagnostics(problems: Iterable[BuildProblem]) -> Iterator[Diagnostic]:
     for problem in sorted(problems):
-        message, file = printable(problem.message[:2000]), printable(problem.file)
+        message = printable(problem.message[:2000])
+        file = printable(problem.file)
         yield Diagnostic(message=message, file=file or None, line=problem.line or None)
 
 
 class CandidateBuild:
     def __init__(self, prepared: PreparedTask, workspace: Workspace, threads: int) -> None:
-        self.prepared, self.threads, self.changes = prepared, threads, workspace.changes
+        self.prepared = prepared
+        self.threads = threads
+        self.changes = workspace.changes
         sources = [name for name in self.changes if name.endswith(".go")]
         present = [name for name in sources if self.changes[name] is not None]
         self.files = prepared.describe(
@@ -55,7 +58,8 @@ class CandidateBuild:
         if data is None:
             return "deleted"
         if name in self.files:
-            before, after = self.originals.get(name), self.files[name].header()
+            before = self.originals.get(name)
+            after = self.files[name].header()
             is_as_before = before and not before.errors and before.header() == after
             return None if is_as_before else after
         if name.endswith(_ASSEMBLY):
@@ -91,7 +95,8 @@ class CandidateBuild:
         return step()
 
     def _describe_package(self, identifier: str, inputs: Collection[str]) -> source_facts.PackageFacts | None:
-        project, unit = self.prepared.project, self.plan.units[identifier]
+        project = self.prepared.project
+        unit = self.plan.units[identifier]
         if (archives := self._builder.imports_of(identifier)) is None:
             return None
         places = {
@@ -150,7 +155,8 @@ class CandidateBuild:
     @cached_property
     def _changed_lines(self) -> list[tuple[str, int, int]]:
         """The file, first line and last line of each declaration that this or the reference changes."""
-        source, by_reference = self.prepared.project.source, self.prepared.changed_by_reference
+        source = self.prepared.project.source
+        by_reference = self.prepared.changed_by_reference
         found = []
         for name, file in (self.prepared.originals(by_reference) | self.files).items():
             declared = [each for each in file.declarations if identity(each) in by_reference.get(name, ())]

@@ -32,7 +32,9 @@ class Pipeline:
     """The checks that follow `check_changes`, for one locked task. Thread-safe."""
 
     def __init__(self, prepared: PreparedTask, demands: Demands, protection: Protection) -> None:
-        self.prepared, self._demands, self._protection = prepared, demands, protection
+        self.prepared = prepared
+        self._demands = demands
+        self._protection = protection
         self._reference = Reference(prepared, demands)
         self._comparisons = ComparisonCheck(prepared, demands, self._reference)
 

@@ -84,7 +84,8 @@ class PreparedTask:
         self.scope = Scope(self.project, [*self._draft.contract], self._mutable, support)
         self._used_by_tests: dict[tuple[str, str], set[str]] = {}
         self._reference: SortedChanges | None = None
-        source, contract = self.project.source, self._draft.contract
+        source = self.project.source
+        contract = self._draft.contract
         self.support_files = [
             name for name in source if name.endswith(".go") and self.scope.support_holding(name)
         ]
@@ -123,7 +124,8 @@ class PreparedTask:
     def describe(
         self, folder: Path, names: Iterable[str], **options: bool
     ) -> dict[str, source_facts.FileFacts]:
-        toolbox, names = self.project.toolbox, list(names)
+        toolbox = self.project.toolbox
+        names = list(names)
         requests = [source_facts.FileRequest(f"{toolbox.inside(folder)}/{name}", **options) for name in names]
         return dict(zip(names, source_facts.describe_files(toolbox, requests), strict=True))
 
@@ -160,23 +162,28 @@ class PreparedTask:
     @property
     def changed_by_reference(self) -> dict[str, list[str]]:
         """The declarations that the reference changes, in each Go file of the source."""
-        source, taken = self.project.source, self.reference.taken
+        source = self.project.source
+        taken = self.reference.taken
         texts = {
             name: text for name, text in taken.items() if text and name.endswith(".go") and name in source
         }
-        name, find = key("changed", tree_digest(texts)), partial(self._changed_declarations, texts)
+        name = key("changed", tree_digest(texts))
+        find = partial(self._changed_declarations, texts)
         return self.project.recall_or_make(name, dict[str, list[str]], find)
 
     def _changed_declarations(self, texts: Mapping[str, bytes]) -> dict[str, list[str]]:
-        found, before = {}, self.originals(texts)
+        found = {}
+        before = self.originals(texts)
         for name, file in describe_texts(self.project.toolbox, texts).items():
-            old, new = Version(self.project.source[name], before[name]), Version(texts[name], file)
+            old = Version(self.project.source[name], before[name])
+            new = Version(texts[name], file)
             found[name] = [identity(each) for each in changed(old, new)]
         return found
 
     def contract_names(self, folder: str) -> ContractNames:
         if folder not in self._contract_names:
-            source, hidden = self.project.source, self.project.hidden
+            source = self.project.source
+            hidden = self.project.hidden
             here = self.describe(hidden.folder, (name for name in hidden if folder_of(name) == folder))
             before = {name: Version(source[name], file) for name, file in self.originals(here).items()}
             names: set[str] = set()

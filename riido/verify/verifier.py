@@ -89,7 +89,9 @@ class Verifier:
     ) -> None:
         self.task = task if isinstance(task, Task) else load(task)
         self._release = releases.release_name(go or self.task.lock.recipe.toolchain)
-        self._go_root, self._wall_seconds, self._plain = go_root, wall_seconds, plain
+        self._go_root = go_root
+        self._wall_seconds = wall_seconds
+        self._plain = plain
         self._pipeline: Pipeline | None = None
         self._opening = forks.ThreadLock()
 
@@ -169,7 +171,8 @@ class Verifier:
         digest: str | None,
         started: float,
     ) -> Verdict:
-        lock, checks = self.task.lock, ruling.check_results()
+        lock = self.task.lock
+        checks = ruling.check_results()
         if self.task.definition.format == "off":
             checks["format"] = "not_run"
         bindings = Bindings(

@@ -118,7 +118,9 @@ class _Folder:
     """The contract's files in one folder. Each fact is found when it is first needed, and then kept."""
 
     def __init__(self, toolbox: Toolbox, tree: _Tree, folder: str) -> None:
-        self._toolbox, self._tree, self._folder = toolbox, tree, folder
+        self._toolbox = toolbox
+        self._tree = tree
+        self._folder = folder
         self._files = self._describe(tree.contract)
         self._path = tree.go_mods.import_path(folder) if self._files else ""
         declared = {name for file in self._files.values() for name in _declared(file)}
@@ -252,7 +254,8 @@ class Clashes:
         contract: Mapping[str, bytes],
         reference: Changes,
     ) -> None:
-        self._toolbox, self._tree = toolbox, _Tree(source, contract, reference, go_mods)
+        self._toolbox = toolbox
+        self._tree = _Tree(source, contract, reference, go_mods)
         self._folders: dict[str, _Folder] = {}
 
     def _folder(self, folder: str) -> _Folder:

@@ -41,7 +41,8 @@ def _folder_edits(base: Mapping[str, bytes], folder: Path, matters: Callable[[st
         if not entry.is_file(follow_symlinks=False):
             edits[name] = LINK
             continue
-        size, before = entry.stat().st_size, base.get(name)
+        size = entry.stat().st_size
+        before = base.get(name)
         if not matters(name, size) and not _may_be_same(before, size):
             edits[name] = UNREAD
             continue
@@ -52,7 +53,8 @@ def _folder_edits(base: Mapping[str, bytes], folder: Path, matters: Callable[[st
         if data == before:
             del edits[name]
         else:
-            edits[name], total = data, total + size
+            edits[name] = data
+            total += size
     return edits
 
 

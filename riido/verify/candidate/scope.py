@@ -66,8 +66,10 @@ class Scope:
         self, project: Project, laid_over: Sequence[str], mutable: MutableFiles, support: Sequence[str]
     ) -> None:
         """`laid_over` are the contract's files. They and the test support win over a candidate's."""
-        self._project, self._base = project, project.source
-        self._contract, self._support = set(laid_over), set(support)
+        self._project = project
+        self._base = project.source
+        self._contract = set(laid_over)
+        self._support = set(support)
         self._mutable = mutable
         self._embeds: dict[str, list[str]] = {}
 
@@ -122,7 +124,8 @@ class Scope:
     def _role(
         self, name: str, edits: Edits, imported: set[str]
     ) -> Literal["ignored", "module", "source", "other"]:
-        last, edit = name.rpartition("/")[2], edits.get(name)
+        last = name.rpartition("/")[2]
+        edit = edits.get(name)
         if self.judges(name) or last in ("go.work", "go.work.sum"):
             return "ignored"
         if is_licence(name) and not (self.is_mutable(name) and self._is_embedded(name)):
@@ -167,9 +170,11 @@ class Scope:
         return found
 
     def sort(self, edits: Edits) -> SortedChanges:
-        found, imported = SortedChanges({}, [], {}, {}), _hidden_folders_named(edits)
+        found = SortedChanges({}, [], {}, {})
+        imported = _hidden_folders_named(edits)
         for name, edit in edits.items():
-            role, is_mutable = self._role(name, edits, imported), self.is_mutable(name)
+            role = self._role(name, edits, imported)
+            is_mutable = self.is_mutable(name)
             if role == "ignored" or (role == "other" and (isinstance(edit, Opaque) or not is_mutable)):
                 found.ignored.append(name)
             elif isinstance(edit, Opaque) and edit not in (LINK, UNREAD):

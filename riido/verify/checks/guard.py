@@ -156,7 +156,8 @@ def _guarded_uses(package: PackageFacts, is_command: bool) -> Iterator[Finding]:
 
 def _reflection_on_flags(package: PackageFacts) -> Iterator[Finding]:
     """Reflection sets a flag without calling package flag, where riido would see it."""
-    key, message = "reflect on flags", "may set a flag's value by reflection"
+    key = "reflect on flags"
+    message = "may set a flag's value by reflection"
     names = {*package.elsewhere, *(use.name for use in package.uses)}
     if any(map(_FLAG_FINDERS.fullmatch, names)) and any(map(_REFLECTIVE_SETTERS.fullmatch, names)):
         for use in package.uses:

@@ -123,7 +123,8 @@ def lock(
 
     With `compare_paths`, the go command builds the reference too, as a check on the fast path.
     """
-    draft, toolchain = read(folder), releases.find(go)
+    draft = read(folder)
+    toolchain = releases.find(go)
     source = sources.source_tree(draft, toolchain.release)
     require_utf8_names(draft, source)
     go_mod_text = sources.with_module(draft, source)["go.mod"]

@@ -20,7 +20,8 @@ class Supports:
     """The choices of test support for a task. Only what the reference must change is left to candidates."""
 
     def __init__(self, prepared: PreparedTask) -> None:
-        self._prepared, self._files = prepared, support.read_imports(prepared)
+        self._prepared = prepared
+        self._files = support.read_imports(prepared)
         self._under_test = support.under_test(self._files, prepared.reference.taken)
         self._changed: list[str] = []
         # Once a package counts as ordinary code, a helper's file in it can come to light.
@@ -34,12 +35,14 @@ class Supports:
 
     def most(self, demands: Demands) -> PreparedTask:
         """Take in each part that the reference changes, if it passes without that change."""
-        chosen, needed = self.least, self._changed
+        chosen = self.least
+        needed = self._changed
         for part in self._changed:
             fewer = [each for each in needed if each != part]
             tried = self._sparing(fewer)
             if tried.reference.taken and _passes(tried, demands):
-                chosen, needed = tried, fewer
+                chosen = tried
+                needed = fewer
         return chosen
 
 

@@ -107,7 +107,8 @@ def find_stable_tests(
             excluded.add(parent_of(name) if is_new and "/" in name else name)
         seen.update(latest.begun)
         if culprits:
-            clean, rounds = [], rounds + 1
+            clean = []
+            rounds += 1
             continue
         if not clean:
             orders = [other for other, _ in other_orders(latest)]

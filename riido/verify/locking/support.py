@@ -35,7 +35,8 @@ def _folder_at(path: str, modules: Mapping[str, str]) -> str:
 
 def read_imports(prepared: PreparedTask) -> list[GoFile]:
     """Every Go file of the source and the contract, and the reference's version of those that it changes."""
-    project, reference = prepared.project, prepared.reference.taken
+    project = prepared.project
+    reference = prepared.reference.taken
     roots = [folder_of(name) for name in project.source if is_go_mod(name) and not is_test(name)]
     folders = {project.go_mods.holding(root).path: root for root in roots}
     modules = dict(sorted(folders.items(), key=lambda item: -len(item[0])))

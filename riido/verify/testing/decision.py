@@ -79,7 +79,8 @@ def printed(results: RunResults) -> str:
 
 
 def faults_of(results: RunResults, required: Sequence[str], only_required: bool) -> Iterator[Fault]:
-    package, needed = results.package, set(required)
+    package = results.package
+    needed = set(required)
     ending = early_ending(results)
     # A test that has reported an error has failed, even if it then sleeps until it is stopped.
     if ending and rule_for("tests", ending).status == "verifier_unknown":
@@ -126,7 +127,8 @@ def decide(runs: Sequence[RunResults], required: Tests, *, only_required: bool) 
     if not faults:
         return Ruling(rule_for("module", "tests_passed"), terminal_passes=passes)
     faults.sort(key=lambda fault: (rank(fault.rule), fault.package))
-    diagnostics, output = [], []
+    diagnostics = []
+    output = []
     for fault in faults[:MOST_DIAGNOSTICS]:
         test = fault.test and printable(fault.test)
         diagnostics.append(Diagnostic(message=fault.message, package=fault.package, test=test))

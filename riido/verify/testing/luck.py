@@ -22,8 +22,12 @@ from riido.verify.testing.suite import Suite
 from riido.verify.verdict import Diagnostic
 
 # In a map of about ten entries, two keep their order of insertion in up to four walks of five.
-_MOST_RANDOM_RUNS, _LEAST_RANDOM_RUNS, _RANDOM_SECONDS = 28, 7, 3
-_MOST_RETRIES, _LEAST_RETRIES, _RETRY_SECONDS = 7, 3, 2
+_MOST_RANDOM_RUNS = 28
+_LEAST_RANDOM_RUNS = 7
+_RANDOM_SECONDS = 3
+_MOST_RETRIES = 7
+_LEAST_RETRIES = 3
+_RETRY_SECONDS = 2
 _SOURCES_OF_CHANCE = {"math/rand", "math/rand/v2", "crypto/rand"}
 _MOST_WHOLE_RUNS = 12
 _OTHER_ORDER = "these tests passed once and failed when repeated: they depend on a map's order, or on chance"
@@ -57,7 +61,8 @@ class Judge:
     """The tests of one candidate."""
 
     def __init__(self, suite: Suite, reference: Reference) -> None:
-        self._suite, self._reference = suite, reference
+        self._suite = suite
+        self._reference = reference
         self._prepared = suite.build.prepared
 
     def _may_be_luck(self, run: RunResults) -> bool:
@@ -73,7 +78,8 @@ class Judge:
         return (added | changed).isdisjoint(map(top_of, tests))
 
     def _never_passed(self, run: RunResults, order: Order) -> set[str]:
-        stubborn, deadline = self._suite.failing(run), time.monotonic() + _RETRY_SECONDS
+        stubborn = self._suite.failing(run)
+        deadline = time.monotonic() + _RETRY_SECONDS
         for number, failing in enumerate(repeated(self._suite, run, stubborn, order), 1):
             stubborn = stubborn & failing
             if not stubborn or number == _MOST_RETRIES:
@@ -124,7 +130,8 @@ class Judge:
 
     def _in_other_orders(self, first: RunResults) -> RunResults | None:
         """A run that fails when it is repeated, if there is one."""
-        suite, further = self._suite, list(other_orders(first))
+        suite = self._suite
+        further = list(other_orders(first))
         if _brings_chance(suite.build):
             further += [(Order.RANDOM, None)] * _LEAST_RANDOM_RUNS
         changed = {*suite.build.changes, *self._prepared.reference.taken}
@@ -148,7 +155,8 @@ class Judge:
         failed = {index: run for index, run in enumerate(runs) if self._suite.failing(run)}
         if not all(map(self._may_be_luck, failed.values())):
             return runs
-        runs, shared = [*runs], None
+        runs = [*runs]
+        shared = None
         for index, run in failed.items():
             if (settled := self._settled(run, Order.FORWARD)) is None:
                 shared = run

@@ -14,7 +14,8 @@ from riido.verify.testing.decision import top_of
 from riido.verify.testing.suite import OUTSIDE, Demands, Suite, suite_of
 
 # A test that fails one run in eight passes this many in a row once in 5,000 times.
-_MOST_RUNS, _LEAST_RUNS = 64, 8
+_MOST_RUNS = 64
+_LEAST_RUNS = 8
 _TRIES_TO_PASS = 3
 # A test may vary only beside the others, so a binary this quick is run whole.
 _QUICK_SECONDS = 0.25
@@ -50,7 +51,8 @@ class Reference:
     """Thread-safe. A pass is remembered. A steady failure is tried again, since the machine may recover."""
 
     def __init__(self, prepared: PreparedTask, demands: Demands) -> None:
-        self._prepared, self._demands = prepared, demands
+        self._prepared = prepared
+        self._demands = demands
         self._is_built = False
         # For a package and an order of maps, the tests that failed in the last run.
         self._failing: dict[tuple[str, Order], set[str]] = {}
@@ -92,7 +94,8 @@ class Reference:
         return True
 
     def _seen_to_fail(self, first: RunResults, tests: set[str], order: Order) -> set[str]:
-        deadline, failed = time.monotonic() + self._prepared.limits.wall_seconds, set()
+        deadline = time.monotonic() + self._prepared.limits.wall_seconds
+        failed = set()
         with self._suite() as suite:
             if first.package not in suite.build.binaries:
                 return set()

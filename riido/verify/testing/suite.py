@@ -31,7 +31,8 @@ def require_machine(ruling: Ruling) -> None:
 
 class Suite:
     def __init__(self, build: CandidateBuild, demands: Demands) -> None:
-        self.build, self._demands = build, demands
+        self.build = build
+        self._demands = demands
         self._only_required = build.prepared.definition.required_tests is not None
 
     def _required(self, package: str, only: Collection[str] | None) -> list[str]:

@@ -18,7 +18,9 @@ class ComparisonCheck:
     """Thread-safe."""
 
     def __init__(self, prepared: PreparedTask, demands: Demands, reference: Reference) -> None:
-        self._prepared, self._demands, self._reference = prepared, demands, reference
+        self._prepared = prepared
+        self._demands = demands
+        self._reference = reference
         self._is_reference_sound: bool | None = None
 
     def _passes(self, changes: Changes, threads: int) -> bool:

@@ -57,7 +57,8 @@ def compared_parameter(signature: Signature) -> int | None:
 
 
 def _closure(names: set[str], leads_to: Mapping[str, set[str]]) -> set[str]:
-    found, pending = set(names), list(names)
+    found = set(names)
+    pending = list(names)
     while pending:
         further = leads_to.get(pending.pop(), set()) - found
         found |= further
@@ -71,7 +72,8 @@ class ChangedPackage:
     def __init__(self, before: Mapping[str, _File], after: Mapping[str, _File]) -> None:
         self.files = after
         # A declaration that moves to another file has changed, since that file has other imports.
-        old, new = self._versions(before), self._versions(after)
+        old = self._versions(before)
+        new = self._versions(after)
         self._new = new.keys() - old.keys()
         changed = {name for _, name, _ in old.keys() ^ new.keys()}
         variables = {each.name for each in new.values() if each.kind == "var"}

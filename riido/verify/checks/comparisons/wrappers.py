@@ -63,7 +63,8 @@ def _wrapper(
     index = compared_parameter(signature)
     assert index is not None
     compared = signature.parameters[index]
-    parameters, arguments = [], []
+    parameters = []
+    arguments = []
     for position, each in enumerate(signature.parameters):
         parameters.append(f"riido{position} {each.type}")
         arguments.append(f"riido{position}..." if each.type.startswith("...") else f"riido{position}")
@@ -133,7 +134,8 @@ def probe(
                 suspects[name] = found
         if not suspects:
             continue
-        root, module = module_root(source, folder), go_mods.holding(folder).path
+        root = module_root(source, folder)
+        module = go_mods.holding(folder).path
         for name, text in disk.read_tree(Path(__file__).with_name("strangers")).items():
             added[f"{root}/{strangers}/{name}".lstrip("/")] = text
         switches.add(f"{root}/{strangers}/doubts.go".lstrip("/"))
