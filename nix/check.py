@@ -16,9 +16,10 @@ from stand_in import SYSTEM, Nix
 
 from riido import __version__
 from riido.cli.boundary import guarded
-from riido.core import cache, files, process
+from riido.core import cache, files
 from riido.core.digests import sha256_file
 from riido.core.records.circumstance import host_platform
+from riido.core.system import process
 from riido.golang.toolchain import pins, releases
 
 RELEASE = pins.table().default

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from riido.core import files, process
+from riido.core import files
 from riido.core.errors import Unavailable
+from riido.core.system import process
 
 ROOT = Path(__file__).parent.parent
 SYSTEM = f"{os.uname().machine}-linux"

@@ -12,8 +12,8 @@ from riido.core import files, journal, limits, records
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.progress import Advance, Progress
 from riido.core.records import Record
+from riido.core.system.threads import as_completed
 from riido.core.text import excerpt
-from riido.core.threads import as_completed
 from riido.task.lock import LOCK_FILE
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido.core.errors import RiidoError
-from riido.core.threads import as_completed, in_order, processors
+from riido.core.system.threads import as_completed, in_order, processors
 from riido.sandbox import turns
 from riido.verify.verdict import Verdict
 from riido.verify.verifier import Verifier

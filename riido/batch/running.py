@@ -13,7 +13,7 @@ from riido.batch.results import ResultsFile
 from riido.batch.summary import BatchSummary, summarise
 from riido.core.progress import Progress
 from riido.core.shipped import RECIPES
-from riido.core.threads import processors
+from riido.core.system.threads import processors
 from riido.golang.toolchain.releases import release_name
 
 

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from riido.builds.inputs import BuildInputs
 from riido.builds.record import BuildRecord, Executable
 from riido.builds.variations import varied, varied_processors
-from riido.core import cache, files, threads
+from riido.core import cache, files
 from riido.core.digests import sha256_file
 from riido.core.errors import Refusal
 from riido.core.progress import Progress, no_progress
 from riido.core.records import circumstance
+from riido.core.system import threads
 from riido.core.text import excerpt
 from riido.golang import command, gocache
 from riido.golang.command import GoCommand

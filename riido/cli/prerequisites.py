@@ -7,10 +7,11 @@ from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
 from riido import sandbox
-from riido.core import cache, process
+from riido.core import cache
 from riido.core.errors import RiidoError, Unavailable
+from riido.core.system import process
+from riido.core.system.threads import processors
 from riido.core.text import printable
-from riido.core.threads import processors
 from riido.golang import toolbox
 from riido.golang.build.workspace_command import c_compiler
 from riido.golang.toolchain import releases

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from subprocess import CompletedProcess
 
-from riido.core import process
+from riido.core.system import process
 from riido.golang import faults
 from riido.sandbox import Limits
 

@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido.core import cache, files, records
-from riido.core.command_log import LoggedCommand
 from riido.core.errors import Unavailable
 from riido.core.limits import GIB
+from riido.core.system.command_log import LoggedCommand
 from riido.golang import command, faults
 from riido.golang.toolchain.releases import Toolchain
 from riido.sandbox import Job, Limits, Mount, Outcome, Session

@@ -7,7 +7,7 @@ from typing import Literal
 from riido.core.errors import RiidoError, Unavailable
 from riido.core.progress import Advance, ignore_step
 from riido.core.records import Record
-from riido.core.threads import in_order, processors
+from riido.core.system.threads import in_order, processors
 from riido.golang.build.problems import problems_in
 from riido.golang.toolchain import releases
 from riido.replay.discovery import KINDS, FoundEvidence

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido.core.errors import Unavailable
-from riido.core.process import find_program
+from riido.core.system.process import find_program
 from riido.sandbox import seccomp
 from riido.sandbox.job import Job
 

@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.core import cgroups
 from riido.core.errors import Unavailable
 from riido.core.limits import GIB, KIB, MIB
+from riido.core.system import cgroups
 from riido.sandbox.job import NOBODY, Limits
 
 _DESCRIPTORS, _STACK_BYTES, _SPARE_PROCESSES = 1024, 8 * MIB, 256

@@ -10,8 +10,9 @@ import time
 from contextlib import ExitStack, closing, suppress
 from io import FileIO
 
-from riido.core import command_log, files, forks
+from riido.core import files, forks
 from riido.core.limits import MIB
+from riido.core.system import command_log
 from riido.core.text import excerpt
 from riido.sandbox import bubblewrap, identity, orphans, shortages
 from riido.sandbox.job import KILLED, Ending, Job, Outcome

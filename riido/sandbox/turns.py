@@ -16,11 +16,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
 
-from riido.core import cache, cgroups, forks
+from riido.core import cache, forks
 from riido.core.cache.inventory import boot_id
 from riido.core.digests import key
 from riido.core.limits import GIB
-from riido.core.threads import processors
+from riido.core.system import cgroups
+from riido.core.system.threads import processors
 
 _PLACES_A_PROCESSOR = 3
 # What one place stands for.

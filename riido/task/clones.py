@@ -3,10 +3,11 @@
 import os
 from pathlib import Path
 
-from riido.core import cache, git, process
+from riido.core import cache, git
 from riido.core.cache import inventory
 from riido.core.digests import key
 from riido.core.errors import Refusal, Unavailable
+from riido.core.system import process
 from riido.core.text import excerpt
 
 _SHA256_DIGITS = 64

@@ -11,8 +11,8 @@ from riido.core import forks
 from riido.core.digests import tree_digest
 from riido.core.errors import Refusal, Unavailable, explain, is_of_machine, out_of_memory
 from riido.core.records.circumstance import since
+from riido.core.system.threads import processors
 from riido.core.text import printable
-from riido.core.threads import processors
 from riido.golang.build.project import Changes
 from riido.golang.toolchain import releases
 from riido.sandbox import turns

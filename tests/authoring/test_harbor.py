@@ -10,8 +10,9 @@ import pytest
 
 from riido import sandbox
 from riido.authoring import harbor
-from riido.core import cache, files, process
+from riido.core import cache, files
 from riido.core.digests import key
+from riido.core.system import process
 from riido.golang import command, gocache
 from riido.sandbox import Job, Mount
 from riido.verify.locking import locker

@@ -11,7 +11,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.core import files, process
+from riido.core import files
+from riido.core.system import process
 from riido.golang.toolchain import releases
 from tests.support import ROOT, git
 

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from riido.core.errors import Unavailable
-from riido.core.threads import in_background, in_order
+from riido.core.system.threads import in_background, in_order
 from tests.support import ROOT
 
 COMMANDS = {

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from riido.cli.parser import riido_parser
-from riido.core.command_log import shown
+from riido.core.system.command_log import shown
 from tests.adopt import scripted
 from tests.samples import RIGHT, SOURCE, double, make_task, patch
 from tests.support import ROOT, commit, riido, write

@@ -4,9 +4,9 @@ import math
 
 import pytest
 
-from riido.core import cgroups
 from riido.core.limits import GIB
-from riido.core.threads import processors
+from riido.core.system import cgroups
+from riido.core.system.threads import processors
 from riido.sandbox import turns
 from tests.support import write
 

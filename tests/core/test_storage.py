@@ -11,8 +11,8 @@ from riido.core import cache, files
 from riido.core.cache import trimming
 from riido.core.errors import Refusal
 from riido.core.limits import Limit
+from riido.core.system.threads import in_order
 from riido.core.text import printable
-from riido.core.threads import in_order
 from tests.support import ROOT, riido_json
 
 

@@ -8,12 +8,12 @@ import time
 
 import pytest
 
-from riido.core.threads import as_completed, in_background, in_order
+from riido.core.system.threads import as_completed, in_background, in_order
 from tests.sandbox.test_sandbox import processes_named, wait_until
 from tests.support import ROOT
 
 SLEEP_IN_SANDBOXES = """
-from riido.core.threads import in_background, in_order
+from riido.core.system.threads import in_background, in_order
 from tests.sandbox.test_sandbox import shell
 def sleep(_=None):
     shell("sleep {mark}")
@@ -23,7 +23,7 @@ with in_background(sleep):
 FORK_BESIDE_A_LOGGER = """
 import os, threading, time
 from riido.core import forks
-from riido.core.threads import in_background
+from riido.core.system.threads import in_background
 import logging
 holding = threading.Event()
 def log():

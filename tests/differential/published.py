@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from riido.api import RiidoError, Verifier, lock_task
 from riido.core import cache
-from riido.core.threads import as_completed, processors
+from riido.core.system.threads import as_completed, processors
 from riido.golang.modules import downloads
 from riido.golang.toolchain import releases
 from riido.patch.diffs import diff

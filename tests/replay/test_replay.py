@@ -7,8 +7,9 @@ import pytest
 
 from riido.audit.programs.module_copy import build_failed
 from riido.audit.run import inputs, observing
-from riido.core import files, process, records
+from riido.core import files, records
 from riido.core.errors import Refusal, RiidoError
+from riido.core.system import process
 from riido.golang.toolchain import releases
 from riido.replay import discovery, integrity, replaying, verdicts
 from riido.task.loading import load

@@ -10,9 +10,9 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from riido.core import cgroups
 from riido.core.errors import Unavailable
-from riido.core.threads import in_background, in_order
+from riido.core.system import cgroups
+from riido.core.system.threads import in_background, in_order
 from riido.sandbox import Limits, Mount, clock, meter, turns
 from riido.sandbox.turns import Turn
 from tests.sandbox.test_sandbox import shell

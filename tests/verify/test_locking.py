@@ -8,7 +8,7 @@ from riido.api import Refusal, Verifier, checkout, load_task, lock_task
 from riido.core import records
 from riido.core.digests import sha256
 from riido.core.files import read_tree
-from riido.core.threads import processors
+from riido.core.system.threads import processors
 from tests.samples import CONTRACT, RIGHT, SOURCE, WRONG, double, encoded, go, make_task, patch
 from tests.support import commit, git, riido, write
 

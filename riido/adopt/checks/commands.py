@@ -10,9 +10,10 @@ from riido.adopt.checks import judging, sandboxing
 from riido.adopt.checks.commit_copy import CommitCopy
 from riido.adopt.proposal import Check
 from riido.adopt.snapshot import Snapshot
-from riido.core import cache, records, threads
+from riido.core import cache, records
 from riido.core.errors import Unavailable
 from riido.core.progress import Advance
+from riido.core.system import threads
 
 _LONGEST_ARGUMENT = 100_000
 # How a JSON array starts, even a broken one. `[ -f x ]` and `[ "$a" ]` are shell text.

@@ -15,7 +15,7 @@ from riido.core.errors import Refusal
 from riido.core.git import freezing
 from riido.core.records import Record
 from riido.core.records.circumstance import host_platform
-from riido.core.threads import in_background
+from riido.core.system.threads import in_background
 from riido.golang import layout
 from riido.golang.toolchain import releases
 

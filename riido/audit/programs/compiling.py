@@ -7,7 +7,7 @@ from riido.audit.formats.plan import AuditBuild, AuditPlan
 from riido.audit.programs.module_copy import ModuleCopy
 from riido.core import cache, records
 from riido.core.digests import key, sha256_file
-from riido.core.threads import in_order, processors
+from riido.core.system.threads import in_order, processors
 from riido.sandbox import Mount
 
 

@@ -21,7 +21,7 @@ from riido.core import records
 from riido.core.errors import Unavailable
 from riido.core.limits import MIB
 from riido.core.progress import Advance, ignore_step
-from riido.core.threads import in_order, processors
+from riido.core.system.threads import in_order, processors
 from riido.sandbox import Job, Limits, Mount, Outcome
 
 # The driver's timers end it with the signals 32 and 34.

@@ -8,7 +8,7 @@ from riido.authoring.review.findings import ReviewFinding, fault, unknown, warni
 from riido.authoring.solved.solution import Solution
 from riido.core.progress import Progress
 from riido.core.records import Record
-from riido.core.threads import in_order, processors
+from riido.core.system.threads import in_order, processors
 from riido.patch import diffs
 from riido.task.loading import Task
 from riido.verify.verdict import Status, Verdict

@@ -15,7 +15,7 @@ from riido.authoring.solved.solution import Solution
 from riido.authoring.solved.trees import Tree
 from riido.core.progress import Progress
 from riido.core.records import Record
-from riido.core.threads import in_order, processors
+from riido.core.system.threads import in_order, processors
 from riido.golang.toolchain.releases import Toolchain
 from riido.patch import diffs
 from riido.verify.verdict import Cause, Status, Verdict

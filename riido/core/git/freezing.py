@@ -8,10 +8,11 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from riido.core import cache, files, limits, process
+from riido.core import cache, files, limits
 from riido.core.errors import Refusal
 from riido.core.git.objects import git, is_shallow, list_tree, read_blobs, repository_root
 from riido.core.records import Record
+from riido.core.system import process
 from riido.core.text import excerpt, with_lf
 
 FREEZE_REMEDY = "Commit the prepared files with `riido freeze`, or pass the commit that holds them."

@@ -8,8 +8,9 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from riido.core import limits, process
+from riido.core import limits
 from riido.core.errors import Refusal
+from riido.core.system import process
 
 # A repository's own settings still apply, so those that run programs are switched off.
 _SETTINGS = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "core.quotePath=false", "safe.directory=*")

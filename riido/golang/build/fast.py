@@ -16,7 +16,7 @@ from typing import NamedTuple
 from riido.core import files, records
 from riido.core.digests import key
 from riido.core.records.circumstance import host_platform
-from riido.core.threads import in_order
+from riido.core.system.threads import in_order
 from riido.golang.build import library
 from riido.golang.build.plan import Binary, CompilePlan, Unit
 from riido.golang.build.problems import BuildProblem, problems_in

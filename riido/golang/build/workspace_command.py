@@ -7,7 +7,7 @@ from pathlib import Path
 
 from riido.core import records
 from riido.core.errors import Unavailable
-from riido.core.process import find_program
+from riido.core.system.process import find_program
 from riido.core.text import excerpt
 from riido.golang import command, faults, gocache
 from riido.golang.build import listing

@@ -9,10 +9,11 @@ import zipfile
 from pathlib import Path
 from typing import IO
 
-from riido.core import cache, files, process
+from riido.core import cache, files
 from riido.core.digests import sha256_file
 from riido.core.errors import Refusal, Unavailable
 from riido.core.records.circumstance import host_platform
+from riido.core.system import process
 from riido.core.text import excerpt
 from riido.golang import host
 from riido.golang.toolchain.identity import as_in_archive, identity_of

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from riido.core import cache
 from riido.core.errors import Refusal, Unavailable
-from riido.core.process import find_program
 from riido.core.records.circumstance import host_platform
+from riido.core.system.process import find_program
 from riido.golang.toolchain import pins
 from riido.golang.toolchain.identity import identity_of
 

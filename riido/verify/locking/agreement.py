@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from riido.core.errors import Refusal
-from riido.core.threads import in_order
+from riido.core.system.threads import in_order
 from riido.golang.testing.channel import Order
 from riido.golang.testing.results import RunResults
 from riido.verify.candidate_build import CandidateBuild, open_build

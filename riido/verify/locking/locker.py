@@ -7,7 +7,7 @@ from typing import Literal
 from riido.core import records
 from riido.core.digests import sha256, tree_digest
 from riido.core.errors import Refusal
-from riido.core.threads import in_background, processors
+from riido.core.system.threads import in_background, processors
 from riido.golang.modules import go_mod
 from riido.golang.toolchain import releases
 from riido.task import sources

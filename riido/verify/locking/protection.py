@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from riido.core.digests import key
-from riido.core.threads import processors
+from riido.core.system.threads import processors
 from riido.golang.testing.results import RunResults
 from riido.task.lock import Protection
 from riido.verify.candidate_build import CandidateBuild

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from functools import partial
 
 from riido.core.errors import Refusal
-from riido.core.threads import in_order, processors
+from riido.core.system.threads import in_order, processors
 from riido.golang.build.project import Project
 from riido.golang.layout import folder_of, is_test_file
 from riido.task.lock import Tests

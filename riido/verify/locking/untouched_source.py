@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from riido.core.errors import Refusal
-from riido.core.threads import processors
+from riido.core.system.threads import processors
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed, Ruling
 from riido.verify.testing.luck import other_orders

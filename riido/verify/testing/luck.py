@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Literal
 
 from riido.core.errors import Unavailable
-from riido.core.threads import in_order
+from riido.core.system.threads import in_order
 from riido.golang.testing.channel import Order
 from riido.golang.testing.results import RunResults
 from riido.verify.candidate_build import CandidateBuild

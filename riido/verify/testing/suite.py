@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from riido.core.errors import Unavailable
-from riido.core.threads import in_order
+from riido.core.system.threads import in_order
 from riido.golang.build.project import Changes
 from riido.golang.testing.channel import Order
 from riido.golang.testing.results import RunResults

@@ -6,7 +6,7 @@ from pathlib import Path
 from riido.authoring.mining.miner import mine
 from riido.cli import output
 from riido.cli.commands.task import common
-from riido.core.threads import processors
+from riido.core.system.threads import processors
 
 _EPILOG = """OUT/outcomes.jsonl says what became of each commit. Run the same command again to resume.
 

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from riido.core import files, forks
-from riido.core.command_log import LoggedCommand
 from riido.core.errors import Unavailable, explain, is_of_machine
+from riido.core.system.command_log import LoggedCommand
 from riido.core.text import excerpt
 
 _log = logging.getLogger(__name__)

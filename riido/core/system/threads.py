@@ -10,8 +10,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
-from riido.core import cgroups
 from riido.core.errors import Unavailable
+from riido.core.system import cgroups
 
 T = TypeVar("T")
 R = TypeVar("R")

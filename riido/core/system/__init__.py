@@ -1,0 +1,1 @@
+"""Run trusted programs and threads, within what this machine allows."""
