@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -23,6 +24,8 @@ def _parse_and_run(parser: CommandParser, words: Sequence[str], always_json: boo
 def launch(parser: CommandParser, argv: Sequence[str] | None, *, always_json: bool = False) -> NoReturn:
     # Collecting garbage while modules load, and again at exit, is a twentieth of a short command.
     gc.set_threshold(100_000)
+    # No other installed package may see or change riido's records, and looking for one takes time.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     words = sys.argv[1:] if argv is None else argv
     try:
         exit_with(lambda: _parse_and_run(parser, words, always_json))

@@ -3,6 +3,7 @@
 Cells are compared as bytes, so `1`, `1.0` and `true` all differ. A table of cells is stored one item a line.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
@@ -10,6 +11,8 @@ from pydantic import PlainSerializer, PlainValidator
 from pydantic_core import from_json, to_json
 
 from riido.core import records
+
+_NOT_FINITE = re.compile(rb"NaN|Infinity")
 
 
 def encode(value: object) -> bytes:
@@ -24,9 +27,9 @@ def decode(cell: bytes) -> Any:
 
 def encode_finite(value: object) -> bytes:
     """Encode what pydantic has parsed. It takes NaN, and reads 1e999 as infinity: both raise `ValueError`."""
-    cell = encode(value)
+    cell = to_json(value)
     # Either word may also be part of a string.
-    if b"NaN" in cell or b"Infinity" in cell:
+    if _NOT_FINITE.search(cell):
         try:
             decode(cell)
         except ValueError as error:

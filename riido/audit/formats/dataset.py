@@ -61,7 +61,8 @@ class Dataset(Record):
 def decode_dataset(data: bytes) -> Dataset:
     """Each cell is the file's own bytes, less white space. A `-0` is refused, and never read as `0`."""
     dataset = records.decode(data, Dataset, DATASET)
-    if dataset.stored().translate(None, _WHITE_SPACE) != data.translate(None, _WHITE_SPACE):
+    stored = dataset.stored()
+    if stored != data and stored.translate(None, _WHITE_SPACE) != data.translate(None, _WHITE_SPACE):
         message = f"{DATASET} is not valid: it is not spelled as riido writes it"
         raise Refusal("invalid_file", message, "Restore it.")
     return dataset

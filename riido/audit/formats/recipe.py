@@ -42,7 +42,8 @@ class ListedCase(Record):
 
     @model_validator(mode="after")
     def _require_consistent(self, info: ValidationInfo) -> Self:
-        if ("returns" in self.model_fields_set) == self.expects_panic:
+        given = self.model_fields_set
+        if ("returns" in given) == ("panics" in given):
             raise ValueError("give either `returns` or `panics`")
         # TOML has nan and inf, and JSON does not.
         if info.mode == "json":

@@ -1,6 +1,7 @@
 """`results.json`: what each source returned, beside what was expected."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -18,6 +19,8 @@ State = Literal["match", "mismatch", "unknown"]
 Label = Literal["matches_finite_literals", "mismatches_finite_literals", "unknown_finite_literals"]
 RowState = Literal["finite_answerable", "finite_no_answer", "finite_unknown"]
 _LINE = b'{"case":%d,%s"expected":%s,"got":%s,"input":%s,"property":%s,"source":%s,"state":%s}'
+# The same few names stand in every line.
+_quoted = lru_cache(4096)(cells.encode)
 
 
 # A dataclass for the same reason as `Case`.
@@ -34,8 +37,8 @@ class Observation:
     cause: Annotated[Literal["candidate"] | None, Field(exclude_if=lambda cause: cause is None)] = None
 
     def line(self) -> bytes:
-        cause = b'"cause":%s,' % cells.encode(self.cause) if self.cause else b""
-        names = map(cells.encode, (self.property, self.source, self.state))
+        cause = b'"cause":%s,' % _quoted(self.cause) if self.cause else b""
+        names = (_quoted(self.property), _quoted(self.source), _quoted(self.state))
         return _LINE % (self.case, cause, self.expected, self.got, self.input, *names)
 
 

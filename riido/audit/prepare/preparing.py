@@ -58,13 +58,17 @@ def _own_files(recipe: AuditRecipe, path: Path, repository: Path) -> set[str]:
 
 def _build_and_fit(
     recipe: AuditRecipe, path: Path, copy: ModuleCopy, build: AuditBuild, built: Path
-) -> Dataset:
-    """Put the executables in `built`. A large table takes as long as Go does, so the two go side by side."""
+) -> tuple[Dataset, bytes]:
+    """Put the executables in `built`, and return the dataset with its file.
+
+    A large table takes as long as Go does, so the two go side by side.
+    """
     with in_background(lambda: compiling.compile_programs(copy, build)) as archives:
         listed = cases.read_cases(recipe, path)
     with in_background(lambda: compiling.link_programs(copy, build, built)):
         types = signatures.read(copy.command.toolchain, build, archives.result())
-        return cases.make_dataset(recipe, listed, types)
+        dataset = cases.make_dataset(recipe, listed, types)
+        return dataset, dataset.stored()
 
 
 def prepare(
@@ -85,8 +89,7 @@ def prepare(
     with copied_module(toolchain, folder, tree) as copy, cache.scratch() as scratch:
         build = generating.generate(copy, audited, recipe.sources)
         built = files.make_folder(scratch / "built")
-        dataset = _build_and_fit(recipe, path, copy, build, built)
-        data = dataset.stored()
+        dataset, data = _build_and_fit(recipe, path, copy, build, built)
         limits.RECORD.check(len(data), DATASET)
         plan = AuditPlan(
             id=recipe.id,
