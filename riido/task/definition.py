@@ -9,6 +9,7 @@ from riido.core.records import SparseRecord
 # The lookahead refuses a final newline, before which `$` also matches.
 TASK_ID = r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,199}$(?!\n)"
 TaskId = Annotated[str, Field(pattern=TASK_ID)]
+BuildTag = Annotated[str, Field(pattern=r"^[\w.]+$(?!\n)")]
 Partition = Literal["development", "training", "selection", "calibration", "final"]
 
 
@@ -73,6 +74,8 @@ class Definition(SparseRecord):
     required_tests: list[str] | None = None
     # The packages that are built and tested, as the go command takes them.
     packages: Annotated[list[Annotated[str, Field(pattern=r"^\.(/|$)")]], Field(min_length=1)] | None = None
+    # Build tags, as the go command takes them with -tags.
+    tags: Annotated[list[BuildTag], Field(max_length=100)] | None = None
     language: Literal["original", "toolchain"] = "original"
     format: Literal["file", "changed", "off"] = "file"
     race: bool = False

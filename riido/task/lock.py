@@ -2,9 +2,12 @@
 
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from riido.core.records import Record, SparseRecord
+from riido.core.special_files import SpecialFiles
+from riido.task.build_needs import BuildNeeds
+from riido.task.set_aside import SetAside
 
 LOCK_FILE = "task.lock.json"
 # Test names by the import path of their package.
@@ -52,6 +55,11 @@ class Lock(SparseRecord):
     required_tests: Tests
     # Original tests that fail or vary with the reference. They are neither run nor counted.
     excluded_tests: Tests
+    # Why each is excluded, and which tests skip themselves, by package and name.
+    set_aside: dict[str, dict[str, SetAside]] = Field(default_factory=dict)
+    build: BuildNeeds = Field(default_factory=BuildNeeds)
+    # Of the source with the contract laid over it. They are taken from here, since many copies lose them.
+    special_files: SpecialFiles = Field(default_factory=SpecialFiles)
     # Version 2 alone. For version 1 it is worked out when the task is opened.
     protection: Protection | None = None
     # How the fast path differed from the plain one, if it did. The go command then builds each candidate.

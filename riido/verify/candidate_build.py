@@ -17,9 +17,7 @@ from riido.golang.build.problems import BuildProblem
 from riido.golang.build.project import Changes, Workspace
 from riido.golang.command import SOURCE
 from riido.golang.facts import source_facts
-from riido.golang.testing.channel import Order, RunSettings
-from riido.golang.testing.results import RunResults
-from riido.golang.testing.testrun import BuiltTests, run_tests
+from riido.golang.testing.testrun import BuiltTests
 from riido.golang.toolbox import Overrun
 from riido.verify.candidate.declarations import Version, changed, identity
 from riido.verify.prepared_task import PreparedTask
@@ -48,8 +46,8 @@ class CandidateBuild:
             workspace.tree, present, format=prepared.definition.format != "off", predeclared=True
         )
         self.originals = prepared.originals(sources)
-        self._workspace = workspace.with_rewritten(prepared.clashes.renamed(self.changes, self.files))
-        self._programs: dict[str, BuiltTests] = {}
+        self.workspace = workspace.with_rewritten(prepared.clashes.renamed(self.changes, self.files))
+        self.programs: dict[str, BuiltTests] = {}
         self._examined: dict[tuple[str, tuple[str, ...]], source_facts.PackageFacts | None] = {}
 
     def _header(self, name: str) -> object:
@@ -72,7 +70,7 @@ class CandidateBuild:
         for name in self.changes:
             if header := self._header(name):
                 headers[name] = header
-        return planning.plan_of(self.prepared.project, self._workspace, headers)
+        return planning.plan_of(self.prepared.project, self.workspace, headers)
 
     @cached_property
     def binaries(self) -> dict[str, Binary]:
@@ -81,8 +79,8 @@ class CandidateBuild:
     @cached_property
     def _builder(self) -> FastBuild | PlainBuild:
         if self.prepared.is_plain or self.plan.needs_go_command:
-            return PlainBuild(self.prepared.project, self._workspace, self.plan)
-        return FastBuild(self.prepared.project, self._workspace, self.plan, self.threads)
+            return PlainBuild(self.prepared.project, self.workspace, self.plan)
+        return FastBuild(self.prepared.project, self.workspace, self.plan, self.threads)
 
     def _on_either_path(self, step: Callable[[], T | None]) -> T | None:
         """The fast path understands one kind of failure: the compiler's complaint about a line."""
@@ -91,7 +89,7 @@ class CandidateBuild:
             return made
         if any(problem.file for problem in self._builder.problems):
             return None
-        self._builder = PlainBuild(self.prepared.project, self._workspace, self.plan)
+        self._builder = PlainBuild(self.prepared.project, self.workspace, self.plan)
         return step()
 
     def _describe_package(self, identifier: str, inputs: Collection[str]) -> source_facts.PackageFacts | None:
@@ -100,7 +98,7 @@ class CandidateBuild:
         if (archives := self._builder.imports_of(identifier)) is None:
             return None
         places = {
-            unit.named(file): source_of(project, self._workspace, unit, file).place for file in unit.files
+            unit.named(file): source_of(project, self.workspace, unit, file).place for file in unit.files
         }
         secret = [f"{SOURCE}/{name}" for name in self.prepared.secret_files]
         secret += [places[name] for name in self.prepared.secret_files if name in places]
@@ -150,10 +148,10 @@ class CandidateBuild:
         programs = self._on_either_path(self._link_programs)
         if programs is None:
             raise CheckFailed("build", "build_failed", _diagnostics(self._builder.problems))
-        self._programs = programs
+        self.programs = programs
 
     @cached_property
-    def _changed_lines(self) -> list[tuple[str, int, int]]:
+    def changed_lines(self) -> list[tuple[str, int, int]]:
         """The file, first line and last line of each declaration that this or the reference changes."""
         source = self.prepared.project.source
         by_reference = self.prepared.changed_by_reference
@@ -165,18 +163,6 @@ class CandidateBuild:
                 declared += changed(before, Version(text, file))
             found += [(name, each.line, each.end_line) for each in declared]
         return found
-
-    def run(self, package: str, excluded: Collection[str], order: Order = Order.FORWARD) -> RunResults:
-        prepared = self.prepared
-        settings = RunSettings(
-            prepared.limits,
-            judges=[*prepared.support_files, *prepared.project.hidden],
-            changed_lines=self._changed_lines,
-            excluded=excluded,
-            order=order,
-            forgives=prepared.definition.required_tests is not None,
-        )
-        return run_tests(self._programs[package], settings)
 
     def folder_of(self, package: str) -> str:
         return self.binaries[package].folder.removeprefix(SOURCE).lstrip("/")

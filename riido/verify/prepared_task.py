@@ -10,6 +10,7 @@ from typing import NamedTuple
 from riido.core.digests import key, tree_digest
 from riido.core.limits import MIB
 from riido.core.shipped import code_digest
+from riido.core.special_files import SpecialFiles
 from riido.core.text import printable
 from riido.golang.build.project import Layers, Project
 from riido.golang.facts import source_facts
@@ -19,6 +20,7 @@ from riido.golang.modules import go_mod
 from riido.golang.toolchain.releases import Toolchain
 from riido.patch.hunks import PatchMismatch
 from riido.sandbox import Limits
+from riido.task.build_needs import BuildNeeds
 from riido.task.definition import Shape
 from riido.task.loading import Draft
 from riido.task.sources import base_tree
@@ -50,8 +52,11 @@ class ContractNames(NamedTuple):
 class PreparedTask:
     """Thread-safe."""
 
-    def __init__(self, draft: Draft, toolchain: Toolchain, source_digest: str) -> None:
+    def __init__(
+        self, draft: Draft, toolchain: Toolchain, source_digest: str, needs: BuildNeeds, special: SpecialFiles
+    ) -> None:
         self._draft = draft
+        self.needs = needs
         self.definition = definition = draft.definition
         self.shape = definition.shape or Shape()
         layout = (
@@ -66,6 +71,7 @@ class PreparedTask:
             lambda: _layers(draft, toolchain),
             patterns=definition.packages or ["./..."],
             race=definition.race,
+            special=special,
         )
         self._mutable = MutableFiles(definition.mutable)
         self._set_support([])
@@ -195,7 +201,7 @@ class PreparedTask:
 
     def read(self, given: reading.Candidate) -> SortedChanges:
         try:
-            edits = reading.read(self.project.source, given, self.scope.matters)
+            edits = reading.read(self.project.source, given, self.scope.matters, self.project.special.links)
         except PatchMismatch as mismatch:
             faults = [Diagnostic(message=printable(str(mismatch)))]
             raise CheckFailed("read", "patch_does_not_apply", faults) from mismatch

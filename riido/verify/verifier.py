@@ -97,7 +97,8 @@ class Verifier:
 
     def _new_pipeline(self) -> Pipeline:
         lock = self.task.lock
-        prepared = PreparedTask(self.task, releases.find(self._release, self._go_root), lock.digests.source)
+        toolchain = releases.find(self._release, self._go_root)
+        prepared = PreparedTask(self.task, toolchain, lock.digests.source, lock.build, lock.special_files)
         if self._plain or lock.plain_because:
             prepared = prepared.on_plain_path()
         demands = Demands(lock.required_tests, lock.excluded_tests)

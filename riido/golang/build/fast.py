@@ -5,7 +5,6 @@ sources and the compiled form of its imports. What a candidate changed decides o
 keeping, and never what is reused.
 """
 
-import os
 import threading
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -23,7 +22,7 @@ from riido.golang.build.problems import BuildProblem, problems_in
 from riido.golang.build.project import Project, Workspace
 from riido.golang.build.store import HashedFile
 from riido.golang.command import GOMODCACHE, GOROOT, SOURCE
-from riido.golang.testing.testrun import RUN_ONLY, BuiltTests
+from riido.golang.testing.testrun import BuiltTests
 
 _TOOLS = f"{GOROOT}/pkg/tool/{host_platform().replace('-', '_')}"
 # The marks between which runtime/debug finds build information (cmd/go/internal/modload).
@@ -203,7 +202,6 @@ class FastBuild:
         program = self._reuse_or_make(["link", binary], archives, link, keep=True)
         if program is None:
             return None
-        os.chmod(program.path, RUN_ONLY)
         return self._project.built_tests(self._workspace, binary, Path(program.path))
 
     def compiles(self, identifier: str) -> bool:

@@ -4,7 +4,6 @@ It is the oracle for the fast path, and builds whatever that does not fully unde
 """
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,22 +12,14 @@ from riido.golang.build.plan import Binary, CompilePlan, path_of
 from riido.golang.build.problems import BuildProblem
 from riido.golang.build.project import Project, Workspace
 from riido.golang.build.workspace_command import WorkspaceCommand
-from riido.golang.testing.testrun import RUN_ONLY, BuiltTests
-
-
-def _file_name(package: str) -> str:
-    """As `go test -c` names a binary: by the last part of the path that is no major version."""
-    parts = package.split("/")
-    if len(parts) > 1 and re.fullmatch(r"v(?:[2-9]|[1-9][0-9]+)", parts[-1]):
-        parts.pop()
-    return f"{parts[-1]}.test"
+from riido.golang.testing.testrun import BuiltTests, binary_name
 
 
 def _rounds(binaries: Sequence[Binary]) -> list[dict[str, Binary]]:
     """Binaries by file name, in groups: the go command refuses to write two of one name in one call."""
     rounds: list[dict[str, Binary]] = []
     for binary in binaries:
-        name = _file_name(binary.package)
+        name = binary_name(binary.package)
         with_room = [each for each in rounds if name not in each]
         if with_room:
             with_room[0][name] = binary
@@ -84,7 +75,6 @@ class PlainBuild:
                 self.problems.update(problems)
                 return None
             for name, binary in binaries.items():
-                (folder / name).chmod(RUN_ONLY)
                 programs[binary.package] = self._project.built_tests(self._workspace, binary, folder / name)
         if self._export(self._plan.untested) is None:
             return None

@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeVar
 from riido.core import cache, files, records
 from riido.core.digests import key
 from riido.core.shipped import code_digest
+from riido.core.special_files import SpecialFiles
 from riido.golang import layout
 from riido.golang.build.plan import Binary
 from riido.golang.build.store import HashedFile, ObjectStore
@@ -82,10 +83,12 @@ class Workspace(NamedTuple):
         return self._replace(rewritten=texts)
 
 
-def _write_layers(load: Callable[[], Layers], entry: Path) -> None:
+def _write_layers(load: Callable[[], Layers], special: SpecialFiles, entry: Path) -> None:
     index = {}
     for layer, tree in load()._asdict().items():
         files.write_tree(entry / layer, tree)
+        for name in tree.keys() & special.executables:
+            (entry / layer / name).chmod(0o755)
         index[layer] = {name: key(data) for name, data in tree.items()}
     files.write_new(entry / _INDEX, records.compact(index))
 
@@ -99,15 +102,17 @@ class Project:
         *,
         patterns: Sequence[str],
         race: bool,
+        special: SpecialFiles,
     ) -> None:
         """`name` must differ whenever the layers, or the code that builds them, do."""
         self.toolchain = toolchain
         self.patterns = patterns
         self.race = race
+        self.special = special
         self.toolbox = Toolbox(toolchain, host_programs=race)
 
-        entry_name = key(name, toolchain.identity, str(race), *patterns)
-        self._entry = cache.entry("tasks", entry_name, partial(_write_layers, load))
+        entry_name = key(name, toolchain.identity, str(race), records.digest(special), *patterns)
+        self._entry = cache.entry("tasks", entry_name, partial(_write_layers, load, special))
         path = self._entry.path
         self.store = ObjectStore(path / "objects")
         index = records.read(path / _INDEX, dict[str, dict[str, str]])
@@ -167,12 +172,15 @@ class Project:
         changed = {name: content for name, content in changes.items() if content is not None}
         unchanged = {*self.source, *self.laid} - changes.keys()
         # A package may have hidden files and no others.
-        for folder in set(map(layout.folder_of, [*changed, *unchanged, *self.hidden])):
+        for folder in set(map(layout.folder_of, [*changed, *unchanged, *self.hidden, *self.special.links])):
             files.make_folder(tree / folder)
         for name, content in changed.items():
-            files.write_new(f"{tree}/{name}", content)
+            files.write_new(f"{tree}/{name}", content, 0o755 if name in self.special.executables else 0o644)
         for name in unchanged:
             os.link(f"{self.visible_layer(name).folder}/{name}", f"{tree}/{name}")
+        # Last, so that nothing is ever written through one.
+        for name, target in self.special.links.items():
+            os.symlink(target, f"{tree}/{name}")
 
     @contextmanager
     def workspace(self, changes: Changes) -> Iterator[Workspace]:
@@ -195,4 +203,6 @@ class Project:
             goroot=self.toolchain.root,
             modules=self.modules.path,
             race=self.race,
+            uses_c_library=self.race,
+            go_settings={},
         )

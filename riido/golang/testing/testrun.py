@@ -1,6 +1,7 @@
 """Run one test binary in a sandbox of its own."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from riido.golang.testing.results import RunResults
 from riido.sandbox import Job, Limits, Mount, shortages
 
 # Code under test may run its binary, but not read the tests' literals out of it.
-RUN_ONLY = 0o111
+_RUN_ONLY = 0o111
 _DRIVER_FAILED = 3
 
 
@@ -30,6 +31,17 @@ class BuiltTests(NamedTuple):
     goroot: Path
     modules: Path
     race: bool
+    uses_c_library: bool
+    # Variables with which a go command that the tests start builds the module as riido did.
+    go_settings: Mapping[str, str]
+
+
+def binary_name(package: str) -> str:
+    """As `go test -c` names a binary: by the last part of the path that is no major version."""
+    parts = package.split("/")
+    if len(parts) > 1 and re.fullmatch(r"v(?:[2-9]|[1-9][0-9]+)", parts[-1]):
+        parts.pop()
+    return f"{parts[-1]}.test"
 
 
 def _job(tests: BuiltTests, limits: Limits, descriptor: int) -> Job:
@@ -55,11 +67,12 @@ def _job(tests: BuiltTests, limits: Limits, descriptor: int) -> Job:
         limits,
         scratch=[tests.folder],
         pass_fds=[descriptor],
-        host_programs=tests.race,
+        host_programs=tests.uses_c_library,
     )
 
 
 def run_tests(tests: BuiltTests, settings: RunSettings) -> RunResults:
+    tests.program.chmod(_RUN_ONLY)
     counters = shortages.counters()
     with channel.opened(channel.encode_settings(settings, tests.folder, tests.changed_files)) as shared:
         outcome = sandbox.run(_job(tests, settings.limits, shared.descriptor))
@@ -71,5 +84,5 @@ def run_tests(tests: BuiltTests, settings: RunSettings) -> RunResults:
     # The sandbox looks for a shortage only after a failing exit code, which a forgiving run does not have.
     if found.failed and outcome.succeeded:
         shortages.require_none_since(counters)
-        shortages.require_limits(settings.limits, host_programs=tests.race)
+        shortages.require_limits(settings.limits, host_programs=tests.uses_c_library)
     return found

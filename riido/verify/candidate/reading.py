@@ -58,7 +58,12 @@ def _folder_edits(base: Mapping[str, bytes], folder: Path, matters: Callable[[st
     return edits
 
 
-def read(base: Mapping[str, bytes], candidate: Candidate, matters: Callable[[str], bool]) -> Edits:
+def read(
+    base: Mapping[str, bytes],
+    candidate: Candidate,
+    matters: Callable[[str], bool],
+    links: Mapping[str, str] = {},
+) -> Edits:
     """Files that do not matter are named, but may not be read. Raises `PatchMismatch` for a damaged patch."""
     if isinstance(candidate, Path) and candidate.is_dir():
         edits = _folder_edits(base, candidate, lambda name, _: matters(name))

@@ -11,6 +11,7 @@ from riido.verify.candidate_build import CandidateBuild, open_build
 from riido.verify.locking.stable_tests import StableTests, find_stable_tests
 from riido.verify.rules import CheckFailed
 from riido.verify.testing.decision import ancestors
+from riido.verify.testing.running import run_package
 
 # A difference counts if it shows this many times in a row, since a test may vary on either path.
 _RUNS = 5
@@ -26,7 +27,9 @@ def _passes(run: Callable[[], RunResults], test: str) -> set[bool]:
 
 def _compare(fast: CandidateBuild, plain: CandidateBuild, package: str, found: StableTests) -> None:
     try:
-        other = find_stable_tests(partial(plain.run, package), 1, lambda _: False, counts_processors=False)
+        other = find_stable_tests(
+            partial(run_package, plain, package), 1, lambda _: False, counts_processors=False
+        )
     except Refusal as refusal:
         raise Disagreement(refusal.message) from refusal
     passed = {test for run in other.runs for test in run.passed}
@@ -34,8 +37,8 @@ def _compare(fast: CandidateBuild, plain: CandidateBuild, package: str, found: S
     suspects = ({*found.passing} - passed) | ({*found.excluded} & passed)
     for test in sorted(suspects):
         others = excluded - {test, *ancestors(test)}
-        on_fast = _passes(partial(fast.run, package, others, Order.FORWARD), test)
-        on_plain = _passes(partial(plain.run, package, others, Order.FORWARD), test)
+        on_fast = _passes(partial(run_package, fast, package, others, Order.FORWARD), test)
+        on_plain = _passes(partial(run_package, plain, package, others, Order.FORWARD), test)
         if on_fast.isdisjoint(on_plain):
             only = "the fast path" if True in on_fast else "the go command's build"
             raise Disagreement(f"{package} {test} passes only with {only}")

@@ -5,21 +5,18 @@ from pathlib import Path
 from typing import Literal
 
 from riido.core import records
-from riido.core.digests import sha256, tree_digest
+from riido.core.digests import tree_digest
 from riido.core.errors import Refusal
 from riido.core.system.threads import in_background, processors
-from riido.golang.modules import go_mod
 from riido.golang.toolchain import releases
-from riido.task import sources
+from riido.task import sources, special_files
 from riido.task.licences import licence_digests
 from riido.task.loading import Task, bind, read
-from riido.task.lock import LOCK_FILE, Digests, Lock, Protection, TaskRecipe
+from riido.task.lock import LOCK_FILE, Digests, Lock, Protection
 from riido.verify.candidate_build import CandidateBuild, open_build
-from riido.verify.locking import protection
+from riido.verify.locking import build_needs, protection
 from riido.verify.locking.agreement import Disagreement, require_agreement
 from riido.verify.locking.preconditions import (
-    require_no_cgo,
-    require_old_enough,
     require_unnamed,
     require_utf8_names,
 )
@@ -62,15 +59,9 @@ def _try_reference(
     prepared: PreparedTask, runs: int, spares_contract: bool, *, compares_paths: bool
 ) -> tuple[Demands, Protection]:
     check_changes(prepared.reference)
-    require_no_cgo(prepared, prepared.reference.taken, in_dependencies=False)
     supports = protection.Supports(prepared)
     with open_build(supports.least, prepared.reference.taken, processors()) as build:
-        try:
-            _build_both(build)
-        except CheckFailed as failure:
-            if failure.ruling.rule.check == "build":
-                require_no_cgo(prepared, build.changes, in_dependencies=True)
-            raise
+        _build_both(build)
         stable = stable_tests_of(build, runs, spares_contract)
         required = required_of(stable, prepared.definition.required_tests)
         if not required:
@@ -127,14 +118,12 @@ def lock(
     toolchain = releases.find(go)
     source = sources.source_tree(draft, toolchain.release)
     require_utf8_names(draft, source)
-    go_mod_text = sources.with_module(draft, source)["go.mod"]
-    module = go_mod.read(toolchain, go_mod_text)
-    require_old_enough(module, toolchain)
-    prepared = PreparedTask(draft, toolchain, tree_digest(source))
+    special = special_files.find(draft)
     ignored: list[str] = []
     spares_contract = flaky_contract == "refuse"
     plain_because: str | None = None
     try:
+        prepared = build_needs.prepare(draft, toolchain, source, special)
         ignored = prepared.reference.ignored
         if compare_paths:
             demands, protecting, plain_because = _try_both_paths(prepared, runs, spares_contract)
@@ -142,13 +131,7 @@ def lock(
             demands, protecting = _try_reference(prepared, runs, spares_contract, compares_paths=False)
     except CheckFailed as failure:
         raise _reference_fails(failure.ruling, ignored) from failure
-    recipe = TaskRecipe(
-        module=module.path,
-        module_digest=sha256(go_mod_text),
-        language=prepared.language,
-        toolchain=toolchain.release,
-        race=draft.definition.race,
-    )
+    recipe = build_needs.recipe_of(draft, source, prepared)
     digests = draft.own_digests()
     digests.update(source=tree_digest(source), recipe=records.digest(recipe))
     made = Lock(
@@ -157,6 +140,8 @@ def lock(
         recipe=recipe,
         required_tests=demands.required,
         excluded_tests=demands.excluded,
+        build=prepared.needs,
+        special_files=special,
         protection=protecting,
         plain_because=plain_because,
     )

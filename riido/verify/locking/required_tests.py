@@ -13,6 +13,7 @@ from riido.verify.candidate_build import CandidateBuild
 from riido.verify.locking.stable_tests import StableTests, find_stable_tests
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.testing.decision import ancestors
+from riido.verify.testing.running import run_package
 
 
 def _split(entry: str) -> tuple[str, str]:
@@ -47,7 +48,7 @@ def stable_tests_of(reference: CandidateBuild, runs: int, spares_contract: bool)
         folder = reference.folder_of(package)
         protected = _protected_tests(reference.prepared, package, folder, spares_contract)
         return find_stable_tests(
-            partial(reference.run, package),
+            partial(run_package, reference, package),
             runs,
             lambda test: not protected.isdisjoint({test, *ancestors(test)}),
             counts_processors=_counts_processors(reference.prepared.project, folder),

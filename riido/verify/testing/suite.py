@@ -14,6 +14,7 @@ from riido.verify.candidate_build import CandidateBuild, open_build
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import Ruling
 from riido.verify.testing.decision import ancestors, decide, faults_of, nearest_among, top_of
+from riido.verify.testing.running import run_package
 
 # The name for a fault outside any test.
 OUTSIDE = "TestMain"
@@ -46,7 +47,7 @@ class Suite:
         left_out = set(self._demands.excluded.get(package, ()))
         if only is not None:
             left_out |= {top_of(name) for name in self._required(package, None)} - {*only}
-        return self.build.run(package, left_out, order)
+        return run_package(self.build, package, left_out, order)
 
     def run_all(self) -> list[RunResults]:
         return list(in_order(self.run, self.build.binaries, self.build.threads))

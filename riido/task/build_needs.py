@@ -1,0 +1,12 @@
+"""What a lock found that a task's build needs, besides Go itself."""
+
+from riido.core.records import SparseRecord
+
+
+class BuildNeeds(SparseRecord):
+    # The packages, outside Go's own library, that are built differently with cgo. If any is, cgo is on.
+    cgo: list[str] | None = None
+    # The name of the C compiler that built them.
+    c_compiler: str | None = None
+    # Whether the source's go.work is used.
+    workspace: bool = False
