@@ -3,6 +3,7 @@
 A `GoCommand` describes a job, and `run` runs it. What needs the user's settings is in `host`.
 """
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -116,6 +117,15 @@ def must_run(job: Job, doing: str) -> Outcome:
         said = excerpt(outcome.stderr or outcome.stdout) or outcome.ending
         raise Unavailable("tool_failed", f"could not {doing}: {said}", "Run `riido doctor`.")
     return outcome
+
+
+def writable_sums(source: Path, name: str, scratch: Path) -> Mount:
+    """Show a copy of a go.work.sum, which must exist. The go command adds to it whatever it lacks."""
+    copy = scratch / f"sums-{os.urandom(8).hex()}"
+    files.write_new(copy, (source / name).read_bytes())
+    # Under root the go command is another user.
+    copy.chmod(0o666)
+    return Mount(copy, f"{SOURCE}/{name}", "shared")
 
 
 def as_json_array(printed: bytes) -> bytes:

@@ -6,6 +6,11 @@ A name is relative to the tree's root and has `/` between its parts. The root's 
 import re
 from collections.abc import Container, Iterator
 
+# What go/build reads from a package's folder, besides Go.
+OTHER_SOURCES = (
+    *(".s", ".S", ".sx", ".c", ".cc", ".cpp", ".cxx", ".m", ".h", ".hh", ".hpp", ".hxx"),
+    *(".f", ".F", ".for", ".f90", ".swig", ".swigcxx", ".syso"),
+)
 _IGNORE_CONSTRAINT = re.compile(rb"(?m)^//(?:go:build| ?\+build) ignore(?:,\S*|[ \t]*&&[^|\n]*)?[ \t\r]*$")
 
 
@@ -42,6 +47,11 @@ def is_vendored(name: str) -> bool:
     return name.partition("/")[0] == "vendor"
 
 
+def is_in_vendor(name: str) -> bool:
+    """Whether it is below a vendor folder at any depth, where `./...` matches nothing."""
+    return "/vendor/" in f"/{name}"
+
+
 def is_ignored(name: str) -> bool:
     """Whether the go command passes over a file or a folder because of the last part of its name."""
     return name.rpartition("/")[2].startswith(("_", "."))
@@ -65,6 +75,12 @@ def opts_out(source: bytes) -> bool:
 
 def is_go_mod(name: str) -> bool:
     return name.rpartition("/")[2] == "go.mod"
+
+
+def is_module_file(name: str) -> bool:
+    """Whether it has a say in which modules are built."""
+    is_vendor_list = f"/{name}".endswith("/vendor/modules.txt")
+    return is_vendor_list or name.rpartition("/")[2] in ("go.mod", "go.sum", "go.work")
 
 
 def module_root(tree: Container[str], folder: str) -> str:

@@ -6,7 +6,9 @@ The entry `downloads` is read only as a proxy, so the go command hashes all that
 What is damaged there fails like what is missing, and is fetched again.
 """
 
-from collections.abc import Mapping, Sequence
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -16,11 +18,19 @@ from riido.core import cache, files, records
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.text import excerpt
-from riido.golang import host, layout
+from riido.golang import host
+from riido.golang.modules.module_tree import ModuleTree, Pins, Root
 from riido.golang.toolchain.releases import Toolchain
 
 _DOWNLOADED = "cache/download"
 _USERS_PROXY: Mapping[str, str] = {}
+# No other try or proxy mends these. The last is the version that `go mod tidy` writes for a folder.
+_BAD_MODULE_FILES = re.compile(
+    r"errors parsing (?:\S*/)?go\.(?:mod|work)|malformed go\.sum|malformed module path"
+    r"|listed in go\.work file|appears multiple times in workspace|conflicting replacements"
+    r"|used for two different module paths|module declares its path as"
+    r"|replacement directory|\(replaced by [./]|-00010101000000-0{12}"
+)
 
 
 def _complaint(done: CompletedProcess[bytes]) -> str:
@@ -36,10 +46,11 @@ def _failure(toolchain: Toolchain, said: str) -> RiidoError:
     """The go command exits with 1 for each of these, so only its words tell them apart."""
     if "checksum mismatch" in said:
         return Refusal("module_changed", f"a module differs from go.sum: {said}")
-    if "requires go >=" in said:
+    if "requires go >=" in said and "but go.work lists" not in said:
         return Refusal("needs_newer_go", f"the module needs a newer Go than {toolchain.release}: {said}")
-    if "errors parsing go.mod" in said:
-        return Refusal("invalid_module", said, "Correct go.mod.")
+    if _BAD_MODULE_FILES.search(said):
+        remedy = "Correct that file. The source must hold each folder that a `replace` or a `use` names."
+        return Refusal("invalid_module", said, remedy)
     return Unavailable("module_unavailable", f"cannot fetch a module: {said}", "Connect to the network once.")
 
 
@@ -102,19 +113,25 @@ def requirements(toolchain: Toolchain, go_mod: bytes, imports: Sequence[str]) ->
         return (folder / "go.mod").read_bytes(), (folder / "go.sum").read_bytes()
 
 
-def dependencies(toolchain: Toolchain, tree: Mapping[str, bytes], module: str = "") -> cache.Entry:
-    """Return a module cache that holds what the module in that folder requires, and nothing else."""
-    at = f"{module}/" if module else ""
-    pins = {name: tree[name] for name in tree if name == f"{at}go.sum" or layout.is_go_mod(name)}
-    # No spelling of a requirement lacks the word. If it is only in a comment, nothing is fetched.
-    may_require = b"require" in pins.get(f"{at}go.mod", b"")
-    if f"{at}vendor/modules.txt" in tree or not may_require:
+def _download(toolchain: Toolchain, pins: Pins, into: Path, proxy: Mapping[str, str]) -> None:
+    with cache.scratch() as folder:
+        files.write_tree(folder, pins.files)
+        settings = dict(proxy)
+        if pins.root.is_workspace:
+            # A workspace takes no -mod=mod.
+            settings |= {"GOWORK": f"{folder}/{pins.root.named('go.work')}", "GOFLAGS": "-modcacherw"}
+        _fetch(toolchain, ["mod", "download"], folder / pins.root.folder, into, settings)
+
+
+def module_cache(toolchain: Toolchain, wanted: Iterable[Pins | None]) -> cache.Entry:
+    """Return a module cache that holds what each of these requires, and nothing else."""
+    distinct = {key(pins.root.named(""), tree_digest(pins.files)): pins for pins in wanted if pins}
+    if not distinct:
         return cache.entry("modules", "none")
 
     def download(into: Path, proxy: Mapping[str, str]) -> None:
-        with cache.scratch() as folder:
-            files.write_tree(folder, pins)
-            _fetch(toolchain, ["mod", "download"], folder / at, into, proxy)
+        for pins in distinct.values():
+            _download(toolchain, pins, into, proxy)
 
     def fill(entry: Path) -> None:
         downloads = cache.entry("modules", "downloads")
@@ -130,4 +147,19 @@ def dependencies(toolchain: Toolchain, tree: Mapping[str, bytes], module: str = 
         download(files.make_folder(entry), _USERS_PROXY)
         _keep(entry, downloads)
 
-    return cache.entry("modules", key(at, tree_digest(pins)), fill)
+    names = sorted(distinct)
+    return cache.entry("modules", names[0] if len(names) == 1 else key(*names), fill)
+
+
+def dependencies(toolchain: Toolchain, tree: Mapping[str, bytes], module: str | Root = "") -> cache.Entry:
+    """Return a module cache that holds what the module in a folder, or a workspace, requires."""
+    root = Root(module) if isinstance(module, str) else module
+    return module_cache(toolchain, [ModuleTree.of(toolchain, tree).pins(root)])
+
+
+def holds(modules: cache.Entry, path: str, version: str) -> bool:
+    """Whether a module cache has the files of this version."""
+    name = f"{path}/@v/{version}.ziphash"
+    # The cache writes `!a` for `A`, so that it works where names have no case.
+    escaped = re.sub(r"[A-Z]", lambda letter: f"!{letter[0].lower()}", name)
+    return files.is_inside(escaped) and os.path.isfile(modules.path / _DOWNLOADED / escaped)

@@ -1,10 +1,11 @@
 """Read and edit a go.mod. The go command does both, so riido accepts every spelling that Go does."""
 
 import posixpath
+import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from riido.core import cache, files, records
 from riido.core.text import excerpt
@@ -27,15 +28,23 @@ def language_of(version: str) -> str:
     return f"{major}.{minor}"
 
 
+def version_numbers(version: str) -> list[int]:
+    """[1, 21, 3] for `1.21.3` or `go1.21.3`, [1, 21] for `1.21rc2`, and [] for no version."""
+    return [int(number) for number in re.findall(r"(?:^|go|\.)(\d+)", version)]
+
+
 class GoMod(NamedTuple):
     """What a go.mod says. If the go command refuses the file, it says nothing, and `complaint` tells why."""
 
     path: str = ""
     # The go line's version, or "" without one.
     go: str = ""
-    required_paths: tuple[str, ...] = ()
+    # Each module's path and version.
+    requirements: tuple[tuple[str, str], ...] = ()
     # The folders that stand in for other modules, as they are written.
     local_replacements: tuple[str, ...] = ()
+    # Those of them that stand in for one of its requirements.
+    required_replacements: tuple[str, ...] = ()
     # Each directive in one spelling, without its comments. Only for comparing two files.
     statements: tuple[str, ...] = ()
     complaint: str = ""
@@ -48,13 +57,24 @@ class GoMod(NamedTuple):
         """Whether the module in a folder, named from this module's root, replaces one that it may need."""
         return folder in map(posixpath.normpath, self.local_replacements)
 
+    @property
+    def required_paths(self) -> tuple[str, ...]:
+        return tuple(path for path, _ in self.requirements)
 
-def _edit(toolchain: Toolchain, text: bytes, *flags: str) -> Outcome:
+
+def edit(toolchain: Toolchain, kind: Literal["mod", "work"], text: bytes, *flags: str) -> Outcome:
+    """Run `go mod edit` or `go work edit` on a text."""
     with cache.scratch() as folder:
-        files.write_tree(folder / "module", {"go.mod": text})
+        files.write_tree(folder / "module", {f"go.{kind}": text})
         # It builds nothing, and opening the shared cache would take longer than the command.
         go = GoCommand(toolchain, folder / "module", BuildCache(files.make_folder(folder / "gocache")))
-        return command.run(go.job(["mod", "edit", *flags]))
+        return command.run(go.job([kind, "edit", *flags, f"go.{kind}"]))
+
+
+def replaced_by_folders(printed: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Each module's path, with the folder that stands in for it."""
+    replacements = [each for each in printed.get("Replace") or () if "Version" not in each["New"]]
+    return [(each["Old"]["Path"], each["New"]["Path"]) for each in replacements]
 
 
 def _statements(printed: Mapping[str, Any]) -> tuple[str, ...]:
@@ -74,41 +94,47 @@ def read(toolchain: Toolchain, text: bytes) -> GoMod:
     """Ask the go command, once for each text: most commits of a history share their go.mod."""
     if not text:
         return GoMod()
-    outcome = _edit(toolchain, text, "-json")
+    outcome = edit(toolchain, "mod", text, "-json")
     if not outcome.succeeded:
         return GoMod(complaint=excerpt(outcome.stderr))
     # `go help mod edit` gives the keys.
     printed = records.parse(outcome.stdout, dict[str, Any])
-    replacements = [each["New"] for each in printed.get("Replace") or ()]
+    required = [(each["Path"], each["Version"]) for each in printed.get("Require") or ()]
+    paths = {path for path, _ in required}
+    replacements = replaced_by_folders(printed)
     return GoMod(
         path=printed["Module"]["Path"],
         go=printed.get("Go", ""),
-        required_paths=tuple(each["Path"] for each in printed.get("Require") or ()),
-        local_replacements=tuple(each["Path"] for each in replacements if "Version" not in each),
+        requirements=tuple(required),
+        local_replacements=tuple(folder for _, folder in replacements),
+        required_replacements=tuple(folder for path, folder in replacements if path in paths),
         statements=_statements(printed),
     )
 
 
 def with_language(toolchain: Toolchain, text: bytes, language: str) -> bytes:
     """The file with this go line. One that the go command refuses stays as it is, for the build to report."""
-    outcome = _edit(toolchain, text, f"-go={language}", "-print")
+    outcome = edit(toolchain, "mod", text, f"-go={language}", "-print")
     return outcome.stdout if outcome.succeeded else text
 
 
 class GoMods:
-    """The go.mod files of a tree, which has one at its root. Each is read when it is first needed."""
+    """The go.mod files of a tree. Each is read when it is first needed."""
 
     def __init__(self, tree: Mapping[str, bytes], read: Callable[[bytes], GoMod]) -> None:
         self._tree, self._read = tree, read
         self._known: dict[str, GoMod] = {}
 
+    def root_of(self, folder: str) -> str:
+        return layout.module_root(self._tree, folder)
+
     def holding(self, folder: str) -> GoMod:
-        """That of the module to which a folder belongs."""
-        root = layout.module_root(self._tree, folder)
+        """That of the module to which a folder belongs. Outside any module, one that says nothing."""
+        root = self.root_of(folder)
         if root not in self._known:
-            self._known[root] = self._read(self._tree[posixpath.join(root, "go.mod")])
+            self._known[root] = self._read(self._tree.get(posixpath.join(root, "go.mod"), b""))
         return self._known[root]
 
     def import_path(self, folder: str) -> str:
-        inside = folder.removeprefix(layout.module_root(self._tree, folder)).lstrip("/")
+        inside = folder.removeprefix(self.root_of(folder)).lstrip("/")
         return f"{self.holding(folder).path}/{inside}".rstrip("/")
