@@ -53,7 +53,7 @@ def published(folder, module, version, checksum, file, packages=("./...",)):
     solved = downloads.module_tree(TOOLCHAIN, module, version, checksum)
     base = solved | {file: solved[file] + b"\nvar _ = undefined\n"}
     repository = files.make_folder(folder / "source")
-    diffs.commit_trees(repository, base)
+    diffs.commit_tree(repository, base)
     commit = (repository / ".git/refs/heads/main").read_text().strip()
     definition = f"""schema = "riido.task/1"
 id = "{folder.name}"

@@ -71,11 +71,13 @@ def walk(root: Path, skip: Callable[[str], bool] | None = None) -> Iterator[tupl
                     pending.append(name + "/")
 
 
-def read_tree(root: Path) -> dict[str, bytes]:
+def read_tree(root: Path, *, skips_links: bool = False) -> dict[str, bytes]:
     """Read a folder of regular files into memory."""
     tree = {}
     total = 0
     for name, entry in walk(root):
+        if skips_links and entry.is_symlink():
+            continue
         if not entry.is_file(follow_symlinks=False):
             raise Refusal("not_a_file", f"{entry.path} is a link or a special file", "Put a copy there.")
         total += entry.stat().st_size
@@ -87,6 +89,12 @@ def read_tree(root: Path) -> dict[str, bytes]:
 def is_inside(name: str) -> bool:
     """Whether a relative name stays below its root, and out of Git's own folder."""
     return "\0" not in name and all(part not in ("", ".", "..", ".git") for part in name.split("/"))
+
+
+def folders_of(name: str) -> Iterator[str]:
+    """Each folder between the root and a relative name, nearest first."""
+    while name := name.rpartition("/")[0]:
+        yield name
 
 
 def require_utf8_names(names: Iterable[str]) -> None:

@@ -29,5 +29,6 @@ class Limit(NamedTuple):
 DOCUMENT = Limit("a TOML or Markdown file", 8 * MIB, "bytes")
 RECORD = Limit("a JSON record", 512 * MIB, "bytes")
 TREE_FILES = Limit("a source tree", 200_000, "files")
+TREE_LINKS = Limit("a source tree", 20_000, "symbolic links")
 TREE_BYTES = Limit("a source tree", 2 * GIB, "bytes")
 TREE_DEPTH = Limit("the nesting of a source tree", 100, "folders")

@@ -78,7 +78,7 @@ def _folder_of_module(sections: list[FilePatch], tree: Mapping[str, bytes]) -> s
     return ""
 
 
-def _sections(tree: Mapping[str, bytes], patch: bytes) -> list[FilePatch]:
+def sections_of(tree: Mapping[str, bytes], patch: bytes) -> list[FilePatch]:
     """The patch's sections, each under the name that its file has in the tree."""
     sections = read_patch(patch)
     for file in sections:
@@ -142,7 +142,7 @@ def edits_of(tree: Mapping[str, bytes], patch: bytes, matters: Callable[[str], b
     series = _Series(tree)
     budget = SearchBudget()
     changed_bytes = 0
-    for file in _sections(tree, patch):
+    for file in sections_of(tree, patch):
         for name in file.name, file.source:
             if not is_inside(name):
                 raise PatchMismatch(f"the name {name!r} leads out of the module")

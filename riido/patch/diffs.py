@@ -5,13 +5,17 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from riido.core import cache, git
+from riido.core.special_files import NONE, SpecialFiles
 from riido.patch.apply import LINK, Opaque
 
 Tree = Mapping[str, bytes | Opaque]
+# The mode and the content of each name, as Git records them.
+_Entries = dict[str, tuple[bytes, bytes]]
 
 # For git-fast-import(1). The committer and the time are fixed.
 _NEW_COMMIT = b"commit refs/heads/main\ncommitter riido <> 946684800 +0000\ndata 5\nBase\ndeleteall\n"
 _FILE_MODE = b"100644"
+_EXECUTABLE_MODE = b"100755"
 _LINK_MODE = b"120000"
 
 
@@ -21,30 +25,48 @@ def _quoted(name: str) -> bytes:
     return b'"%s"' % escaped
 
 
-def commit_trees(folder: Path, *trees: Tree) -> None:
-    """Make a repository with one commit for each tree. The same trees always give the same commits."""
+def _entries(tree: Tree, special: SpecialFiles) -> _Entries:
+    executables = set(special.executables)
+    entries = {name: (_LINK_MODE, os.fsencode(target)) for name, target in special.links.items()}
+    for name, content in tree.items():
+        if not isinstance(content, bytes):
+            entries[name] = _LINK_MODE, b"link"
+        elif name in executables:
+            entries[name] = _EXECUTABLE_MODE, content
+        else:
+            entries[name] = _FILE_MODE, content
+    return entries
+
+
+def _commit(folder: Path, *trees: _Entries) -> None:
     git.git(folder, "init", "-qb", "main", "--template=")
     stream = []
     for tree in trees:
         stream.append(_NEW_COMMIT)
-        for name, content in tree.items():
-            if isinstance(content, bytes):
-                mode, data = _FILE_MODE, content
-            else:
-                mode, data = _LINK_MODE, b"link"
+        for name, (mode, data) in tree.items():
             stream += [b"M %s inline %s\ndata %d\n" % (mode, _quoted(name), len(data)), data, b"\n"]
     git.git(folder, "fast-import", "--quiet", stdin=b"".join(stream))
 
 
-def diff(before: Mapping[str, bytes], after: Tree) -> bytes:
+def commit_tree(folder: Path, tree: Tree, special: SpecialFiles = NONE) -> None:
+    """Make a repository of one commit. The same tree always gives the same commit."""
+    _commit(folder, _entries(tree, special))
+
+
+def diff(
+    before: Mapping[str, bytes],
+    after: Tree,
+    special_before: SpecialFiles = NONE,
+    special_after: SpecialFiles = NONE,
+) -> bytes:
     """A patch for `git apply` and for riido. Where the content is not known, it only names the file."""
     unread = {name for name, data in after.items() if isinstance(data, Opaque) and data != LINK}
-    known = {*before, *after} - unread
-    changed = sorted(name for name in known if before.get(name) != after.get(name))
-    old = {name: before[name] for name in changed if name in before}
-    new = {name: after[name] for name in changed if name in after}
+    old, new = _entries(before, special_before), _entries(after, special_after)
+    changed = sorted(name for name in {*old, *new} - unread if old.get(name) != new.get(name))
+    old = {name: old[name] for name in changed if name in old}
+    new = {name: new[name] for name in changed if name in new}
     with cache.scratch() as folder:
-        commit_trees(folder, old, new)
+        _commit(folder, old, new)
         patch = git.git(folder, "diff-tree", "-p", "--binary", "--no-renames", "main~", "main").stdout
     for name in sorted(unread):
         patch += b"diff --git %s %s\n" % (_quoted(f"a/{name}"), _quoted(f"b/{name}"))

@@ -48,6 +48,8 @@ class FilePatch:
     creates: bool = False
     deletes: bool = False
     is_link: bool = False
+    # Empty unless the section makes the file or changes its mode.
+    new_mode: bytes = b""
     hunks: list[Hunk] = field(default_factory=list)
     # Empty if the patch only says that the files differ.
     binary: bytes | None = None
@@ -77,6 +79,8 @@ def _note_git_field(file: FilePatch, kind: bytes, value: bytes) -> None:
         file.renames = True
     elif kind == b"index":
         file.old_blob = value.partition(b"..")[0].decode(errors="replace")
+    if kind in (b"new mode", b"new file mode"):
+        file.new_mode = value
     if kind.endswith(b" from"):
         file.origin = unquote(value)
     elif kind.endswith(b" to"):

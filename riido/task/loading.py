@@ -1,6 +1,7 @@
 """Read a task's folder, and hold it to its lock."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from riido.core.digests import sha256, tree_digest
 from riido.core.errors import Refusal
 from riido.core.limits import DOCUMENT, TREE_BYTES
 from riido.core.shipped import RECIPES
+from riido.core.special_files import SpecialFiles, is_at_or_below
 from riido.core.text import with_lf
 from riido.patch.limits import PATCH
 from riido.task import limits
@@ -111,15 +113,18 @@ def _patches(folder: Path) -> dict[str, bytes]:
     return {path.stem: files.read_bytes(path, PATCH) for path in paths}
 
 
+def walk_source(root: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Tasks are left out, since a checkout must not hold their answers."""
+    return files.walk(root, skip=lambda name: os.path.exists(f"{root}/{name}/{DEFINITION_FILE}"))
+
+
 def _read_source(root: Path) -> dict[str, bytes]:
-    """Links are left out, as in a module's archive. So are tasks, whose answers a checkout must not hold."""
     if not root.is_dir():
         raise Refusal("bad_path", f"the source {root} is not a folder", "Correct `path` in task.toml.")
     if (root / DEFINITION_FILE).exists():
         message = f"the source {root} is itself a task"
         raise Refusal("invalid_task", message, "Keep it in a folder of its own.")
-    walked = files.walk(root, skip=lambda name: os.path.exists(f"{root}/{name}/{DEFINITION_FILE}"))
-    entries = {name: entry for name, entry in walked if entry.is_file(follow_symlinks=False)}
+    entries = {name: entry for name, entry in walk_source(root) if entry.is_file(follow_symlinks=False)}
     TREE_BYTES.check(sum(entry.stat().st_size for entry in entries.values()), root)
     return {name: Path(entries[name].path).read_bytes() for name in sorted(entries)}
 
@@ -127,7 +132,7 @@ def _read_source(root: Path) -> dict[str, bytes]:
 def _read_contract(folder: Path) -> dict[str, bytes]:
     if not (folder / "contract").is_dir():
         return {}
-    contract = files.read_tree(folder / "contract")
+    contract = files.read_tree(folder / "contract", skips_links=True)
     for name in "go.mod", "go.sum":
         if name in contract:
             raise Refusal("invalid_task", f"{folder}/contract holds {name}", "Keep that in the source.")
@@ -175,6 +180,19 @@ def _draft_with_lf(draft: Draft, parts: list[str]) -> Draft:
     return draft
 
 
+def _without_copies(tree: dict[str, bytes], special: SpecialFiles) -> dict[str, bytes]:
+    places = {*special.links, *special.left_out}
+    return {name: data for name, data in tree.items() if not is_at_or_below(name, places)}
+
+
+def _draft_without_copies(draft: Draft, special: SpecialFiles) -> Draft:
+    """Drop the files that a copy of the task has in the place of links."""
+    draft = replace(draft, contract=_without_copies(draft.contract, special))
+    if draft.source_files is not None:
+        draft = replace(draft, source_files=_without_copies(draft.source_files, special.of_source))
+    return draft
+
+
 def _edited(draft: Draft, lock: Lock) -> list[str]:
     """The parts whose digests differ from the lock's."""
     found = {**draft.own_digests(), "recipe": records.digest(lock.recipe)}
@@ -184,6 +202,9 @@ def _edited(draft: Draft, lock: Lock) -> list[str]:
 def bind(draft: Draft, lock: Lock) -> Task:
     """Join a draft to its lock, or refuse it as edited."""
     edited = _edited(draft, lock)
+    if edited:
+        draft = _draft_without_copies(draft, lock.special_files)
+        edited = _edited(draft, lock)
     if edited:
         # A Windows checkout has other line ends. If undoing them gives the locked bytes, those are used.
         draft = _draft_with_lf(draft, edited)

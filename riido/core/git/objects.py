@@ -27,6 +27,18 @@ class TreeEntry(NamedTuple):
     def is_file(self) -> bool:
         return self.mode.startswith("100")
 
+    @property
+    def is_executable(self) -> bool:
+        return self.mode == "100755"
+
+    @property
+    def is_link(self) -> bool:
+        return self.mode == "120000"
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == "160000"
+
 
 class UncommittedFile(NamedTuple):
     name: str
@@ -160,7 +172,7 @@ def read_entries(repository: Path, commit: str, entries: Mapping[str, TreeEntry]
 
 
 def read_tree(repository: Path, commit: str, folder: str = "") -> dict[str, bytes]:
-    """Read a commit's regular files. Links and submodules are left out, as in a Go module's archive."""
+    """Read a commit's regular files. `special_files.of_commit` reads its links and modes."""
     entries = {name: entry for name, entry in list_tree(repository, commit, folder).items() if entry.is_file}
     limits.TREE_BYTES.check(sum(entry.size for entry in entries.values()), f"commit {commit[:12]}")
     return read_entries(repository, commit, entries)

@@ -26,6 +26,7 @@ class AgentWorkspace(NamedTuple):
     folder: Path
     tree: Path
     base: Mapping[str, bytes]
+    links: Mapping[str, str]
     mounts: list[Mount]
     # Other versions of the task's module, by their place in the sandbox.
     covered: list[str]
@@ -76,11 +77,14 @@ def opened(task: Task) -> Iterator[AgentWorkspace]:
             Mount(dependencies.path, GOMODCACHE),
         ]
         covered = _other_versions(task.lock.recipe.module, toolchain)
-        yield AgentWorkspace(folder, folder / "tree", base, mounts, covered)
+        links = task.lock.special_files.of_source.links
+        yield AgentWorkspace(folder, folder / "tree", base, links, mounts, covered)
 
 
 @contextmanager
 def empty() -> Iterator[AgentWorkspace]:
     with cache.scratch() as folder:
         tree = files.make_folder(folder / "tree")
-        yield AgentWorkspace(folder, tree, base={}, mounts=[Mount(tree, WORKSPACE, "rw")], covered=[])
+        yield AgentWorkspace(
+            folder, tree, base={}, links={}, mounts=[Mount(tree, WORKSPACE, "rw")], covered=[]
+        )

@@ -41,7 +41,7 @@ def capture(workspace: AgentWorkspace, credentials: Credentials) -> CapturedCand
     try:
         was_in_a_file = _scrub_files(workspace, credentials)
         with interrupts.deferred():
-            patch = reading.capture(workspace.base, workspace.tree)
+            patch = reading.capture(workspace.base, workspace.tree, workspace.links)
         PATCH.check(len(patch), "the candidate")
     except (RiidoError, OSError):
         # Whatever an agent leaves behind must not stop the ledger.

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from riido.core import files
 from riido.core.limits import MIB
+from riido.core.special_files import is_at_or_below, resolve
 from riido.core.text import as_unix
 from riido.patch import limits
 from riido.patch.apply import LINK, UNREAD, Edits, Opaque, edits_of
 from riido.patch.diffs import diff
+from riido.patch.modes import modes_of
 
 # A folder, a patch file, or a patch.
 Candidate = Path | bytes
@@ -34,16 +36,21 @@ def _may_be_same(before: bytes | None, size: int) -> bool:
     return before is not None and size <= 2 * len(before) + len(codecs.BOM_UTF8)
 
 
-def _folder_edits(base: Mapping[str, bytes], folder: Path, matters: Callable[[str, int], bool]) -> Edits:
+def _folder_edits(
+    base: Mapping[str, bytes], folder: Path, matters: Callable[[str, int], bool], links: Mapping[str, str]
+) -> Edits:
     edits: Edits = dict.fromkeys(base)
     total = 0
     for name, entry in files.walk(folder):
+        if entry.is_symlink() and os.readlink(entry.path) == links.get(name):
+            continue
         if not entry.is_file(follow_symlinks=False):
             edits[name] = LINK
             continue
         size = entry.stat().st_size
         before = base.get(name)
-        if not matters(name, size) and not _may_be_same(before, size):
+        may_be_copy = bool(links) and size <= MIB and is_at_or_below(name, links)
+        if not (matters(name, size) or _may_be_same(before, size) or may_be_copy):
             edits[name] = UNREAD
             continue
         limits.CHANGED_BYTES.check(total + size, folder)
@@ -58,6 +65,43 @@ def _folder_edits(base: Mapping[str, bytes], folder: Path, matters: Callable[[st
     return edits
 
 
+def _patch_edits(
+    base: Mapping[str, bytes], patch: bytes, matters: Callable[[str], bool], links: Mapping[str, str]
+) -> Edits:
+    edits = edits_of(base, patch, matters)
+    if any(edits.get(name) == LINK for name in links):
+        for name, target in modes_of(base, patch).links.items():
+            if links.get(name) == target:
+                del edits[name]
+    return edits
+
+
+def _is_copy_of_link(name: str, edits: Edits, base: Mapping[str, bytes], links: Mapping[str, str]) -> bool:
+    """Git on Windows writes a link's target into a file. `zip` and `diff -r` follow the link."""
+    edit = edits[name]
+    if name in links and edit == os.fsencode(links[name]):
+        return True
+    real = resolve(links, name)
+    if real is None or edit == LINK:
+        return False
+    if isinstance(edit, Opaque):
+        return real in edits
+    original = edits.get(real, base.get(real))
+    return isinstance(original, bytes) and edit is not None and _is_same(original, edit)
+
+
+def _around_links(edits: Edits, base: Mapping[str, bytes], links: Mapping[str, str]) -> Edits:
+    """The task's links stay as they are, since tests may read through them. No file takes one's place."""
+    holding = {folder for name in links for folder in files.folders_of(name)}
+    found: Edits = {}
+    for name, edit in edits.items():
+        if edit is None or not (name in holding or is_at_or_below(name, links)):
+            found[name] = edit
+        elif not _is_copy_of_link(name, edits, base, links):
+            found[name] = LINK
+    return found
+
+
 def read(
     base: Mapping[str, bytes],
     candidate: Candidate,
@@ -66,10 +110,12 @@ def read(
 ) -> Edits:
     """Files that do not matter are named, but may not be read. Raises `PatchMismatch` for a damaged patch."""
     if isinstance(candidate, Path) and candidate.is_dir():
-        edits = _folder_edits(base, candidate, lambda name, _: matters(name))
+        edits = _folder_edits(base, candidate, lambda name, _: matters(name), links)
     else:
         patch = candidate if isinstance(candidate, bytes) else files.read_bytes(candidate, limits.PATCH)
-        edits = edits_of(base, patch, matters)
+        edits = _patch_edits(base, patch, matters, links)
+    if links:
+        edits = _around_links(edits, base, links)
     found: Edits = {}
     for name, edit in sorted(edits.items()):
         if not isinstance(edit, bytes):
@@ -80,8 +126,8 @@ def read(
     return found
 
 
-def capture(base: Mapping[str, bytes], folder: Path) -> bytes:
+def capture(base: Mapping[str, bytes], folder: Path, links: Mapping[str, str] = {}) -> bytes:
     """The patch that turns the base into the folder. A large new file that is not Go is only named."""
-    edits = _folder_edits(base, folder, lambda name, size: size <= MIB or name.endswith(".go"))
+    edits = _folder_edits(base, folder, lambda name, size: size <= MIB or name.endswith(".go"), links)
     after: dict[str, bytes | Opaque] = {name: edit for name, edit in edits.items() if edit is not None}
     return diff({name: base[name] for name in edits if name in base}, after)
