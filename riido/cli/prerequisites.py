@@ -13,7 +13,7 @@ from riido.core.system import process
 from riido.core.system.threads import processors
 from riido.core.text import printable
 from riido.golang import toolbox
-from riido.golang.build.workspace_command import c_compiler
+from riido.golang.c_tools import c_compiler
 from riido.golang.toolchain import releases
 from riido.sandbox import bubblewrap, shortages, turns
 

@@ -8,5 +8,9 @@ class BuildNeeds(SparseRecord):
     cgo: list[str] | None = None
     # The name of the C compiler that built them.
     c_compiler: str | None = None
+    # The other programs that they need, such as g++ and pkg-config.
+    c_tools: list[str] | None = None
+    # The folders of the modules that are tested, unless that is the root's module alone.
+    modules: list[str] | None = None
     # Whether the source's go.work is used.
     workspace: bool = False

@@ -7,6 +7,7 @@ from pathlib import Path
 from riido.core import git
 from riido.core.digests import tree_digest
 from riido.core.errors import Refusal
+from riido.golang import layout
 from riido.golang.modules import downloads
 from riido.golang.toolchain import releases
 from riido.task import clones
@@ -50,8 +51,8 @@ def source_tree(draft: Draft, release: str | None = None) -> dict[str, bytes]:
 
 def with_module(draft: Draft, tree: Mapping[str, bytes]) -> dict[str, bytes]:
     whole = {**tree, **draft.definition.source.stand_ins()}
-    if "go.mod" not in whole:
-        remedy = "Name the module's own folder, or give `go_mod` under [source]."
+    if not any(map(layout.is_go_mod, whole)):
+        remedy = "Name a folder that holds a module, or give `go_mod` under [source]."
         raise Refusal("invalid_module", f"the source of {draft.id} has no go.mod", remedy)
     return whole
 

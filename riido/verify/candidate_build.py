@@ -25,7 +25,6 @@ from riido.verify.rules import CheckFailed, require
 from riido.verify.verdict import Diagnostic
 
 T = TypeVar("T")
-_ASSEMBLY = (".s", ".S", ".sx", ".h", ".syso")
 
 
 def _diagnostics(problems: Iterable[BuildProblem]) -> Iterator[Diagnostic]:
@@ -55,22 +54,32 @@ class CandidateBuild:
         data = self.changes[name]
         if data is None:
             return "deleted"
+        # What a file says to cgo decides too, as do the constraints of a file that is not Go.
+        uses_cgo = name in self.files and any(each.path == "C" for each in self.files[name].imports)
+        if uses_cgo or layout.is_module_file(name) or name.endswith(layout.OTHER_SOURCES):
+            return key(data)
+        # Through a link, any file may be Go.
+        if name in self.prepared.project.links_to:
+            return key(data)
         if name in self.files:
             before = self.originals.get(name)
             after = self.files[name].header()
             is_as_before = before and not before.errors and before.header() == after
             return None if is_as_before else after
-        if name.endswith(_ASSEMBLY):
-            return key(data)
         return None if name in self.prepared.project.source else "added"
 
     @cached_property
-    def plan(self) -> CompilePlan:
+    def headers(self) -> dict[str, object]:
+        """Without any, the go command lists the packages as it does the base's."""
         headers = {}
         for name in self.changes:
             if header := self._header(name):
                 headers[name] = header
-        return planning.plan_of(self.prepared.project, self.workspace, headers)
+        return headers
+
+    @cached_property
+    def plan(self) -> CompilePlan:
+        return planning.plan_of(self.prepared.project, self.workspace, self.headers)
 
     @cached_property
     def binaries(self) -> dict[str, Binary]:
@@ -92,6 +101,17 @@ class CandidateBuild:
         self._builder = PlainBuild(self.prepared.project, self.workspace, self.plan)
         return step()
 
+    @cached_property
+    def _secret_files(self) -> list[str]:
+        """The task's, and the names under which links have them built."""
+        project = self.prepared.project
+        secret = self.prepared.secret_files
+        if not project.special.links:
+            return secret
+        real = set(secret)
+        built = {name for unit in self.plan.units.values() for name in unit.sources}
+        return [*secret, *sorted(name for name in built - real if project.real_name(name) in real)]
+
     def _describe_package(self, identifier: str, inputs: Collection[str]) -> source_facts.PackageFacts | None:
         project = self.prepared.project
         unit = self.plan.units[identifier]
@@ -100,8 +120,13 @@ class CandidateBuild:
         places = {
             unit.named(file): source_of(project, self.workspace, unit, file).place for file in unit.files
         }
-        secret = [f"{SOURCE}/{name}" for name in self.prepared.secret_files]
-        secret += [places[name] for name in self.prepared.secret_files if name in places]
+        if unit.cgo_files:
+            assert isinstance(self._builder, PlainBuild)
+            if (translated := self._builder.cgo_output(identifier)) is None:
+                return None
+            places |= translated
+        secret = [f"{SOURCE}/{name}" for name in self._secret_files]
+        secret += [places[name] for name in self._secret_files if name in places]
         chosen = [place for name, place in places.items() if name in inputs]
         signature = self.prepared.shape.append_function or ""
         request = source_facts.PackageRequest(
@@ -122,13 +147,17 @@ class CandidateBuild:
         return described
 
     def packages_built_from(self, names: Collection[str]) -> Iterator[tuple[str, Unit, tuple[str, ...]]]:
-        """Each package that is built from some of the files, without its tests, and those files."""
+        """Each package that is built from some of the files, without its tests, and those files.
+
+        A file that is built through a link comes under the link's name.
+        """
+        real_name = self.prepared.project.real_name
         seen = set()
         # A package's own name sorts before those of its copies for other packages' tests.
         for identifier, unit in sorted(self.plan.units.items()):
             if unit.folder in seen or unit.has_tests:
                 continue
-            if inputs := tuple(name for name in unit.inputs if name in names):
+            if inputs := tuple(name for name in unit.inputs if real_name(name) in names):
                 seen.add(unit.folder)
                 yield identifier, unit, inputs
 
@@ -173,27 +202,28 @@ class CandidateBuild:
 
     def embedded_by_tests(self, package: str) -> set[str]:
         tests = (unit for unit in self._units(package) if unit.has_tests)
-        return {unit.named(file) for unit in tests for file in unit.embedded_files}
+        embedded = (unit.named(file) for unit in tests for file in unit.embedded_files)
+        return set(map(self.prepared.project.real_name, embedded))
 
     def links_any(self, package: str, names: Collection[str]) -> bool:
         """Whether a test binary holds a package that has, or had, one of these files."""
         folders = {layout.folder_of(f"{SOURCE}/{name}") for name in names}
         for unit in self._units(package):
-            embeds_one = any(unit.named(file) in names for file in unit.embedded_files)
-            if unit.folder in folders or embeds_one:
+            reads_one = any(self.prepared.project.real_name(name) in names for name in unit.inputs)
+            if unit.folder in folders or reads_one:
                 return True
         return False
 
     def mentions(self, package: str, words: re.Pattern[bytes]) -> bool:
         """Whether the task's own text of any Go file in a test binary holds these words."""
-        names = (unit.named(file) for unit in self._units(package) for file in unit.files)
+        names = (unit.named(file) for unit in self._units(package) for file in unit.go_files)
         return any(words.search(self.prepared.project.text_of(name) or b"") for name in names)
 
 
 @contextmanager
 def open_build(prepared: PreparedTask, changes: Changes, threads: int) -> Iterator[CandidateBuild]:
     try:
-        with prepared.project.workspace(changes) as workspace:
+        with prepared.project.workspace(prepared.in_language(changes)) as workspace:
             yield CandidateBuild(prepared, workspace, threads)
     except Overrun as overrun:
         faults = [Diagnostic(message=f"Go's tools could not handle the source ({overrun.ending})")]

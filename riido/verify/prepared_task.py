@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,33 +12,63 @@ from riido.core.limits import MIB
 from riido.core.shipped import code_digest
 from riido.core.special_files import SpecialFiles
 from riido.core.text import printable
-from riido.golang.build.project import Layers, Project
+from riido.golang.build.project import Changes, Layers, Project
+from riido.golang.build.settings import BuildSettings
 from riido.golang.facts import source_facts
 from riido.golang.facts.source_facts import describe_texts
-from riido.golang.layout import folder_of, is_code
-from riido.golang.modules import go_mod
+from riido.golang.layout import folder_of, is_code, is_go_mod
+from riido.golang.modules import go_mod, go_work
+from riido.golang.modules.module_tree import ModuleTree, Root
 from riido.golang.toolchain.releases import Toolchain
 from riido.patch.hunks import PatchMismatch
 from riido.sandbox import Limits
 from riido.task.build_needs import BuildNeeds
-from riido.task.definition import Shape
+from riido.task.definition import Definition, Shape
 from riido.task.loading import Draft
 from riido.task.sources import base_tree
 from riido.verify import limits
-from riido.verify.candidate import reading
+from riido.verify.candidate import module_changes, reading
 from riido.verify.candidate.clashes import Clashes
 from riido.verify.candidate.declarations import Version, changed, identity
-from riido.verify.candidate.scope import MutableFiles, Scope, SortedChanges
+from riido.verify.candidate.mutable import MutableFiles
+from riido.verify.candidate.scope import Scope, SortedChanges
 from riido.verify.rules import CheckFailed
 from riido.verify.verdict import Diagnostic
 
 
-def _layers(draft: Draft, toolchain: Toolchain) -> Layers:
+def _settings(definition: Definition, needs: BuildNeeds) -> BuildSettings:
+    return BuildSettings(
+        packages=definition.packages,
+        modules=needs.modules or [""],
+        uses_go_work=needs.workspace,
+        has_stand_in=bool(definition.source.go_mod),
+        tags=definition.tags or [],
+        race=definition.race,
+        c_compiler=needs.c_compiler,
+        c_tools=needs.c_tools or [],
+    )
+
+
+def _in_newest_language(toolchain: Toolchain, name: str, text: bytes) -> bytes:
+    edit = go_mod.with_language if is_go_mod(name) else go_work.with_language
+    return edit(toolchain, text, toolchain.language)
+
+
+def _files_with_language(tree: ModuleTree, settings: BuildSettings) -> Iterator[str]:
+    """The go.mod of each tested module, and its go.work, whose go line may not be the older."""
+    for module in settings.modules:
+        yield Root(module).named("go.mod")
+        if settings.uses_go_work and (root := tree.root_of(module)).is_workspace:
+            yield root.named("go.work")
+
+
+def _layers(draft: Draft, toolchain: Toolchain, settings: BuildSettings) -> Layers:
     source = base_tree(draft, toolchain.release)
     hidden = {name: data for name, data in draft.contract.items() if is_code(name)}
     laid = {name: data for name, data in draft.contract.items() if name not in hidden}
     if draft.definition.language == "toolchain":
-        laid["go.mod"] = go_mod.with_language(toolchain, source["go.mod"], toolchain.language)
+        for name in source.keys() & _files_with_language(ModuleTree.of(toolchain, source), settings):
+            laid[name] = _in_newest_language(toolchain, name, source[name])
     return Layers(source, laid, hidden)
 
 
@@ -65,21 +95,22 @@ class PreparedTask:
             tree_digest(definition.source.stand_ins()),
             definition.language,
         )
+        settings = _settings(definition, needs)
+        self._mutable = MutableFiles(definition.mutable)
         self.project = project = Project(
             toolchain,
             key(code_digest(), *layout),
-            lambda: _layers(draft, toolchain),
-            patterns=definition.packages or ["./..."],
-            race=definition.race,
+            lambda: _layers(draft, toolchain, settings),
+            settings=settings,
             special=special,
+            offer=partial(module_changes.of_reference, draft.reference, self._mutable),
         )
-        self._mutable = MutableFiles(definition.mutable)
         self._set_support([])
         self.is_plain = False
         if definition.language == "toolchain":
             self.language = toolchain.language
         else:
-            self.language = project.go_mods.holding("").language
+            self.language = project.module_trees[0].go_mod(settings.modules[0]).language
         seconds = definition.timeout_seconds
         self.limits = Limits(seconds, 3 * seconds, memory_bytes=definition.memory_mib * MIB)
         self._contract_names: dict[str, ContractNames] = {}
@@ -111,6 +142,16 @@ class PreparedTask:
         other = copy.copy(self)
         other.is_plain = True
         return other
+
+    def in_language(self, changes: Changes) -> Changes:
+        """With `language = "toolchain"`, a candidate's go.mod gets the go line that the source's got."""
+        if self.definition.language != "toolchain":
+            return changes
+        raised = {}
+        for name, text in changes.items():
+            if text and name in self.project.laid:
+                raised[name] = _in_newest_language(self.project.toolchain, name, text)
+        return {**changes, **raised}
 
     @property
     def reference(self) -> SortedChanges:

@@ -1,5 +1,7 @@
 """Each feature that reads a go.mod takes every spelling that the go command does."""
 
+import posixpath
+
 import pytest
 
 from riido.api import Verifier, lock_task
@@ -75,7 +77,7 @@ def test_each_spelling_says_the_same(toolchain, text):
     module = go_mod.read(toolchain, text.encode())
     assert (module.path, module.go, module.language) == ("example.com/twice", "1.21.3", "1.21")
     assert (module.required_paths, module.complaint) == (("example.com/near",), "")
-    assert module.builds_from("near") and not module.builds_from("far")
+    assert [posixpath.normpath(folder) for folder in module.local_replacements] == ["near"]
 
 
 def test_a_file_that_go_refuses_says_nothing_and_is_not_edited(toolchain):

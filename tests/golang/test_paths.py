@@ -48,12 +48,12 @@ def test_both_paths_give_one_verdict(task, edits, reason):
 @pytest.mark.parametrize("layer", ["source", "contract"])
 def test_a_task_gets_the_fast_path_only_if_the_two_agree(task, tmp_path, layer):
     assert not task.lock.plain_because
-    # The fast path records one build setting, and the go command several.
-    test = (
-        "func TestInfo(t *testing.T) { if i, _ := debug.ReadBuildInfo(); len(i.Settings) < 2 { t.Fail() } }"
-    )
+    # The go command records the flags with which riido leaves out debug information.
+    test = """func TestInfo(t *testing.T) {
+	if i, _ := debug.ReadBuildInfo(); !strings.Contains(i.String(), "-ldflags") { t.Fail() }
+}"""
     parts = {"source": SOURCE, "contract": CONTRACT}
-    parts[layer] = parts[layer] | {"info_test.go": go(test, "runtime/debug", "testing")}
+    parts[layer] = parts[layer] | {"info_test.go": go(test, "runtime/debug", "strings", "testing")}
     differing = lock_task(loose_task(tmp_path / "task", **parts))
     assert "TestInfo" in differing.lock.plain_because
     assert Verifier(differing).verify(patch(RIGHT)).terminal_passes == 3

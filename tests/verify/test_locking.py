@@ -57,7 +57,6 @@ COIN = go(
         ("source_passes", {"contract": {}}),
         ("required_test_missing", {"settings": 'required_tests = ["TestDouble", "TestAbsent"]'}),
         ("needs_newer_go", {"source": SOURCE | {"go.mod": f"module {PACKAGE}\n\ngo 1.99\n"}}),
-        ("needs_cgo", {"source": SOURCE | {"c.go": 'package twice\n\nimport "C"\n'}}),
         ("invalid_module", {"source": SOURCE | {"go.mod": None}}),
         ("invalid_file", {"settings": "mutible = 1"}),
         ("invalid_task", {"contract": CONTRACT | {"go.mod": "module x\n"}}),

@@ -46,16 +46,17 @@ def source_of(project: Project, workspace: Workspace, unit: Unit, file: str) -> 
         place = inside(project.modules.path) + name.removeprefix(GOMODCACHE)
         # go.sum fixes the content of a module's version, which is part of the name.
         return SourceFile(place, digest=name, is_original=True)
-    if name in workspace.rewritten:
-        place = f"{inside(workspace.rewritten_folder)}/{name}"
-        return SourceFile(place, key(workspace.rewritten[name]), is_original=False)
-    if name in project.hidden:
-        place = f"{inside(project.hidden.folder)}/{name}"
-        return SourceFile(place, project.hidden.digests[name], is_original=True)
+    real = project.real_name(name)
+    if real in workspace.rewritten:
+        place = f"{inside(workspace.rewritten_folder)}/{real}"
+        return SourceFile(place, key(workspace.rewritten[real]), is_original=False)
+    if real in project.hidden:
+        place = f"{inside(project.hidden.folder)}/{real}"
+        return SourceFile(place, project.hidden.digests[real], is_original=True)
     place = f"{inside(workspace.tree)}/{name}"
-    if (changed := workspace.changes.get(name)) is not None:
+    if (changed := workspace.changes.get(real)) is not None:
         return SourceFile(place, key(changed), is_original=False)
-    return SourceFile(place, project.visible_layer(name).digests[name], is_original=True)
+    return SourceFile(place, project.visible_layer(real).digests[real], is_original=True)
 
 
 def _module_info(binary: Binary) -> str:

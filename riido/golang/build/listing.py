@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_pascal
 
 from riido.golang.command import SOURCE
 
-_IRREGULAR_KEYS = {"swig_cxx_files": "SwigCXXFiles", "godebug": "DefaultGODEBUG"}
+_IRREGULAR_KEYS = {"cxx_files": "CXXFiles", "swig_cxx_files": "SwigCXXFiles", "godebug": "DefaultGODEBUG"}
 
 
 def _key_of(name: str) -> str:
@@ -36,6 +36,7 @@ class ListedModule:
     sum: str = ""
     go_version: str = ""
     main: bool = False
+    replace: "ListedModule | None" = None
 
 
 @_with_go_keys
@@ -48,9 +49,15 @@ class ListedPackage:
     dir: str = ""
     for_test: str = ""
     dep_only: bool = False
+    standard: bool = False
     module: ListedModule | None = None
     go_files: tuple[str, ...] = ()
     cgo_files: tuple[str, ...] = ()
+    c_files: tuple[str, ...] = ()
+    cxx_files: tuple[str, ...] = ()
+    m_files: tuple[str, ...] = ()
+    f_files: tuple[str, ...] = ()
+    cgo_pkg_config: tuple[str, ...] = ()
     swig_files: tuple[str, ...] = ()
     swig_cxx_files: tuple[str, ...] = ()
     s_files: tuple[str, ...] = ()
@@ -70,6 +77,10 @@ class ListedPackage:
     def is_in_source(self) -> bool:
         """Whether it comes from the tree, and not from Go's library or the module cache."""
         return f"{self.dir}/".startswith(f"{SOURCE}/")
+
+    @property
+    def uses_cgo(self) -> bool:
+        return bool(self.cgo_files or self.swig_files or self.swig_cxx_files)
 
     @property
     def is_test_main(self) -> bool:

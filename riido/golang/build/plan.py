@@ -1,6 +1,8 @@
 """A plan of what to compile and link. `planning` derives it from the go command's account of a module."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from riido.golang import layout
 from riido.golang.build.problems import BuildProblem
@@ -12,15 +14,28 @@ def path_of(identifier: str) -> str:
     return identifier.partition(" [")[0]
 
 
+class External(NamedTuple):
+    """A package that no candidate can change."""
+
+    path: str
+    # The number of the project's root, from which the go command finds it.
+    root: int
+    # Differs whenever the version of its module, or of any that it is built from, does.
+    key: str
+
+
 @dataclass
 class Unit:
     """One call of the compiler. Its folder is a path in the sandbox, and its files are relative to that."""
 
     path: str
     folder: str
+    root: int
     language: str
     files: list[str]
-    # Assembly, objects and cgo, which only the go command builds.
+    # Only the go command builds these three: Go that imports "C", the C beside that, and assembly or objects.
+    cgo_files: list[str]
+    c_sources: list[str]
     other_sources: list[str]
     # The files that each pattern takes in.
     embeds: dict[str, list[str]]
@@ -36,8 +51,16 @@ class Unit:
         return sorted({file for files in self.embeds.values() for file in files})
 
     @property
+    def go_files(self) -> list[str]:
+        return [*self.files, *self.cgo_files]
+
+    @property
+    def sources(self) -> list[str]:
+        return [self.named(file) for file in (*self.go_files, *self.c_sources, *self.other_sources)]
+
+    @property
     def inputs(self) -> list[str]:
-        return [self.named(file) for file in (*self.files, *self.other_sources, *self.embedded_files)]
+        return [*self.sources, *map(self.named, self.embedded_files)]
 
     @property
     def has_tests(self) -> bool:
@@ -50,6 +73,7 @@ class Binary:
 
     package: str
     folder: str
+    root: int
     # The source of its main package, and what that imports.
     main: str
     imports: dict[str, str]
@@ -69,11 +93,24 @@ class CompilePlan:
     binaries: list[Binary]
     # Units that must compile although no test binary holds them.
     untested: list[str]
-    # The packages that no candidate can affect.
-    external: list[str]
+    external: dict[str, External]
     # Whether the module uses something that only the go command knows how to build.
     needs_go_command: bool
 
     @classmethod
     def failed(cls, problems: list[BuildProblem]) -> "CompilePlan":
-        return cls(sorted(problems), units={}, binaries=[], untested=[], external=[], needs_go_command=False)
+        return cls(sorted(problems), units={}, binaries=[], untested=[], external={}, needs_go_command=False)
+
+    @classmethod
+    def joined(cls, plans: Sequence["CompilePlan"]) -> "CompilePlan":
+        """One plan for several roots, whose identifiers all differ."""
+        if problems := {problem for plan in plans for problem in plan.problems}:
+            return cls.failed(list(problems))
+        return cls(
+            problems=[],
+            units={name: unit for plan in plans for name, unit in plan.units.items()},
+            binaries=[binary for plan in plans for binary in plan.binaries],
+            untested=[name for plan in plans for name in plan.untested],
+            external={name: package for plan in plans for name, package in plan.external.items()},
+            needs_go_command=any(plan.needs_go_command for plan in plans),
+        )

@@ -1,14 +1,16 @@
 """Derive a plan from the go command's own account of a module (`go list`), and keep it."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from riido.core import records
 from riido.core.digests import key
-from riido.golang.build import testmain
+from riido.golang.build import build_info, testmain
 from riido.golang.build.listing import ListedPackage
-from riido.golang.build.plan import Binary, CompilePlan, Unit, path_of
+from riido.golang.build.plan import Binary, CompilePlan, External, Unit, path_of
 from riido.golang.build.problems import BuildProblem, problems_in
 from riido.golang.build.project import Project, Workspace
+from riido.golang.build.settings import BuildSettings
 from riido.golang.build.workspace_command import WorkspaceCommand
 from riido.golang.command import SOURCE
 from riido.golang.facts import embeds
@@ -16,6 +18,20 @@ from riido.golang.modules import go_mod
 
 # By identifier.
 Listing = Mapping[str, ListedPackage]
+
+
+class _Source(NamedTuple):
+    """What one root's list of packages was made from."""
+
+    root: int
+    settings: BuildSettings
+    # The tree's files.
+    names: Collection[str]
+    read_generated: Callable[[str], str]
+
+    def identifier(self, listed: str) -> str:
+        """Two roots may build one package from different versions of its dependencies."""
+        return f"{listed} [root {self.root}]" if self.root else listed
 
 
 def _embeds(package: ListedPackage, listing: Listing) -> dict[str, list[str]]:
@@ -38,49 +54,31 @@ def _imports(package: ListedPackage) -> dict[str, str]:
     imports = {name: name for name in package.imports if name not in package.import_map.values()}
     imports |= package.import_map
     imports.pop("unsafe", None)
+    imports.pop("C", None)
     return imports
 
 
-def _unit(package: ListedPackage, listing: Listing) -> Unit:
+def _unit(package: ListedPackage, listing: Listing, source: _Source) -> Unit:
     is_command = package.name == "main" and not package.for_test
     version = package.module.go_version if package.module else ""
     return Unit(
         path="main" if is_command else path_of(package.import_path),
         folder=package.dir,
+        root=source.root,
         language=f"go{go_mod.language_of(version)}",
         files=list(package.go_files),
-        other_sources=[
-            *package.s_files,
-            *package.syso_files,
-            *package.cgo_files,
-            *package.swig_files,
-            *package.swig_cxx_files,
-        ],
+        cgo_files=list(package.cgo_files),
+        c_sources=[*package.c_files, *package.cxx_files, *package.m_files, *package.f_files],
+        other_sources=[*package.s_files, *package.syso_files, *package.swig_files, *package.swig_cxx_files],
         embeds=_embeds(package, listing),
-        imports=_imports(package),
+        imports={path: source.identifier(name) for path, name in _imports(package).items()},
     )
 
 
-def _units(listing: Listing) -> dict[str, Unit]:
+def _changeable(listing: Listing) -> list[str]:
     """The source's own packages, and the dependencies that import one of those in turn."""
     own = {name for name, package in listing.items() if package.is_in_source}
-    units = {}
-    for name, package in listing.items():
-        if name in own or not own.isdisjoint(package.deps):
-            units[name] = _unit(package, listing)
-    return units
-
-
-def _build_info(main: ListedPackage, listing: Listing) -> str:
-    """What runtime/debug.ReadBuildInfo shows of the modules."""
-    own = main.module.path if main.module else ""
-    dependencies = set()
-    for name in main.deps:
-        module = listing[name].module if name in listing else None
-        if module and module.path != own:
-            dependencies.add(f"dep\t{module.path}\t{module.version}\t{module.sum}\n")
-    start = f"path\t{main.import_path}\nmod\t{own}\t(devel)\t\n"
-    return start + "".join(sorted(dependencies)) + "build\t-compiler=gc\n"
+    return [name for name, package in listing.items() if name in own or not own.isdisjoint(package.deps)]
 
 
 def _with_dependencies(names: Iterable[str], listing: Listing) -> set[str]:
@@ -90,25 +88,29 @@ def _with_dependencies(names: Iterable[str], listing: Listing) -> set[str]:
     return found
 
 
-def _binary(main: ListedPackage, listing: Listing, source: str, *, has_corpus: bool) -> Binary:
+def _binary(main: ListedPackage, listing: Listing, source: _Source, *, has_corpus: bool) -> Binary:
+    text = source.read_generated(main.go_files[0])
     imports, linked = set(main.imports), set(main.deps)
     used = _with_dependencies(imports - {testmain.TESTDEPS}, listing)
     # TestMain, and a test that starts its own binary, may select tests by flag.
-    needs_testdeps = has_corpus or testmain.has_test_main(source) or "os/exec" in used
+    needs_testdeps = has_corpus or testmain.has_test_main(text) or "os/exec" in used
     if not needs_testdeps:
         # testdeps registers SHA-256 in passing.
         stand_in = "crypto/sha256" if "crypto" in used else "testing"
-        source = testmain.without_testdeps(source, stand_in)
+        text = testmain.without_testdeps(text, stand_in)
         imports = (imports - {testmain.TESTDEPS}) | {stand_in}
         linked -= _with_dependencies([testmain.TESTDEPS], listing) - _with_dependencies(imports, listing)
     return Binary(
         package=main.import_path.removesuffix(".test"),
         folder=main.dir,
-        main=source,
-        imports={path_of(name): name for name in sorted(imports)},
-        linked={path_of(name): name for name in sorted(linked - {"unsafe"})},
+        root=source.root,
+        main=text,
+        imports={path_of(name): source.identifier(name) for name in sorted(imports)},
+        linked={path_of(name): source.identifier(name) for name in sorted(linked - {"unsafe"})},
         godebug=main.godebug,
-        build_info=_build_info(main, listing),
+        build_info=build_info.text(
+            main, (listing[name] for name in main.deps if name in listing), source.settings
+        ),
     )
 
 
@@ -122,13 +124,27 @@ def _folders_with_corpus(names: Iterable[str]) -> set[str]:
     return folders
 
 
-def _external(listing: Listing, units: Mapping[str, Unit], binaries: Iterable[Binary]) -> list[str]:
+def _library_key(package: ListedPackage, listing: Listing) -> str:
+    """A folder in the module cache is named by its module's version."""
+    built_from = [listing[name] for name in (package.import_path, *package.deps) if name in listing]
+    places = [f"{each.import_path} {each.dir}" for each in built_from if not each.standard]
+    return key(package.import_path, *places)
+
+
+def _external(
+    listing: Listing, source: _Source, units: Mapping[str, Unit], binaries: Iterable[Binary]
+) -> dict[str, External]:
     used: set[str] = set()
     for binary in binaries:
         used.update(binary.linked.values())
     for unit in units.values():
         used.update(unit.imports.values())
-    return [name for name in listing if name in used and name not in units]
+    found = {}
+    for name, package in listing.items():
+        identifier = source.identifier(name)
+        if identifier in used and identifier not in units:
+            found[identifier] = External(name, source.root, _library_key(package, listing))
+    return found
 
 
 def _problems(packages: Iterable[ListedPackage]) -> list[BuildProblem]:
@@ -139,47 +155,45 @@ def _problems(packages: Iterable[ListedPackage]) -> list[BuildProblem]:
     return list(found)
 
 
-def _derive(
-    packages: Sequence[ListedPackage], read_generated: Callable[[str], str], names: Collection[str]
-) -> CompilePlan:
-    """`names` are the module's files."""
+def _derive(packages: Sequence[ListedPackage], source: _Source) -> CompilePlan:
     if problems := _problems(packages):
         return CompilePlan.failed(problems)
     listing = {package.import_path: package for package in packages if not package.is_test_main}
-    units = _units(listing)
-    with_corpus = _folders_with_corpus(names)
-    binaries = []
-    for package in packages:
-        if package.is_test_main:
-            source = read_generated(package.go_files[0])
-            binaries.append(_binary(package, listing, source, has_corpus=package.dir in with_corpus))
-    asked_for = [name for name in units if not (listing[name].dep_only or listing[name].for_test)]
-    commands = [units[name] for name in asked_for if listing[name].name == "main"]
-    has_profile = any(unit.named("default.pgo") in names for unit in commands)
+    listed = {name: _unit(listing[name], listing, source) for name in _changeable(listing)}
+    units = {source.identifier(name): unit for name, unit in listed.items()}
+    with_corpus = _folders_with_corpus(source.names)
+    mains = [package for package in packages if package.is_test_main]
+    binaries = [_binary(main, listing, source, has_corpus=main.dir in with_corpus) for main in mains]
+    asked_for = [name for name in listed if not (listing[name].dep_only or listing[name].for_test)]
+    untested = [name for name in asked_for if f"{name} [{name}.test]" not in listed and listed[name].go_files]
+    commands = [listed[name] for name in asked_for if listing[name].name == "main"]
+    has_profile = any(unit.named("default.pgo") in source.names for unit in commands)
+    is_all_go = not any(unit.cgo_files or unit.other_sources for unit in units.values())
     return CompilePlan(
         problems=[],
         units=units,
         binaries=binaries,
-        untested=[name for name in asked_for if f"{name} [{name}.test]" not in units and units[name].files],
-        external=_external(listing, units, binaries),
-        needs_go_command=has_profile or any(unit.other_sources for unit in units.values()),
+        untested=[source.identifier(name) for name in untested],
+        external=_external(listing, source, units, binaries),
+        needs_go_command=has_profile or not is_all_go or source.settings.c_compiler is not None,
     )
 
 
-def _new_plan(project: Project, workspace: Workspace) -> CompilePlan:
-    go = WorkspaceCommand(project, workspace)
+def _new_plan(project: Project, workspace: Workspace, root: int) -> CompilePlan:
+    go = WorkspaceCommand(project, workspace, root)
     packages = go.list_packages()
     if isinstance(packages, str):
         return CompilePlan.failed(problems_in(packages))
-    return _derive(packages, go.read_generated, {*project.visible, *workspace.changes})
+    names = {*project.visible, *project.special.links, *workspace.changes}
+    return _derive(packages, _Source(root, project.settings, names, go.read_generated))
 
 
 def plan_of(project: Project, workspace: Workspace, headers: object) -> CompilePlan:
     """Return the go command's answer, reused while `headers`, all that it depends on, are the same."""
-    name = key("plan", records.compact(headers))
+    name = key("plan", project.modules.path.name, records.compact(headers))
     if known := project.recall(name, CompilePlan):
         return known
-    made = _new_plan(project, workspace)
+    made = CompilePlan.joined([_new_plan(project, workspace, root) for root in range(len(project.roots))])
     if not made.problems:
         project.remember(name, made)
     return made

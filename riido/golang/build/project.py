@@ -8,20 +8,25 @@ import os
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache as remembered
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from riido.core import cache, files, records
+from riido.core import cache, files, records, special_files
 from riido.core.digests import key
 from riido.core.shipped import code_digest
 from riido.core.special_files import SpecialFiles
-from riido.golang import layout
+from riido.golang import c_tools, layout
 from riido.golang.build.plan import Binary
+from riido.golang.build.settings import BuildSettings
 from riido.golang.build.store import HashedFile, ObjectStore
+from riido.golang.command import ENVIRONMENT
 from riido.golang.facts import embeds
-from riido.golang.modules import downloads, go_mod
+from riido.golang.modules import downloads, go_mod, go_work, patterns
 from riido.golang.modules.go_mod import GoMod, GoMods
+from riido.golang.modules.go_work import GoWork
+from riido.golang.modules.module_tree import ModuleTree, Root
 from riido.golang.testing.testrun import BuiltTests
 from riido.golang.toolbox import Toolbox
 from riido.golang.toolchain.releases import Toolchain
@@ -64,6 +69,31 @@ class StoredTree(Mapping[str, bytes]):
         return len(self.digests)
 
 
+class ChangedTree(Mapping[str, bytes]):
+    """A tree with some changes, without reading the rest of it."""
+
+    def __init__(self, tree: Mapping[str, bytes], changes: Changes) -> None:
+        self._tree = tree
+        self._changes = changes
+
+    def __getitem__(self, name: str) -> bytes:
+        content = self._changes[name] if name in self._changes else self._tree[name]
+        if content is None:
+            raise KeyError(name)
+        return content
+
+    def __contains__(self, name: object) -> bool:
+        if isinstance(name, str) and name in self._changes:
+            return self._changes[name] is not None
+        return name in self._tree
+
+    def __iter__(self) -> Iterator[str]:
+        return filter(self.__contains__, dict.fromkeys([*self._tree, *self._changes]))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
 class Workspace(NamedTuple):
     """One changed copy of the module, and a folder for what is built from it."""
 
@@ -100,18 +130,21 @@ class Project:
         name: str,
         load: Callable[[], Layers],
         *,
-        patterns: Sequence[str],
-        race: bool,
+        settings: BuildSettings,
         special: SpecialFiles,
+        offer: Callable[[Mapping[str, bytes]], Changes],
     ) -> None:
-        """`name` must differ whenever the layers, or the code that builds them, do."""
-        self.toolchain = toolchain
-        self.patterns = patterns
-        self.race = race
-        self.special = special
-        self.toolbox = Toolbox(toolchain, host_programs=race)
+        """`name` must differ whenever the layers, or the code that builds them, do.
 
-        entry_name = key(name, toolchain.identity, str(race), records.digest(special), *patterns)
+        Given the source, `offer` returns changes to its modules. What those require is at hand too.
+        """
+        self.toolchain = toolchain
+        self.settings = settings
+        self.race = settings.race
+        self.special = special
+        self.toolbox = Toolbox(toolchain, host_programs=settings.race)
+
+        entry_name = key(name, toolchain.identity, repr(settings), records.digest(special))
         self._entry = cache.entry("tasks", entry_name, partial(_write_layers, load, special))
         path = self._entry.path
         self.store = ObjectStore(path / "objects")
@@ -121,10 +154,26 @@ class Project:
         self.hidden = StoredTree(path / "hidden", index["hidden"])
         self.visible: Mapping[str, bytes] = ChainMap(self.laid, self.source)  # type: ignore[arg-type]
 
-        self.go_mods = GoMods(self.source, self._read_go_mod)
-        self.modules = downloads.dependencies(toolchain, self.visible)
+        self.offered = offer(self.source)
+        self.read_go_mod = remembered(self._read_go_mod)
+        read_go_work = remembered(self._read_go_work)
+        self.go_mods = GoMods(ChangedTree(self.source, self.offered), self.read_go_mod)
+        # The modules as the source has them, and last as they are with the offered changes.
+        self.module_trees = [ModuleTree(self.visible, self.read_go_mod, read_go_work)]
+        if self.offered:
+            changed = ChangedTree(self.visible, self.offered)
+            self.module_trees.append(ModuleTree(changed, self.read_go_mod, read_go_work))
+        self.patterns = patterns.by_root(
+            self.module_trees[-1], settings.modules, settings.packages, uses_go_work=settings.uses_go_work
+        )
+        self.roots = list(self.patterns)
+        pins = [tree.pins(root) for tree in self.module_trees for root in self.roots]
+        self.has_dependencies = any(pins)
+        self.modules = downloads.module_cache(toolchain, pins)
         # Projects with the same requirements share a library, so a new one seldom has to ask the go command.
-        library_name = key("library", code_digest(), toolchain.identity, str(race), self.modules.path.name)
+        library_name = key(
+            "library", code_digest(), toolchain.identity, self.modules.path.name, *settings.flags
+        )
         self._library_entry = cache.entry("tasks", library_name)
         self.library = ObjectStore(self._library_entry.path)
 
@@ -135,8 +184,24 @@ class Project:
     def visible_layer(self, name: str) -> StoredTree:
         return self.laid if name in self.laid else self.source
 
+    def real_name(self, name: str) -> str:
+        """The name that this one comes to through the tree's symbolic links."""
+        if not self.special.links:
+            return name
+        real = special_files.resolve(self.special.links, name)
+        return name if real is None else real
+
+    @cached_property
+    def links_to(self) -> dict[str, list[str]]:
+        """For each file or folder that links lead to, those links."""
+        found: dict[str, list[str]] = {}
+        for link in self.special.links:
+            found.setdefault(self.real_name(link), []).append(link)
+        return found
+
     def text_of(self, name: str) -> bytes | None:
         """An unchanged file as the compiler sees it."""
+        name = self.real_name(name)
         if name in self.hidden:
             return self.hidden[name]
         return self.visible.get(name)
@@ -163,6 +228,46 @@ class Project:
     def _read_go_mod(self, text: bytes) -> GoMod:
         return self.recall_or_make(key("go.mod", text), GoMod, partial(go_mod.read, self.toolchain, text))
 
+    def _read_go_work(self, text: bytes) -> GoWork:
+        return self.recall_or_make(key("go.work", text), GoWork, partial(go_work.read, self.toolchain, text))
+
+    @cached_property
+    def built_modules(self) -> set[str]:
+        """The folders of all modules of the source that a build may read."""
+        found: set[str] = set()
+        for tree in self.module_trees:
+            found.update(*map(tree.folders_built_from, self.roots))
+        return found
+
+    def is_vendored(self, name: str) -> bool:
+        return any(name.startswith(root.named("vendor/")) for root in self.roots)
+
+    @cached_property
+    def _needs_vendor_flag(self) -> bool:
+        """A stand-in that requires nothing leaves the dependencies to vendor/, whatever its go line."""
+        if not self.settings.has_stand_in or self.roots != [Root("")] or self.has_dependencies:
+            return False
+        tree = self.module_trees[0]
+        return (
+            tree.has_vendor(Root("")) and not tree.uses_vendor(Root("")) and not tree.go_mod("").requirements
+        )
+
+    def go_settings(self, root: int = 0) -> dict[str, str]:
+        """The variables, besides riido's usual ones, under which a go command loads the same modules.
+
+        Tags are left out, since `go test -tags` does not hand them on either.
+        """
+        found = {}
+        if self.roots[root].is_workspace:
+            # The go command then looks for the go.work, so a module in a temporary folder stands alone.
+            found["GOWORK"] = ""
+        if self._needs_vendor_flag:
+            found["GOFLAGS"] = f"{ENVIRONMENT['GOFLAGS']} -mod=vendor"
+        if self.settings.c_compiler:
+            found |= c_tools.variables(self.settings.c_compiler, self.settings.c_tools)
+            del found["PATH"]
+        return found
+
     def embed_patterns(self, names: Sequence[str]) -> list[str]:
         """The `//go:embed` patterns in these Go files of the source."""
         find = partial(embeds.find_patterns, self.toolbox, self.source, names)
@@ -171,8 +276,14 @@ class Project:
     def _write_tree(self, tree: Path, changes: Changes) -> None:
         changed = {name: content for name, content in changes.items() if content is not None}
         unchanged = {*self.source, *self.laid} - changes.keys()
+        for root in self.roots:
+            sums = root.named("go.work.sum")
+            # The go command needs a place for the sums that it adds.
+            if root.is_workspace and sums not in unchanged:
+                changed.setdefault(sums, b"")
         # A package may have hidden files and no others.
-        for folder in set(map(layout.folder_of, [*changed, *unchanged, *self.hidden, *self.special.links])):
+        names = [*changed, *unchanged, *self.hidden, *self.special.links]
+        for folder in {*map(layout.folder_of, names), *(root.folder for root in self.roots)}:
             files.make_folder(tree / folder)
         for name, content in changed.items():
             files.write_new(f"{tree}/{name}", content, 0o755 if name in self.special.executables else 0o644)
@@ -203,6 +314,6 @@ class Project:
             goroot=self.toolchain.root,
             modules=self.modules.path,
             race=self.race,
-            uses_c_library=self.race,
-            go_settings={},
+            uses_c_library=self.settings.uses_c,
+            go_settings=self.go_settings(binary.root),
         )

@@ -1,36 +1,38 @@
 """Run the go command on a workspace, with riido's driver and the hidden files laid over what it reads."""
 
 import os
+import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from riido.core import records
-from riido.core.errors import Unavailable
-from riido.core.system.process import find_program
+from riido.core.digests import key, tree_digest
 from riido.core.text import excerpt
-from riido.golang import command, faults, gocache
+from riido.golang import c_tools, command, faults, gocache
 from riido.golang.build import listing
 from riido.golang.build.listing import ListedPackage
 from riido.golang.build.problems import BuildProblem, problems_in
 from riido.golang.build.project import Project, Workspace
-from riido.golang.command import SOURCE, GoCommand
+from riido.golang.command import GOCACHE, SOURCE, GoCommand
 from riido.golang.testing.overlay import overlay
 from riido.sandbox import Mount, Outcome
 
-_OVERLAY = "/riido/overlay.json"
 _MOST_COMPLAINT = 1 << 16
-# The go command heads each package's lines, and names a file by the place that it was read from.
-_ADDED_BY_GO = r"(?m)^# .*\n|^(?:\.|/hidden|/rewritten|\.\./hidden|\.\./rewritten)/"
+# The go command heads each package's lines, and names a file from its own working folder.
+_HEADING = r"(?m)^# .*\n"
+_NAMED_FILE = r"(?m)^[^\s:]+(?=:\d)"
 
 
-def c_compiler() -> str:
-    if compiler := find_program("gcc") or find_program("cc") or find_program("clang"):
-        return compiler
-    raise Unavailable("no_c_compiler", "tasks with `race = true` need a C compiler", "Install gcc.")
+class CgoOutput(NamedTuple):
+    """The Go files that cgo wrote for a package, or the complaints."""
+
+    texts: list[bytes]
+    problems: list[BuildProblem]
 
 
-def _overlay_files(project: Project, workspace: Workspace) -> dict[str, bytes]:
+def _overlay_files(project: Project, workspace: Workspace, secret: str) -> dict[str, bytes]:
     """The driver's files, and the list that tells the go command where to read each replaced file."""
     files, replaced = {}, {}
     for number, (path, content) in enumerate(overlay(project.toolchain).items()):
@@ -38,59 +40,94 @@ def _overlay_files(project: Project, workspace: Workspace) -> dict[str, bytes]:
         files[place] = content
         replaced[path] = place
     for name in project.hidden:
-        replaced[f"{SOURCE}/{name}"] = f"/hidden/{name}"
+        replaced[f"{SOURCE}/{name}"] = f"{secret}/hidden/{name}"
     for name in workspace.rewritten:
-        replaced[f"{SOURCE}/{name}"] = f"/rewritten/{name}"
-    files[_OVERLAY] = records.compact({"Replace": replaced})
+        replaced[f"{SOURCE}/{name}"] = f"{secret}/rewritten/{name}"
+    # The go command would follow a link to the file that lies below the replaced one.
+    for link in project.special.links:
+        if place := replaced.get(f"{SOURCE}/{project.real_name(link)}", ""):
+            replaced[f"{SOURCE}/{link}"] = place
+    files[f"{secret}/overlay.json"] = records.compact({"Replace": replaced})
     return files
 
 
-def _complaints(outcome: Outcome) -> list[BuildProblem]:
-    """What a failed build said, as the tools themselves would say it."""
-    return problems_in(re.sub(_ADDED_BY_GO, "", excerpt(outcome.stderr, _MOST_COMPLAINT)))
+def _includable_digest(project: Project, workspace: Workspace) -> str:
+    """Of the files that C may include. Go's cache looks only at those in a package's own folder."""
+    digests = {**project.source.digests, **project.laid.digests}
+    digests |= {name: "deleted" if data is None else key(data) for name, data in workspace.changes.items()}
+    includable = {name: digest for name, digest in digests.items() if not name.endswith(".go")}
+    return tree_digest(includable).removeprefix("blake3:")
 
 
 class WorkspaceCommand:
-    def __init__(self, project: Project, workspace: Workspace, *, cgo: bool | None = None) -> None:
-        """By default cgo is on only for the race detector, which needs it."""
-        self._patterns = project.patterns
+    def __init__(
+        self, project: Project, workspace: Workspace, root: int, cgo_packages: Collection[str] = ()
+    ) -> None:
+        """`root` is the number of one of the project's roots. `cgo_packages` are those in the source."""
+        settings = project.settings
+        place = project.roots[root]
+        self._patterns = project.patterns[place]
+        # C can include any file that it can name, so the hidden ones are where no candidate can guess.
+        self._secret = secret = f"/riido-{os.urandom(16).hex()}"
         # Debug information is never linked, but the linker would still have to load it.
-        self._flags = [f"-overlay={_OVERLAY}", "-gcflags=all=-dwarf=false"]
-        if cgo is None:
-            cgo = project.race
-        env = {"CGO_ENABLED": "1" if cgo else "0"}
-        if project.race:
-            compiler = c_compiler()
-            env |= {"CC": compiler, "PATH": os.path.dirname(compiler)}
-            self._flags.append("-race")
-        mounts = [Mount(project.hidden.folder, "/hidden")]
+        self._flags = [f"-overlay={secret}/overlay.json", "-gcflags=all=-dwarf=false", *settings.flags]
+        if cgo_packages:
+            # -D is for relative imports, which a module cannot have. It changes only the key in Go's cache.
+            flags = f"-dwarf=false -D={_includable_digest(project, workspace)}"
+            self._flags += [f"-gcflags={package}={flags}" for package in sorted(cgo_packages)]
+        env = project.go_settings(root)
+        if settings.uses_c:
+            env |= c_tools.variables(settings.c_compiler, settings.c_tools)
+        mounts = [Mount(project.hidden.folder, f"{secret}/hidden")]
         if workspace.rewritten:
-            mounts.append(Mount(workspace.rewritten_folder, "/rewritten"))
+            mounts.append(Mount(workspace.rewritten_folder, f"{secret}/rewritten"))
+        if place.is_workspace:
+            mounts.append(command.writable_sums(workspace.tree, place.named("go.work.sum"), workspace.out))
         self._go = GoCommand(
             project.toolchain,
             workspace.tree,
             gocache.shared(project.toolchain),
             project.modules,
+            folder=place.folder,
             env=env,
             mounts=mounts,
-            files=_overlay_files(project, workspace),
-            host_programs=project.race,
+            files=_overlay_files(project, workspace, secret),
+            host_programs=settings.uses_c,
         )
 
-    def _run(self, verb: str, args: Sequence[str], *mounts: Mount) -> Outcome:
-        return command.run(self._go.job([verb, *self._flags, *args], *mounts))
+    def _run(self, verb: str, args: Sequence[str], *mounts: Mount, env: Mapping[str, str] = {}) -> Outcome:
+        return command.run(self._go.job([verb, *self._flags, *args], *mounts, env=env))
 
-    def list_packages(self) -> list[ListedPackage] | str:
-        """List the packages, their tests and all that they import, or return the go command's complaint."""
-        outcome = self._run(
-            "list", ["-e", "-deps", "-test", "-pgo=off", listing.JSON_FLAG, "--", *self._patterns]
-        )
+    def _name_in_source(self, named: re.Match[str]) -> str:
+        """A file from outside the source keeps its whole path."""
+        path = posixpath.normpath(posixpath.join(self._go.root, named[0]))
+        return re.sub(rf"^(?:{SOURCE}|{self._secret}/\w+)/", "", path)
+
+    def _as_tools_say(self, complaint: str) -> str:
+        placed = re.sub(_NAMED_FILE, self._name_in_source, re.sub(_HEADING, "", complaint))
+        return re.sub(rf"[./]*{self._secret}/\w+/", "", placed)
+
+    def _complaints(self, outcome: Outcome) -> list[BuildProblem]:
+        return problems_in(self._as_tools_say(excerpt(outcome.stderr, _MOST_COMPLAINT)))
+
+    def list_packages(self, *, cgo: bool | None = None) -> list[ListedPackage] | str:
+        """List the packages, their tests and all that they import, or return the go command's complaint.
+
+        `cgo` takes the place of the project's own setting. A list needs no C compiler.
+        """
+        env = {} if cgo is None else {"CGO_ENABLED": "1" if cgo else "0"}
+        args = ["-e", "-deps", "-test", "-pgo=off", listing.JSON_FLAG, "--", *self._patterns]
+        outcome = self._run("list", args, env=env)
         if not outcome.succeeded:
-            return excerpt(outcome.stderr)
+            return self._as_tools_say(excerpt(outcome.stderr))
         packages = records.parse(command.as_json_array(outcome.stdout), list[ListedPackage])
         # With -e, the go command reports a failure and still exits with 0.
         if any(package.error for package in packages):
             faults.require_sound_machine(command.LIMITS, host_programs=self._go.host_programs)
+        for package in packages:
+            for error in filter(None, (package.error, *package.deps_errors)):
+                error.pos = self._as_tools_say(error.pos)
+                error.err = self._as_tools_say(error.err)
         return packages
 
     def read_generated(self, path: str) -> str:
@@ -105,7 +142,7 @@ class WorkspaceCommand:
             "list", ["-export", "-pgo=off", "-f={{.ImportPath}} {{.Export}}", "--", *packages]
         )
         if not outcome.succeeded:
-            return _complaints(outcome)
+            return self._complaints(outcome)
         exported = {}
         for line in outcome.stdout.decode().splitlines():
             package, _, place = line.partition(" ")
@@ -114,8 +151,17 @@ class WorkspaceCommand:
             exported[package] = self._go.cached(place)
         return exported
 
+    def cgo_output(self, package: str) -> CgoOutput:
+        """With -export the C is compiled once, for this and for the packages that import it."""
+        each_file = '-f={{join .CompiledGoFiles "\\n"}}'
+        outcome = self._run("list", ["-export", "-compiled", "-pgo=off", each_file, "--", package])
+        if not outcome.succeeded:
+            return CgoOutput([], self._complaints(outcome))
+        places = [place for place in outcome.stdout.decode().splitlines() if place.startswith(f"{GOCACHE}/")]
+        return CgoOutput([self._go.cached(place).read_bytes() for place in places], [])
+
     def build_tests(self, packages: Sequence[str], folder: Path) -> list[BuildProblem]:
         """Write the packages' test binaries to a folder. Returns the complaints, if that fails."""
         args = ["-c", "-vet=off", "-ldflags=-s -w", "-o", "/out/", *packages]
         outcome = self._run("test", args, Mount(folder, "/out", "rw"))
-        return [] if outcome.succeeded else _complaints(outcome)
+        return [] if outcome.succeeded else self._complaints(outcome)

@@ -41,10 +41,8 @@ class GoMod(NamedTuple):
     go: str = ""
     # Each module's path and version.
     requirements: tuple[tuple[str, str], ...] = ()
-    # The folders that stand in for other modules, as they are written.
-    local_replacements: tuple[str, ...] = ()
-    # Those of them that stand in for one of its requirements.
-    required_replacements: tuple[str, ...] = ()
+    # Each module's path, with the folder that stands in for it, as that is written.
+    replaced_by_folders: tuple[tuple[str, str], ...] = ()
     # Each directive in one spelling, without its comments. Only for comparing two files.
     statements: tuple[str, ...] = ()
     complaint: str = ""
@@ -53,9 +51,14 @@ class GoMod(NamedTuple):
     def language(self) -> str:
         return language_of(self.go)
 
-    def builds_from(self, folder: str) -> bool:
-        """Whether the module in a folder, named from this module's root, replaces one that it may need."""
-        return folder in map(posixpath.normpath, self.local_replacements)
+    @property
+    def local_replacements(self) -> tuple[str, ...]:
+        return tuple(folder for _, folder in self.replaced_by_folders)
+
+    @property
+    def other_statements(self) -> set[str]:
+        """All but the requirements."""
+        return {each for each in self.statements if not each.startswith("Require ")}
 
     @property
     def required_paths(self) -> tuple[str, ...]:
@@ -99,15 +102,11 @@ def read(toolchain: Toolchain, text: bytes) -> GoMod:
         return GoMod(complaint=excerpt(outcome.stderr))
     # `go help mod edit` gives the keys.
     printed = records.parse(outcome.stdout, dict[str, Any])
-    required = [(each["Path"], each["Version"]) for each in printed.get("Require") or ()]
-    paths = {path for path, _ in required}
-    replacements = replaced_by_folders(printed)
     return GoMod(
         path=printed["Module"]["Path"],
         go=printed.get("Go", ""),
-        requirements=tuple(required),
-        local_replacements=tuple(folder for _, folder in replacements),
-        required_replacements=tuple(folder for path, folder in replacements if path in paths),
+        requirements=tuple((each["Path"], each["Version"]) for each in printed.get("Require") or ()),
+        replaced_by_folders=tuple(replaced_by_folders(printed)),
         statements=_statements(printed),
     )
 

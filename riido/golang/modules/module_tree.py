@@ -102,7 +102,8 @@ class ModuleTree:
 
     def missing_replacements(self, module: str) -> list[str]:
         """The folders, as they are written, that stand in for a required module and hold none here."""
-        needed = self.go_mod(module).required_replacements
+        read = self.go_mod(module)
+        needed = [written for path, written in read.replaced_by_folders if path in read.required_paths]
         return [written for written in needed if not self.has_module(_from(module, written))]
 
     def has_vendor(self, root: Root) -> bool:

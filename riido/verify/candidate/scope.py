@@ -5,21 +5,16 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from pathspec import GitIgnoreSpec
-
-from riido.core.errors import Refusal
 from riido.golang import layout
 from riido.golang.build.project import Changes, Project
 from riido.golang.facts import embeds
 from riido.golang.layout import folder_of, folders_above, is_test
 from riido.patch.apply import LINK, UNREAD, Edits, Opaque
 from riido.task.licences import is_licence
+from riido.verify.candidate import module_changes
+from riido.verify.candidate.mutable import MutableFiles
 
-# What go/build reads from a package's folder, besides Go.
-_OTHER_SOURCES = (
-    *(".s", ".S", ".sx", ".c", ".cc", ".cpp", ".cxx", ".m", ".h", ".hh", ".hpp", ".hxx"),
-    *(".f", ".F", ".for", ".f90", ".swig", ".swigcxx", ".syso"),
-)
+_Role = Literal["ignored", "module", "source", "other"]
 _QUOTED_PATH = re.compile(rb'"([\w.~/+-]{1,300})"')
 
 
@@ -30,22 +25,6 @@ class SortedChanges(NamedTuple):
     forbidden: dict[str, str]
     # Files that would be taken or forbidden, had the patch fitted them or were they not links.
     opaque: dict[str, Opaque]
-
-
-class MutableFiles:
-    """The files that a task's `mutable` names. The last pattern that matches a file decides."""
-
-    def __init__(self, lines: Sequence[str]) -> None:
-        try:
-            self._patterns = GitIgnoreSpec.from_lines(lines).patterns
-        except (ValueError, re.error) as error:
-            raise Refusal("invalid_task", f"`mutable` is not valid: {error}", "Correct task.toml.") from error
-
-    def __contains__(self, name: str) -> bool:
-        for pattern in reversed(self._patterns):
-            if pattern.regex and pattern.regex.search(name):
-                return bool(pattern.include)
-        return False
 
 
 def _hidden_folders_named(edits: Edits) -> set[str]:
@@ -89,7 +68,22 @@ class Scope:
 
     def judges(self, name: str) -> bool:
         """Whether the file is a test, or data or help for one."""
-        return is_test(name) or name in self._contract or self.support_holding(name) is not None
+        if is_test(name) or name in self._contract or self.support_holding(name) is not None:
+            return True
+        return any(map(layout.is_test_file, self._project.links_to.get(name, ())))
+
+    def _aliases(self, name: str) -> list[str]:
+        """Its other names, through a link to it or to a folder above it."""
+        links_to = self._project.links_to
+        if not links_to:
+            return []
+        found = list(links_to.get(name, ()))
+        for folder in folders_above(name):
+            inside = name.removeprefix(folder).lstrip("/")
+            # A link to a folder that holds the link itself is there to be walked, and stands for no file.
+            links = [link for link in links_to.get(folder, ()) if folder not in folders_above(link)]
+            found += [f"{link}/{inside}" for link in links]
+        return found
 
     @cached_property
     def _go_files(self) -> dict[str, list[str]]:
@@ -114,18 +108,49 @@ class Scope:
         return embeds.is_embedded(name, self._embed_patterns)
 
     def _is_in_other_module(self, name: str, edits: Edits) -> bool:
-        """A nested module is not built, unless go.mod points to it. Nor is a new one in a new folder."""
-        for folder in folders_above(name):
-            if folder not in self._folders and edits.get(f"{folder}/go.mod"):
-                return True
-        root = layout.module_root(self._base, folder_of(name))
-        return root != "" and not self._project.go_mods.holding("").builds_from(root)
+        """A module is built only if the task tests it, or a go.mod or go.work points to it.
 
-    def _role(
-        self, name: str, edits: Edits, imported: set[str]
-    ) -> Literal["ignored", "module", "source", "other"]:
+        So a new one in a new folder is not, unless the reference has it too.
+        """
+        project = self._project
+        if project.is_vendored(name):
+            return False
+        for folder in folders_above(name):
+            go_mod = f"{folder}/go.mod"
+            if folder not in self._folders and edits.get(go_mod) and go_mod not in project.offered:
+                return True
+        root = project.go_mods.root_of(folder_of(name))
+        if root in project.settings.modules or root in project.built_modules:
+            return False
+        # Tests of a nested module may read the repository's other files.
+        return root != "" or name.endswith((".go", "go.mod", "go.sum"))
+
+    def _is_used_go_work(self, name: str) -> bool:
+        return any(root.is_workspace and name == root.named("go.work") for root in self._project.roots)
+
+    def _is_module_file(self, name: str) -> bool:
+        if self._project.is_vendored(name):
+            return any(name == root.named("vendor/modules.txt") for root in self._project.roots)
+        return name.rpartition("/")[2] in ("go.mod", "go.sum")
+
+    def _role(self, name: str, edits: Edits, imported: set[str]) -> _Role:
+        """What a link makes of a file counts too."""
+        role = self._own_role(name, edits, imported)
+        if role in ("module", "source") or self.judges(name):
+            return role
+        aliases = self._aliases(name)
+        roles = {self._own_role(alias, edits, imported) for alias in aliases}
+        if "module" in roles:
+            return "module"
+        if "source" in roles:
+            return "source"
+        return "ignored" if any(map(is_test, aliases)) else role
+
+    def _own_role(self, name: str, edits: Edits, imported: set[str]) -> _Role:
         last = name.rpartition("/")[2]
         edit = edits.get(name)
+        if self._is_used_go_work(name):
+            return "module"
         if self.judges(name) or last in ("go.work", "go.work.sum"):
             return "ignored"
         if is_licence(name) and not (self.is_mutable(name) and self._is_embedded(name)):
@@ -139,10 +164,11 @@ class Scope:
         if last.endswith(".go") and name not in self._base and isinstance(edit, bytes):
             is_unseen |= layout.opts_out(edit)
         if not is_unseen:
-            if last in ("go.mod", "go.sum") or name == "vendor/modules.txt":
+            if self._is_module_file(name):
                 return "module"
-            is_beside_go = folder in self._go_files
-            if last.endswith(".go") or (is_beside_go and last.endswith(_OTHER_SOURCES)):
+            # C may include a file from any folder.
+            may_be_read = folder in self._go_files or self._project.settings.c_compiler is not None
+            if last.endswith(".go") or (may_be_read and last.endswith(layout.OTHER_SOURCES)):
                 return "source"
         if self._is_embedded(name):
             return "source"
@@ -150,7 +176,24 @@ class Scope:
 
     def matters(self, name: str) -> bool:
         """Whether a verdict may depend on the file's content."""
-        return not is_test(name) and (name.endswith(".go") or self.is_mutable(name))
+        if is_test(name):
+            return False
+        is_code = name.endswith(".go") or name in self._project.links_to
+        return is_code or self.is_mutable(name) or module_changes.is_open(self._mutable, name)
+
+    def _is_vendored_as_offered(self, name: str, edit: bytes | None) -> bool:
+        """The reference's own changes to vendor/ need no place in `mutable`."""
+        offered = self._project.offered
+        is_offered = name in offered and offered[name] == edit
+        return is_offered and self._project.is_vendored(name) and not self.judges(name)
+
+    def _objection(self, name: str, edit: bytes | Opaque | None) -> str | None:
+        """Why a file that decides the modules may not change so, or None if it may."""
+        if name == "go.mod" and edit is None:
+            return "it is missing: is this the module's root?"
+        if isinstance(edit, Opaque) or not module_changes.is_open(self._mutable, name):
+            return "it may not change"
+        return module_changes.objection(self._project, name, edit)
 
     def _impossible_names(self, taken: Changes) -> dict[str, str]:
         """The added files that no folder could hold, with the reason for each."""
@@ -175,15 +218,15 @@ class Scope:
         for name, edit in edits.items():
             role = self._role(name, edits, imported)
             is_mutable = self.is_mutable(name)
-            if role == "ignored" or (role == "other" and (isinstance(edit, Opaque) or not is_mutable)):
+            if not isinstance(edit, Opaque) and self._is_vendored_as_offered(name, edit):
+                found.taken[name] = edit
+            elif role == "ignored" or (role == "other" and (isinstance(edit, Opaque) or not is_mutable)):
                 found.ignored.append(name)
             elif isinstance(edit, Opaque) and edit not in (LINK, UNREAD):
                 found.opaque[name] = edit
-            elif role == "module" and name == "go.mod" and edit is None:
-                found.forbidden[name] = "it is missing: is this the module's root?"
-            elif role == "module":
-                found.forbidden[name] = "it may not change"
-            elif not is_mutable:
+            elif role == "module" and (objection := self._objection(name, edit)):
+                found.forbidden[name] = objection
+            elif role != "module" and not is_mutable:
                 found.forbidden[name] = "Go builds from this file, and it is not mutable"
             elif isinstance(edit, Opaque):
                 found.opaque[name] = edit

@@ -21,6 +21,10 @@ _PLAIN_FILE = re.compile(r"(?:\./)?(?:\w[\w.-]*/)*\w[\w.-]*(?<!\.go)")
 # Each of these reaches all memory, and so the lesser ones add nothing to it.
 _ALL_MEMORY = re.compile(r"unsafe\.(?:Pointer|Add|Slice)|reflect\.(?:NewAt|SliceAt)")
 _SOME_MEMORY = ("unsafe.SliceData", "unsafe.String", "unsafe.StringData")
+# A package with C reaches all memory already, and cannot call its C without these.
+WITH_CGO = {"import runtime/cgo", "use unsafe.Pointer", *(f"use {name}" for name in _SOME_MEMORY)}
+# Each needs a compiler of its own, which a lock asks of a machine only if the task has such files.
+_BEYOND_C = {"C++": (".cc", ".cpp", ".cxx"), "Fortran": (".f", ".F", ".for", ".f90"), "Objective-C": (".m",)}
 _PROGRAMS = re.compile(r"(?:os/exec|golang\.org/x/sys/execabs)\.(?:Cmd|Command|CommandContext)")
 _OTHER_NAMES = ("os.StartProcess", "runtime/debug.WriteHeapDump")
 _SYSTEM_FUNCTION = re.compile(r"(?:syscall|golang\.org/x/sys/(?!execabs\.)[\w/]+)\.(\w+)")
@@ -85,6 +89,14 @@ def in_other_source(name: str) -> Finding:
     return Finding(
         "assembly", Diagnostic(message="assembly and object files cannot be checked", file=name, line=1)
     )
+
+
+def in_c_source(name: str) -> Iterator[Finding]:
+    """The go command builds such a file only beside Go that imports "C", which is a finding itself."""
+    for language, endings in _BEYOND_C.items():
+        if name.endswith(endings):
+            message = f"is {language}, which the package did not use"
+            yield Finding(f"source {language}", Diagnostic(message=message, file=name, line=1))
 
 
 def in_file(

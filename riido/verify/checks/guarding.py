@@ -18,17 +18,21 @@ def _in_package(
     build: CandidateBuild, identifier: str, unit: Unit, inputs: tuple[str, ...]
 ) -> Iterator[guard.Finding]:
     prepared = build.prepared
-    all_sources = [unit.named(file) for file in (*unit.files, *unit.other_sources)]
-    sources = [name for name in all_sources if name in inputs]
+    sources = [name for name in unit.sources if name in inputs]
     go_files = [name for name in sources if name.endswith(".go")]
     described = prepared.originals(name for name in go_files if name not in build.files) | build.files
+    linked = [name for name in go_files if name not in described]
+    described |= prepared.describe(build.workspace.tree, linked)
     for name in sources:
         if name in described:
             used = partial(prepared.used_by_tests, folder_of(name), described[name].package)
             yield from guard.in_file(name, described[name], unit.language, used)
+        elif name in map(unit.named, unit.c_sources):
+            yield from guard.in_c_source(name)
         elif name not in go_files:
             yield guard.in_other_source(name)
-    for name in filter(prepared.scope.judges, map(unit.named, unit.embedded_files)):
+    embedded = (prepared.project.real_name(unit.named(file)) for file in unit.embedded_files)
+    for name in filter(prepared.scope.judges, embedded):
         message = f"embeds {printable(name)}, which belongs to the tests"
         yield guard.Finding(f"embed {name}", Diagnostic(message=message, file=inputs[0]))
     if package := build.examine(identifier, inputs):
@@ -42,7 +46,8 @@ def findings(build: CandidateBuild, names: Collection[str]) -> Iterator[tuple[st
     """Run the guard on those of the files that are built. Each finding comes with its package's folder."""
     for identifier, unit, inputs in build.packages_built_from(names):
         for finding in _in_package(build, identifier, unit, inputs):
-            yield folder_of(unit.named("file")) or ".", finding
+            if not (unit.cgo_files and finding.key in guard.WITH_CGO):
+                yield folder_of(unit.named("file")) or ".", finding
     if any(unit.other_sources for unit in build.plan.units.values()):
         for name in names:
             if name.endswith(".h"):

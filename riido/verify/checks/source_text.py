@@ -17,5 +17,7 @@ def unformatted(build: CandidateBuild) -> Iterator[Diagnostic]:
     for name, file in build.files.items():
         before = build.originals.get(name)
         is_excused = build.prepared.definition.format == "changed" and before and before.unformatted
-        if file.unformatted and not is_excused:
+        # A dependency's files are as their authors wrote them.
+        is_vendored_copy = build.prepared.project.offered.get(name) == build.changes[name]
+        if file.unformatted and not (is_excused or is_vendored_copy):
             yield Diagnostic(message="gofmt would change this", file=name, line=file.unformatted)

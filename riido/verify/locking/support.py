@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from riido.golang.layout import folder_of, is_code, is_go_mod, is_test, is_vendored
+from riido.golang.layout import folder_of, is_code, is_go_mod, is_test
 from riido.verify.prepared_task import PreparedTask
 
 _PRIVATE_OR_HELPFUL = re.compile(
@@ -25,12 +25,12 @@ class GoFile(NamedTuple):
     imported: set[str]
 
 
-def _folder_at(path: str, modules: Mapping[str, str]) -> str:
+def _folders_at(path: str, modules: Mapping[str, str], vendors: Iterable[str]) -> list[str]:
     """`modules` has the folder of each module's path, the longest path first."""
     for module, folder in modules.items():
         if f"{path}/".startswith(f"{module}/"):
-            return f"{folder}{path.removeprefix(module)}".lstrip("/")
-    return f"vendor/{path}"
+            return [f"{folder}{path.removeprefix(module)}".lstrip("/")]
+    return [f"{vendor}/{path}" for vendor in vendors]
 
 
 def read_imports(prepared: PreparedTask) -> list[GoFile]:
@@ -39,10 +39,11 @@ def read_imports(prepared: PreparedTask) -> list[GoFile]:
     reference = prepared.reference.taken
     roots = [folder_of(name) for name in project.source if is_go_mod(name) and not is_test(name)]
     folders = {project.go_mods.holding(root).path: root for root in roots}
+    vendors = [root.named("vendor") for root in project.roots]
     modules = dict(sorted(folders.items(), key=lambda item: -len(item[0])))
 
     def matters(name: str) -> bool:
-        is_fixed_copy = is_vendored(name) and not prepared.scope.is_mutable(name)
+        is_fixed_copy = project.is_vendored(name) and not prepared.scope.is_mutable(name)
         return is_code(name) and not is_fixed_copy
 
     described = [*prepared.describe(project.source.folder, filter(matters, project.source)).items()]
@@ -53,7 +54,8 @@ def read_imports(prepared: PreparedTask) -> list[GoFile]:
     found = []
     for name, file in described:
         paths = {each.path for each in file.imports}
-        found.append(GoFile(name, "testing" in paths, {_folder_at(path, modules) for path in paths}))
+        imported = {folder for path in paths for folder in _folders_at(path, modules, vendors)}
+        found.append(GoFile(name, "testing" in paths, imported))
     return found
 
 

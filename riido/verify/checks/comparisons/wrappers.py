@@ -10,7 +10,6 @@ from riido.golang.build.project import Changes
 from riido.golang.facts.mentions import Declared, Signature
 from riido.golang.facts.names import TextEdit, edited, unguessable
 from riido.golang.facts.source_facts import FileFacts
-from riido.golang.layout import module_root
 from riido.golang.modules.go_mod import GoMods
 from riido.golang.toolbox import Toolbox
 from riido.verify.checks.comparisons.suspects import (
@@ -134,7 +133,7 @@ def probe(
                 suspects[name] = found
         if not suspects:
             continue
-        root = module_root(source, folder)
+        root = go_mods.root_of(folder)
         module = go_mods.holding(folder).path
         for name, text in disk.read_tree(Path(__file__).with_name("strangers")).items():
             added[f"{root}/{strangers}/{name}".lstrip("/")] = text
