@@ -10,7 +10,7 @@ from riido.golang.command import GOMODCACHE, GOROOT, SOURCE
 from riido.golang.facts import outlines
 from riido.golang.facts.outlines import Outline
 from riido.golang.facts.source_facts import Declaration
-from riido.golang.modules import downloads
+from riido.golang.modules import committed_workspace, downloads
 from riido.golang.toolchain import releases
 from riido.golang.toolchain.releases import Toolchain
 
@@ -30,7 +30,10 @@ class _Declared(NamedTuple):
 
 def _read(inputs: AuditInputs, toolchain: Toolchain, paths: Sequence[str]) -> dict[str, bytes]:
     """Read files that are named as the sandbox names them."""
-    modules = downloads.dependencies(toolchain, inputs.tree, inputs.plan.build.module.folder)
+    module = inputs.plan.build.module
+    modules = downloads.dependencies(
+        toolchain, inputs.tree, committed_workspace.root_of(module.folder, module.workspace)
+    )
     on_host = {GOMODCACHE: modules.path, GOROOT: toolchain.root}
     texts = {}
     for path in paths:

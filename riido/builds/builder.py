@@ -7,7 +7,7 @@ from typing import Literal
 from riido.builds import differences, evidence, go_build, working_tree
 from riido.builds.differences import BuildMismatch, MismatchCause
 from riido.builds.go_build import BuildOutput, GoBuilder
-from riido.builds.inputs import BuildInputs, gather
+from riido.builds.inputs import BuildInputs, gather_as_recorded
 from riido.builds.record import EVIDENCE, BuildRecord
 from riido.builds.variations import VARIATIONS
 from riido.core import files
@@ -32,9 +32,7 @@ class BuildResult(Record):
 
 def _changed_files(recorded: BuildRecord, inputs: BuildInputs) -> list[str]:
     try:
-        earlier = gather(
-            inputs.repository, recorded.recipe_file, recorded.source.commit, inputs.toolchain.release
-        )
+        earlier = gather_as_recorded(inputs.repository, recorded, inputs.toolchain.release)
     except Refusal:
         # The record may be of a commit that this repository lacks.
         return []

@@ -101,6 +101,9 @@ def in_inputs(
     for key in before:
         if before[key] != after[key]:
             yield MismatchCause(name=key, detail=f"was {before[key]!r}, and is now {after[key]!r}")
+    if expected.source.workspace != got.source.workspace:
+        detail = f"was {expected.source.workspace or 'off'}, and is now {got.source.workspace or 'off'}"
+        yield MismatchCause(name="workspace", detail=detail)
     if expected.source.tree != got.source.tree:
         detail = f"{_file_names(changed_files)} changed since commit {expected.source.commit[:12]}"
         yield MismatchCause(name="source", detail=detail)

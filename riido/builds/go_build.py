@@ -21,7 +21,7 @@ from riido.core.text import excerpt
 from riido.golang import command, gocache
 from riido.golang.command import GoCommand
 from riido.golang.gocache import BuildCache
-from riido.golang.modules import downloads
+from riido.golang.modules import committed_workspace
 from riido.sandbox import Mount
 
 _OUTPUT = "/out"
@@ -60,21 +60,16 @@ class GoBuilder:
         self.inputs = inputs
         self._progress = progress
         self._scratch = scratch
-        self._modules = downloads.dependencies(inputs.toolchain, inputs.tree, inputs.recipe.folder)
         # Verdicts rest on the shared cache, so a recipe that could write to it has a cache of its own.
         if inputs.recipe.is_plain:
             build_cache = gocache.shared(inputs.toolchain)
         else:
             build_cache = gocache.named(inputs.key)
-        self._go = GoCommand(
-            inputs.toolchain,
-            scratch / "source",
-            build_cache,
-            self._modules,
-            inputs.recipe.folder,
-            inputs.recipe.variables,
+        recipe = inputs.recipe
+        go = GoCommand(
+            inputs.toolchain, scratch / "source", build_cache, None, recipe.folder, recipe.variables
         )
-        files.write_tree(scratch / "source", inputs.tree)
+        self._go = committed_workspace.set_up(go, inputs.tree, inputs.workspace)
 
     def _compile(self, target: str, folder: Path, go: GoCommand, variations: Sequence[str]) -> None:
         recipe = self.inputs.recipe
@@ -150,7 +145,7 @@ class GoBuilder:
             source=inputs.source,
             toolchain=inputs.toolchain_record,
             command=["go", "build", *recipe.arguments, recipe.package],
-            environment=recipe.variables,
+            environment=dict(go.env),
             executables=self._describe(folder),
             circumstance=circumstance.since(started),
         )
@@ -159,9 +154,9 @@ class GoBuilder:
     def damaged_modules(self) -> str | None:
         """Go checks a dependency against go.sum when it downloads it, and not when it builds from it."""
         said = command.run(self._go.job(["mod", "verify"])).stderr
-        if b"has been modified" not in said:
+        if self._go.modules is None or b"has been modified" not in said:
             return None
-        return f"{excerpt(said)}; delete {self._modules.path}"
+        return f"{excerpt(said)}; delete {self._go.modules.path}"
 
 
 @contextmanager

@@ -6,18 +6,17 @@ from typing import NamedTuple
 
 from riido.builds import recipe as recipes
 from riido.builds.recipe import BuildRecipe
-from riido.builds.record import EVIDENCE, RECORD_FILES, BuildSource, BuildToolchain, RecipeFile
+from riido.builds.record import EVIDENCE, RECORD_FILES, BuildRecord, BuildSource, BuildToolchain, RecipeFile
 from riido.core import files, git, records
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Refusal
 from riido.core.git import freezing
 from riido.core.records.circumstance import host_platform
 from riido.golang import layout
-from riido.golang.modules import go_mod
+from riido.golang.modules import committed_workspace, go_mod
+from riido.golang.modules.committed_workspace import CommittedWorkspace
 from riido.golang.toolchain import releases
 from riido.golang.toolchain.releases import Toolchain
-
-_LINK_MODE = "120000"
 
 
 class BuildInputs(NamedTuple):
@@ -28,6 +27,7 @@ class BuildInputs(NamedTuple):
     # By name from the repository's root.
     tree: dict[str, bytes]
     toolchain: Toolchain
+    workspace: CommittedWorkspace | None
 
     @property
     def toolchain_record(self) -> BuildToolchain:
@@ -38,7 +38,8 @@ class BuildInputs(NamedTuple):
     @property
     def key(self) -> str:
         """Equal for builds that must give equal executables, whichever commits hold their inputs."""
-        return key(records.compact(self.recipe), self.source.tree, self.toolchain.identity)
+        workspace = [self.workspace.go_work] if self.workspace else []
+        return key(records.compact(self.recipe), self.source.tree, self.toolchain.identity, *workspace)
 
 
 def is_compiled(name: str) -> bool:
@@ -68,7 +69,7 @@ def _local_replacements(toolchain: Toolchain, folder: str, text: bytes) -> set[s
 
 def _read_folder(repository: Path, commit: str, folder: str) -> dict[str, bytes]:
     for name, entry in git.list_tree(repository, commit, folder).items():
-        if entry.mode == _LINK_MODE and is_compiled(name) and not layout.is_test(name):
+        if entry.is_link and is_compiled(name) and not layout.is_test(name):
             raise freezing.refusal_of_link(freezing.name_in(folder, name), commit)
     tree = {}
     for inner, data in git.read_tree(repository, commit, folder).items():
@@ -97,12 +98,20 @@ def _source_folders(repository: Path, commit: str, recipe: BuildRecipe, toolchai
     return sorted(folders)
 
 
+def _read_workspace_files(repository: Path, commit: str, go_work: str) -> dict[str, bytes]:
+    names = [go_work, f"{go_work}.sum"]
+    blobs = freezing.blobs_at(repository, commit, names)
+    return {name: blob for name, blob in zip(names, blobs, strict=True) if blob is not None}
+
+
 def committed_recipe(repository: Path, place: RecipeFile) -> BuildRecipe | None:
     (blob,) = git.read_blobs(repository, [f"{place.commit}:{place.path}"])
     return None if blob is None else recipes.parse(blob, f"{place.path} in commit {place.commit[:12]}")
 
 
-def gather(repository: Path, recipe_file: RecipeFile, revision: str, go: str | None) -> BuildInputs:
+def gather(
+    repository: Path, recipe_file: RecipeFile, revision: str, go: str | None, *, reads_go_work: bool = True
+) -> BuildInputs:
     """Read a build's inputs from commits alone. The recipe's must descend from the source's."""
     commit = git.resolve_commit(repository, revision)
     freezing.require_ancestor(repository, commit, git.resolve_commit(repository, recipe_file.commit))
@@ -111,9 +120,22 @@ def gather(repository: Path, recipe_file: RecipeFile, revision: str, go: str | N
         message = f"{recipe_file.path} is not in commit {recipe_file.commit[:12]}"
         raise Refusal("input_not_frozen", message, "Commit the recipe, for example with `riido freeze`.")
     toolchain = releases.find(go or recipe.toolchain)
-    folders = _source_folders(repository, commit, recipe, toolchain)
-    tree: dict[str, bytes] = {}
+    workspace = None
+    if reads_go_work and not recipe.ignores_workspace:
+        workspace = committed_workspace.find(toolchain, repository, commit, recipe.folder)
+    if workspace:
+        folders = workspace.folders
+        tree = _read_workspace_files(repository, commit, workspace.go_work)
+    else:
+        folders = [folder or "." for folder in _source_folders(repository, commit, recipe, toolchain)]
+        tree = {}
     for folder in folders:
-        tree |= _read_folder(repository, commit, folder)
-    source = BuildSource(commit=commit, folders=[folder or "." for folder in folders], tree=tree_digest(tree))
-    return BuildInputs(repository, recipe, recipe_file, source, tree, toolchain)
+        tree |= _read_folder(repository, commit, "" if folder == "." else folder)
+    go_work = workspace.go_work if workspace else None
+    source = BuildSource(commit=commit, folders=folders, tree=tree_digest(tree), workspace=go_work)
+    return BuildInputs(repository, recipe, recipe_file, source, tree, toolchain, workspace)
+
+
+def gather_as_recorded(repository: Path, record: BuildRecord, go: str) -> BuildInputs:
+    had_workspace = record.source.workspace is not None
+    return gather(repository, record.recipe_file, record.source.commit, go, reads_go_work=had_workspace)

@@ -113,6 +113,10 @@ class BuildRecipe(SparseRecord):
         return _PINNED | self.environment
 
     @property
+    def ignores_workspace(self) -> bool:
+        return self.environment.get("GOWORK") == "off"
+
+    @property
     def is_plain(self) -> bool:
         """False if a flag might make a tool write files or run programs, as `-ldflags=-o=FILE` does."""
         for flag in self.flags:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from riido.builds.recipe import BuildRecipe
 from riido.core.git import CommitId
-from riido.core.records import Record
+from riido.core.records import Record, SparseRecord
 from riido.core.records.circumstance import Circumstance
 from riido.core.records.seals import ATTRIBUTES, SEAL
 
@@ -19,11 +19,13 @@ class RecipeFile(Record):
     path: str
 
 
-class BuildSource(Record):
+class BuildSource(SparseRecord):
     commit: CommitId
-    # The module's folder and those of its local replacements, from the repository's root.
+    # The folders of the modules that are built and of their local replacements, from the repository's root.
     folders: list[str]
     tree: str
+    # The go.work that applied. A record without one was built with GOWORK=off, and replays so.
+    workspace: str | None = None
 
 
 class BuildToolchain(Record):

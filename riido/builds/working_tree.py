@@ -10,6 +10,7 @@ from riido.core import git, records
 from riido.core.errors import Refusal
 from riido.core.git import freezing
 from riido.core.text import with_lf
+from riido.golang.modules import committed_workspace
 
 
 def _recipe_path(name: str) -> Path:
@@ -35,8 +36,10 @@ def _is_edited(inputs: BuildInputs, name: str) -> bool:
 
 def _require_source_committed(inputs: BuildInputs) -> None:
     """Someone who has edited the source and names no commit expects the edits to be built."""
-    for name, is_untracked in git.uncommitted(inputs.repository, inputs.source.folders):
-        if is_own_record(name) or (is_untracked and not is_compiled(name)):
+    recipe = inputs.recipe
+    go_works = [] if recipe.ignores_workspace else committed_workspace.possible_names(recipe.folder)
+    for name, is_untracked in git.uncommitted(inputs.repository, [*inputs.source.folders, *go_works]):
+        if is_own_record(name) or (is_untracked and not is_compiled(name) and name not in go_works):
             continue
         if _is_edited(inputs, name):
             remedy = "Commit it, or pass `--commit HEAD` to build without it."

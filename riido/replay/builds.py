@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from riido.builds import evidence, go_build
 from riido.builds.builder import compare
-from riido.builds.inputs import gather
+from riido.builds.inputs import gather_as_recorded
 from riido.builds.record import BUILD_FILE, RECORD_FILES, SCHEMA, BuildRecord, BuildToolchain
 from riido.replay.comparing import require_same
 from riido.replay.piece import Listing, Piece, ReplayMismatch, folders_with
@@ -27,7 +27,7 @@ def _with_any_toolchain(build: BuildRecord) -> dict[str, object]:
 def replay(piece: Piece, go: str | None) -> Iterable[str]:
     recorded = evidence.read(piece.path)
     then = recorded.toolchain
-    inputs = gather(piece.repository(), recorded.recipe_file, recorded.source.commit, go or then.release)
+    inputs = gather_as_recorded(piece.repository(), recorded, go or then.release)
     now = inputs.toolchain_record
     with go_build.opened(inputs) as builder:
         rebuilt = builder.build().record

@@ -152,6 +152,14 @@ def test_go_with_a_dependency_in_the_module_cache(project, tmp_path, monkeypatch
     statuses(project, {"go test -vet=off ./...": "passed", "go test -vet=off -run None ./...": "vacuous"})
 
 
+def test_go_finds_a_committed_go_work(project, monkeypatch, toolchain):
+    monkeypatch.setenv("PATH", f"{toolchain.root}/bin:{os.environ['PATH']}")
+    monkeypatch.delenv("GOWORK", raising=False)
+    modules = {"a/go.mod": "module a\n", "a/a.go": 'package a\nimport _ "b"\n', "b/go.mod": "module b\n"}
+    project.commit(modules | {"b/b.go": "package b\n", "go.work": "go 1.21\nuse ./a\nuse ./b\n"})
+    statuses(project, {"cd a && go build": "passed", "cd a && GOWORK=off go build": "failed"})
+
+
 CARGO = "test result: ok. {} passed; 0 failed; 0 ignored; 0 measured; 2 filtered out; finished in 0.00s\n"
 
 

@@ -6,18 +6,21 @@ from pydantic import Field
 
 from riido.audit.formats.recipe import AuditName, Mebibytes, Seconds
 from riido.core.git import CommitId
-from riido.core.records import Record
+from riido.core.records import Record, SparseRecord
+from riido.golang.modules.committed_workspace import CommittedWorkspace
 
 PLAN = "plan.json"
 
 
-class AuditedModule(Record):
+class AuditedModule(SparseRecord):
     """The Go module in the source commit. Names are from the repository's root."""
 
     folder: str
     # Files that hold expected values. The build does not see them, so no candidate can embed one.
     withheld: list[str]
     digest: str
+    # A plan without one was prepared with GOWORK=off, and runs so.
+    workspace: CommittedWorkspace | None = None
 
 
 class Program(Record):

@@ -17,6 +17,7 @@ from riido.core.records import Record
 from riido.core.records.circumstance import host_platform
 from riido.core.system.threads import in_background
 from riido.golang import layout
+from riido.golang.modules import committed_workspace
 from riido.golang.toolchain import releases
 
 RECIPE_FILE = "audit.toml"
@@ -81,12 +82,13 @@ def prepare(
     repository, name = freezing.locate(path)
     commit = git.resolve_commit(repository, source_commit or "HEAD")
     folder = module.find_folder(repository, commit, layout.folder_of(name), recipe.module)
-    if source_commit is None:
-        module.require_committed(repository, folder)
-    audited, tree = module.gather(repository, commit, folder, _own_files(recipe, path, repository))
     toolchain = releases.find(go or recipe.toolchain)
+    workspace = committed_workspace.find(toolchain, repository, commit, folder)
+    if source_commit is None:
+        module.require_committed(repository, folder, workspace)
+    audited, tree = module.gather(repository, commit, folder, workspace, _own_files(recipe, path, repository))
 
-    with copied_module(toolchain, folder, tree) as copy, cache.scratch() as scratch:
+    with copied_module(toolchain, audited, tree) as copy, cache.scratch() as scratch:
         build = generating.generate(copy, audited, recipe.sources)
         built = files.make_folder(scratch / "built")
         dataset, data = _build_and_fit(recipe, path, copy, build, built)

@@ -1,5 +1,6 @@
 """Write the Go that joins each package's sources to the driver. It holds no input and no expected value."""
 
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,7 +83,7 @@ def _program_source(
         lines = _main_file(driver, f'import . "{package.import_path}"', functions)
         return _ProgramSource(main, {f"{main}/main.go": lines})
 
-    folder = "." + package.dir.removeprefix(root)
+    folder = "." if package.dir == root else f"./{posixpath.relpath(package.dir, root)}"
     if package.name == "main":
         # A command cannot be imported. The driver takes over before its `main` starts.
         lines = [*_header(driver), "", *_declarations(functions, then=[_serving(functions)])]

@@ -13,22 +13,36 @@ from riido.core.errors import Refusal
 from riido.core.git import freezing
 from riido.core.records import seals
 from riido.golang import layout
+from riido.golang.modules import committed_workspace
+from riido.golang.modules.committed_workspace import CommittedWorkspace
 
 Tree = Mapping[str, bytes]
 # The records that hold expected values, each with a file that is always beside it.
 _BESIDE = {DATASET: PLAN, RESULTS: seals.SEAL}
 
 
-def _list(repository: Path, commit: str, folder: str) -> dict[str, git.TreeEntry]:
-    """Links and submodules are left out, as in a Go module's archive."""
+def _entries_of_module(repository: Path, commit: str, folder: str) -> dict[str, git.TreeEntry]:
     (go_mod,) = freezing.blobs_at(repository, commit, [freezing.name_in(folder, "go.mod")])
     # A replacement may lie anywhere in the repository. Stored plans bind the files that this rule chose.
     root = "" if b".." in (go_mod or b"") else folder
     entries = git.list_tree(repository, commit, root)
+    return {freezing.name_in(root, name): entry for name, entry in entries.items()}
+
+
+def _list(
+    repository: Path, commit: str, folder: str, workspace: CommittedWorkspace | None
+) -> dict[str, git.TreeEntry]:
+    """Links and submodules are left out, as in a Go module's archive."""
+    if workspace:
+        entries = {
+            name: it for name, it in git.list_tree(repository, commit).items() if workspace.holds(name)
+        }
+    else:
+        entries = _entries_of_module(repository, commit, folder)
     for name, entry in entries.items():
         if not entry.is_file and layout.is_code(name):
-            raise freezing.refusal_of_link(freezing.name_in(root, name), commit)
-    return {freezing.name_in(root, name): entry for name, entry in entries.items() if entry.is_file}
+            raise freezing.refusal_of_link(name, commit)
+    return {name: entry for name, entry in entries.items() if entry.is_file}
 
 
 def _read(
@@ -57,10 +71,13 @@ def find_folder(repository: Path, commit: str, recipe_folder: str, named: str | 
     raise Refusal("no_module", message, "Commit the module, or name its folder as `module` in the recipe.")
 
 
-def require_committed(repository: Path, folder: str) -> None:
+def require_committed(repository: Path, folder: str, workspace: CommittedWorkspace | None) -> None:
     """Someone who has edited the source and names no commit expects the edits to be audited."""
-    for name, _ in git.uncommitted(repository, [folder or "."]):
-        if name.endswith((".go", ".s", "go.mod", "go.sum")) and not layout.is_test_file(name):
+    folders = workspace.folders if workspace else [folder or "."]
+    go_works = committed_workspace.possible_names(folder)
+    for name, _ in git.uncommitted(repository, [*folders, *go_works]):
+        is_built = name.endswith((".go", ".s", "go.mod", "go.sum")) and not layout.is_test_file(name)
+        if is_built or name in go_works:
             message = f"{name} has changes that are not committed"
             raise Refusal("source_not_committed", message, "Commit it, or pass `--source-commit HEAD`.")
 
@@ -76,22 +93,28 @@ def _is_audit_recipe(name: str, data: bytes) -> bool:
 
 
 def gather(
-    repository: Path, commit: str, folder: str, recipe_files: Collection[str]
+    repository: Path,
+    commit: str,
+    folder: str,
+    workspace: CommittedWorkspace | None,
+    recipe_files: Collection[str],
 ) -> tuple[AuditedModule, Tree]:
     """Read the files that the build may see: all but those that hold expected values."""
-    entries = _list(repository, commit, folder)
+    entries = _list(repository, commit, folder, workspace)
     withheld = {name for name in entries if name in recipe_files or _is_audit_record(name, entries)}
     tree = _read(repository, commit, entries, withheld)
     other_recipes = [name for name, data in tree.items() if _is_audit_recipe(name, data)]
     for name in other_recipes:
         withheld.add(name)
         del tree[name]
-    return AuditedModule(folder=folder, withheld=sorted(withheld), digest=tree_digest(tree)), tree
+    digest = tree_digest(tree)
+    return AuditedModule(folder=folder, withheld=sorted(withheld), digest=digest, workspace=workspace), tree
 
 
 def recall(repository: Path, commit: str, module: AuditedModule) -> Tree:
     """Read the files that a plan binds."""
-    tree = _read(repository, commit, _list(repository, commit, module.folder), set(module.withheld))
+    entries = _list(repository, commit, module.folder, module.workspace)
+    tree = _read(repository, commit, entries, set(module.withheld))
     if tree_digest(tree) != module.digest:
         message = f"the module in commit {commit[:12]} is not the one that the plan binds"
         raise Refusal("source_changed", message, "Prepare the audit again.")

@@ -1,9 +1,11 @@
 """A scratch copy of the audited module, on which the go command runs: in the sandbox, and offline."""
 
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from riido.audit.formats.plan import AuditedModule
 from riido.audit.programs.module import Tree
 from riido.core import cache, files
 from riido.core.errors import Refusal
@@ -11,7 +13,7 @@ from riido.core.git import freezing
 from riido.core.text import excerpt
 from riido.golang import command, gocache
 from riido.golang.command import GoCommand
-from riido.golang.modules import downloads
+from riido.golang.modules import committed_workspace
 from riido.golang.toolchain.releases import Toolchain
 from riido.sandbox import Mount
 
@@ -25,17 +27,18 @@ def build_failed(said: str) -> Refusal:
 
 
 class ModuleCopy:
-    def __init__(self, toolchain: Toolchain, folder: str, tree: Tree, source: Path) -> None:
-        modules = downloads.dependencies(toolchain, tree, folder)
-        self.command = GoCommand(toolchain, source, gocache.shared(toolchain), modules, folder, _ENVIRONMENT)
+    def __init__(self, toolchain: Toolchain, module: AuditedModule, tree: Tree, source: Path) -> None:
+        go = GoCommand(toolchain, source, gocache.shared(toolchain), None, module.folder, _ENVIRONMENT)
+        self.command = committed_workspace.set_up(go, tree, module.workspace)
         self._tree = tree
-        files.write_tree(source, tree)
 
     def add(self, generated: Mapping[str, Sequence[str]]) -> None:
         """Add riido's own files, given by line. One that was added before is left as it is."""
         contents = {}
         for name, lines in generated.items():
-            contents[freezing.name_in(self.command.folder, name)] = "\n".join(lines).encode()
+            # One in another module of the workspace starts with `..`.
+            in_tree = posixpath.normpath(freezing.name_in(self.command.folder, name))
+            contents[in_tree] = "\n".join(lines).encode()
         if taken := contents.keys() & self._tree.keys():
             raise Refusal("reserved_name", f"the audit needs the name {min(taken)}", "Rename that file.")
         source = self.command.source
@@ -50,7 +53,6 @@ class ModuleCopy:
 
 
 @contextmanager
-def copied_module(toolchain: Toolchain, folder: str, tree: Tree) -> Iterator[ModuleCopy]:
-    """`folder` is the module's own, in the tree."""
+def copied_module(toolchain: Toolchain, module: AuditedModule, tree: Tree) -> Iterator[ModuleCopy]:
     with cache.scratch() as scratch:
-        yield ModuleCopy(toolchain, folder, tree, scratch / "source")
+        yield ModuleCopy(toolchain, module, tree, scratch / "source")

@@ -29,7 +29,7 @@ class AuditInputs(NamedTuple):
     tree: module.Tree
 
     def build(self, toolchain: Toolchain, folder: Path) -> None:
-        with copied_module(toolchain, self.plan.build.module.folder, self.tree) as copy:
+        with copied_module(toolchain, self.plan.build.module, self.tree) as copy:
             compiling.compile_programs(copy, self.plan.build)
             compiling.link_programs(copy, self.plan.build, folder)
 
