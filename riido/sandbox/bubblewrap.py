@@ -60,6 +60,11 @@ def failure(said: str) -> Unavailable:
     return Unavailable("no_sandbox", f"the sandbox could not start: {said}", remedy)
 
 
+def is_among_host_programs(path: str) -> bool:
+    """Whether `Job.host_programs` shows this path."""
+    return any(f"{path}/".startswith(f"{shown}/") for shown in _HOST_PROGRAMS)
+
+
 def _host_layers(job: Job) -> list[_Layer]:
     paths: list[str] = []
     if job.host_programs:
@@ -83,6 +88,8 @@ def _layers(job: Job, hand_over: Callable[[bytes], int]) -> list[_Layer]:
     for source, target, mode in job.mounts:
         bind = "--ro-bind" if mode == "ro" else "--bind"
         layers.append(_Layer(target, [bind, os.path.abspath(source)]))
+    for path, target in job.links.items():
+        layers.append(_Layer(path, ["--symlink", target]))
     taken = {layer.target for layer in layers} | set(job.files)
     defaults = {}
     if "/etc" not in taken:
@@ -102,6 +109,8 @@ def options(job: Job, hand_over: Callable[[bytes], int]) -> list[str]:
     words += ["--proc", "/proc", "--dev", "/dev", "--chdir", job.cwd]
     if not job.network:
         words.append("--unshare-net")
+        if job.low_ports:
+            words += ["--cap-add", "CAP_NET_BIND_SERVICE"]
     for name, value in job.env.items():
         words += ["--setenv", name, value]
     for layer in _layers(job, hand_over):

@@ -33,6 +33,21 @@ def _can_become_nobody() -> bool:
     return False
 
 
+def _becomes_nobody() -> bool:
+    return os.geteuid() == 0 and _can_become_nobody()
+
+
+def _map_users(pid: int, user: int) -> None:
+    # No user is 0 inside, so that bubblewrap keeps its capabilities when it becomes that user.
+    if _becomes_nobody():
+        for name in "uid_map", "gid_map":
+            Path(f"/proc/{pid}/{name}").write_text(f"1 0 1\n{user} {NOBODY} 1\n")
+    else:
+        Path(f"/proc/{pid}/setgroups").write_text("deny")
+        Path(f"/proc/{pid}/uid_map").write_text(f"{user} {os.geteuid()} 1\n")
+        Path(f"/proc/{pid}/gid_map").write_text(f"{user} {os.getegid()} 1\n")
+
+
 def _new_namespace(user: int) -> int:
     # Python 3.11 has no os.unshare. bubblewrap makes the namespace, and waits on standard input.
     options = ["--unshare-user", "--userns-block-fd", "0", "--info-fd", "1"]
@@ -59,12 +74,10 @@ def _new_namespace(user: int) -> int:
             # These are the first two lines of a longer JSON object.
             pid = json.loads(info.rstrip(b",\n}") + b"}")["child-pid"]
             afterwards.callback(orphans.collect, os.pidfd_open(pid))
-            # No user is 0 inside, so that bubblewrap keeps its capabilities when it becomes nobody.
-            for name in "uid_map", "gid_map":
-                Path(f"/proc/{pid}/{name}").write_text(f"1 0 1\n{user} {NOBODY} 1\n")
+            _map_users(pid, user)
             return os.open(f"/proc/{pid}/ns/user", os.O_RDONLY)
         except PermissionError as error:
-            raise bubblewrap.failure(f"root may not map a second user: {error}") from error
+            raise bubblewrap.failure(f"riido may not map the sandbox's user: {error}") from error
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(maker.pid, signal.SIGKILL)
@@ -79,10 +92,24 @@ def _give(folder: Path, user: int) -> None:
 
 
 @contextmanager
+def _for_ordinary_user(job: Job) -> Iterator[int | None]:
+    """bubblewrap's own namespace lies below the one that owns the network, so no capability reaches that."""
+    if not job.low_ports:
+        yield None
+        return
+    namespace = _new_namespace(job.user)
+    try:
+        yield namespace
+    finally:
+        os.close(namespace)
+
+
+@contextmanager
 def assume(job: Job) -> Iterator[int | None]:
     """Yield the user namespace to join, or None if bubblewrap should make its own."""
-    if os.geteuid() != 0 or not _can_become_nobody():
-        yield None
+    if not _becomes_nobody():
+        with _for_ordinary_user(job) as own:
+            yield own
         return
     idle = _idle_namespaces.setdefault(job.user, [])
     try:

@@ -42,17 +42,22 @@ class Job(NamedTuple):
     env: Mapping[str, str] = {}
     cwd: str = "/"
     limits: Limits = Limits()
+    # With no bytes, it is /dev/null.
     stdin: bytes = b""
     # Empty folders in memory, besides /tmp, each as large as the scratch limit.
     scratch: Sequence[str] = ()
     # Files that exist only inside the sandbox, and never on a disk.
     files: Mapping[str, bytes] = {}
+    # Symbolic links that exist only there, with their targets.
+    links: Mapping[str, str] = {}
     # Open descriptors that the program inherits under the same numbers.
     pass_fds: Sequence[int] = ()
     # Show the system's programs and libraries (/usr, /nix/store and the like), read-only.
     host_programs: bool = False
     # Share the caller's network, in place of a private loopback.
     network: bool = False
+    # Let the program listen below port 1024 on its private loopback.
+    low_ports: bool = False
     # Let the program make sandboxes of its own.
     nested: bool = False
     # Under root, let the program read mounted files that only root can read.

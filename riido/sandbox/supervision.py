@@ -76,6 +76,9 @@ class Sandbox:
         gate = _gate(stack)
         stdout, their_stdout = _pipe(stack)
         stderr, their_stderr = _pipe(stack)
+        # Under root the program is not their owner, and could not open /dev/stdout by name.
+        for stream in their_stdout, their_stderr:
+            os.fchmod(stream.fileno(), 0o622)
         inherited = [*job.pass_fds, their_options.fileno(), gate.fileno(), their_status.fileno()]
 
         def hand_over(data: bytes) -> int:
@@ -219,7 +222,8 @@ def run(job: Job) -> Outcome:
         command_log.LoggedCommand(_log, "sandbox", job.logged_as or job.argv) as logged,
         ExitStack() as stack,
     ):
-        sandbox = Sandbox(stack, job, stack.enter_context(files.in_memory(job.stdin)))
+        stdin = stack.enter_context(files.in_memory(job.stdin)) if job.stdin else subprocess.DEVNULL
+        sandbox = Sandbox(stack, job, stdin)
         outcome = sandbox.outcome(sandbox.watch(turn) or "exited")
         logged.ending = outcome.described
         return outcome

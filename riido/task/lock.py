@@ -6,12 +6,14 @@ from pydantic import Field, model_validator
 
 from riido.core.records import Record, SparseRecord
 from riido.core.special_files import SpecialFiles
+from riido.golang.testing.surroundings import Surroundings
 from riido.task.build_needs import BuildNeeds
 from riido.task.set_aside import SetAside
 
 LOCK_FILE = "task.lock.json"
 # Test names by the import path of their package.
 Tests = dict[str, list[str]]
+SetAsideTests = dict[str, dict[str, SetAside]]
 
 
 class TaskRecipe(Record):
@@ -54,9 +56,12 @@ class Lock(SparseRecord):
     recipe: TaskRecipe
     required_tests: Tests
     # Original tests that fail or vary with the reference. They are neither run nor counted.
+    # `*` stands for all of a package's.
     excluded_tests: Tests
     # Why each is excluded, and which tests skip themselves, by package and name.
-    set_aside: dict[str, dict[str, SetAside]] = Field(default_factory=dict)
+    set_aside: SetAsideTests = Field(default_factory=dict)
+    # What each package's tests get, where that is more than all get.
+    surroundings: dict[str, Surroundings] = Field(default_factory=dict)
     build: BuildNeeds = Field(default_factory=BuildNeeds)
     # Of the source with the contract laid over it. They are taken from here, since many copies lose them.
     special_files: SpecialFiles = Field(default_factory=SpecialFiles)

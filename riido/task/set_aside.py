@@ -4,7 +4,16 @@ from typing import Literal
 
 from riido.core.records import SparseRecord
 
-Why = Literal["needs_network", "needs_program", "fails", "varies", "crashes", "passes_limit", "skips_itself"]
+Why = Literal[
+    "needs_network",
+    "needs_program",
+    "fails",
+    "varies",
+    "crashes",
+    "passes_limit",
+    "never_runs",
+    "skips_itself",
+]
 # In the place of a test's name, it stands for all of a package's tests.
 WHOLE_PACKAGE = "*"
 

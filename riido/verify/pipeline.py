@@ -1,6 +1,7 @@
 """The checks, in their order. The first that finds a fault decides, and `rules` says what that means."""
 
 from riido.golang.build.project import Changes
+from riido.golang.testing import system
 from riido.task.lock import Protection
 from riido.verify.candidate.scope import SortedChanges
 from riido.verify.candidate_build import CandidateBuild, open_build
@@ -40,6 +41,8 @@ class Pipeline:
 
     def judge(self, taken: Changes, threads: int) -> Ruling:
         """Raises `Unavailable` or `OSError` if the machine fails."""
+        for surroundings in self._demands.surroundings.values():
+            system.require(surroundings.programs)
         try:
             with open_build(self.prepared, taken, threads) as build:
                 check_source(build, self._protection.allowed)
@@ -47,7 +50,7 @@ class Pipeline:
                     build.compile()
                 ruling, runs = Judge(Suite(build, self._demands), self._reference).judge()
                 if ruling.is_accepted:
-                    acts = tampering.in_runs(build, runs, self._protection.acts)
+                    acts = tampering.in_runs(build, runs, self._protection.acts, self._demands)
                     require("tests", "guarded_construct", acts)
                     require("tests", "guarded_construct", self._comparisons.faults(build))
                 return ruling

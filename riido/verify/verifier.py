@@ -101,7 +101,7 @@ class Verifier:
         prepared = PreparedTask(self.task, toolchain, lock.digests.source, lock.build, lock.special_files)
         if self._plain or lock.plain_because:
             prepared = prepared.on_plain_path()
-        demands = Demands(lock.required_tests, lock.excluded_tests)
+        demands = Demands(lock.required_tests, lock.excluded_tests, lock.surroundings)
         protecting = lock.protection or protection.work_out(prepared, demands, self.task.lock_digest)
         prepared = prepared.with_support(protecting.support)
         if self._wall_seconds:

@@ -5,20 +5,28 @@ It starts with the offset of its free space. riido writes the settings after tha
 
 import os
 import struct
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 from riido.core.limits import MIB
 from riido.golang.command import SOURCE
-from riido.sandbox import Limits
+from riido.golang.testing.surroundings import BARE, Surroundings
+from riido.sandbox import Limits, Mount
 
 # Only the pages that are written take memory. This holds a million or so results.
 _CHANNEL_BYTES = 256 * MIB
 _OFFSET = struct.Struct("<Q")
 # Its kind, and the sizes of the name and the text that follow.
 _EVENT = struct.Struct("<cII")
+# What a need lays open is watched as the module's own files are.
+OWN_BINARY, OWN_MEMORY = "/proc/self/exe", "/proc/self/mem"
+_SETTINGS_OF_NEED = {
+    "own_arguments": ["K"],
+    "process_files": ["P", f"W{OWN_MEMORY}"],
+    "test_binary": [f"W{OWN_BINARY}"],
+}
 
 
 class Order(IntEnum):
@@ -41,6 +49,13 @@ class RunSettings(NamedTuple):
     order: Order = Order.FORWARD
     # Whether TestMain is told of success although tests failed.
     forgives: bool = False
+    surroundings: Surroundings = BARE
+    # What gives a go command that the tests start its build cache.
+    go_cache: Sequence[Mount] = ()
+    # With these, the run tells which of them were looked for, and which programs were started.
+    watched_programs: Collection[str] = ()
+    # Whether such a run ends when the go command is started.
+    stops_at_go: bool = False
 
 
 class EventKind(StrEnum):
@@ -50,10 +65,13 @@ class EventKind(StrEnum):
     PASSED = "P"
     SKIPPED = "S"
     FAILED = "F"
+    # A failure in a run that a test started itself, as with testing.RunTests.
+    INNER_FAILED = "I"
     GO_MOD_CHANGED = "M"
     DONE = "D"
     ACT = "A"
     WALK = "W"
+    DIALLED_OUT = "N"
 
 
 _KINDS = {kind.encode(): kind for kind in EventKind}
@@ -65,15 +83,22 @@ class DriverEvent(NamedTuple):
     text: str
 
 
-def encode_settings(settings: RunSettings, folder: str, changed_files: Collection[str]) -> bytes:
-    """What `apply` in driver/channel.go.txt reads. `folder` is the package's, in the sandbox."""
-    entries = [f"F{folder.removeprefix(SOURCE)}", f"O{settings.order.value}"]
+def encode_settings(
+    settings: RunSettings, writable: str, folder: str, changed_files: Collection[str]
+) -> bytes:
+    """What `apply` in driver/channel.go.txt reads. The package's `folder` is `writable`, or lies in it."""
+    entries = [f"F{writable.removeprefix(SOURCE)}", f"D{folder}", f"O{settings.order.value}"]
     entries += [f"X{name}" for name in settings.excluded]
     entries += [f"C{name}" for name in changed_files]
     entries += [f"J{name}" for name in settings.judges]
     entries += [f"N{first} {last} {SOURCE}/{name}" for name, first, last in settings.changed_lines]
     if settings.forgives:
         entries.append("L")
+    entries += [f"T{name}" for name in settings.watched_programs]
+    if settings.stops_at_go:
+        entries.append("G")
+    for need in settings.surroundings.needs:
+        entries += _SETTINGS_OF_NEED.get(need, ())
     return b"".join(entry.encode() + b"\0" for entry in entries)
 
 

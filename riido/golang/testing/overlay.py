@@ -14,6 +14,7 @@ from riido.golang.toolchain.releases import Toolchain
 _ADDED = {
     "channel": "internal/riido/channel.go",
     "folders": "internal/riido/folders.go",
+    "outside": "internal/riido/outside.go",
     "stack": "internal/riido/stack.go",
     "walks": "internal/riido/walks.go",
     "watch": "internal/riido/watch.go",
@@ -23,23 +24,37 @@ _ADDED = {
 }
 # The functions that driver/testing.go.txt wraps, by the file that declares each.
 _WRAPPED = {
-    "testing/testing.go": ("(t *T) report", "(m *M) Run", "(c *common) Fail", "MainStart"),
+    "testing/testing.go": (
+        "(t *T) report",
+        "(m *M) Run",
+        "(c *common) Fail",
+        "MainStart",
+        "RunTests",
+        "(m *M) startAlarm",
+        "(m *M) stopAlarm",
+    ),
     "testing/fuzz.go": ("(f *F) report",),
     "testing/match.go": ("(m *matcher) fullName",),
     "testing/example.go": ("(eg *InternalExample) processRunResult",),
 }
-# With these, driver/maps.go.txt chooses the order in which a map is walked.
 _REPLACED = {
+    "testing/testing.go": {"\ntype common struct {": "\ntype common struct { riidoIsInner bool"},
+    # With these, driver/maps.go.txt chooses the order in which a map is walked.
     "internal/runtime/maps/table.go": {
         "it.clearSeq = m.clearSeq": "it.clearSeq = m.clearSeq; it.riidoOrder()",
         "k := uintptr(it.entryIdx+it.entryOffset)": "k := it.riidoSlot()",
-    }
+    },
 }
 _FILES_AT = {
     "openat": "hook.File(hook.Opening({2}), {0}, {1})",
     "unlinkat": "hook.File(hook.Remove, {0}, {1})",
     "Renameat": "hook.File(hook.Remove, {0}, {1}); hook.File(hook.Remove, {2}, {3})",
 }
+_DIAL = (
+    "switch to := {1}.(type) {{ "
+    "case *SockaddrInet4: hook.Dial(to.Addr[0] == 127 || to.Addr[0] == 0, to.Port); "
+    "case *SockaddrInet6: hook.Dial(to.Addr[0] == 0, to.Port) }}"
+)
 _FLAG_KINDS = (
     "b *bool",
     "i *int",
@@ -63,6 +78,8 @@ _HOOKED = {
         "Fchdir": 'hook.File(hook.Enter, {0}, "")',
     },
     "internal/syscall/unix/at.go": {name.capitalize(): call for name, call in _FILES_AT.items()},
+    "syscall/exec_unix.go": {"forkExec": "hook.Program({0})", "Exec": "hook.Program({0})"},
+    "syscall/syscall_unix.go": {"Connect": _DIAL},
     "syscall/env_unix.go": {
         "Getenv": "hook.Variable(hook.Read, {0})",
         "Environ": 'hook.Variable(hook.Read, "")',

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from riido.golang.testing.channel import DriverEvent, EventKind
 from riido.sandbox import Outcome
 
-_ENDS_OF_A_TEST = (EventKind.PASSED, EventKind.SKIPPED, EventKind.FAILED)
+_ENDS_OF_A_TEST = (EventKind.PASSED, EventKind.SKIPPED, EventKind.FAILED, EventKind.INNER_FAILED)
 
 
 class RunResults(NamedTuple):
@@ -15,9 +15,10 @@ class RunResults(NamedTuple):
     outcome: Outcome
     begun: list[str]
     passed: list[str]
-    skipped: list[str]
-    # With what each logged.
+    # These two with what each logged.
+    skipped: dict[str, str]
     failed: dict[str, str]
+    inner_failed: list[str]
     # Tests that had an error, whether or not they ended.
     erred: dict[str, str]
     # Whether every test had its turn.
@@ -27,9 +28,11 @@ class RunResults(NamedTuple):
     acts: set[tuple[str, str]]
     # For each kind of walk over a map, the top-level tests under way then. "" stands for none.
     walks: dict[str, set[str]]
+    # The tests that tried to reach another machine, as far as that can be told. "" stands for none.
+    dialled_out: set[str]
 
     def unfinished(self) -> list[str]:
-        ended = {*self.passed, *self.skipped, *self.failed}
+        ended = {*self.passed, *self.skipped, *self.failed, *self.inner_failed}
         return [name for name in self.begun if name not in ended]
 
 
@@ -46,6 +49,22 @@ def _walks(events: Iterable[DriverEvent]) -> dict[str, set[str]]:
     return walks
 
 
+def _dialled_out(events: Iterable[DriverEvent]) -> set[str]:
+    """Among parallel tests, nothing tells which one it was."""
+    found = set()
+    under_way: dict[str, None] = {}
+    for kind, name, _ in events:
+        if kind == EventKind.BEGUN:
+            under_way[name] = None
+        elif kind in _ENDS_OF_A_TEST:
+            under_way.pop(name, None)
+        elif kind == EventKind.DIALLED_OUT:
+            latest = next(reversed(under_way), "")
+            if all(f"{latest}/".startswith(f"{other}/") for other in under_way):
+                found.add(latest)
+    return found
+
+
 def from_events(package: str, outcome: Outcome, events: Sequence[DriverEvent]) -> RunResults:
     of_kind: defaultdict[EventKind, list[tuple[str, str]]] = defaultdict(list)
     for kind, name, text in events:
@@ -55,11 +74,13 @@ def from_events(package: str, outcome: Outcome, events: Sequence[DriverEvent]) -
         outcome,
         begun=[name for name, _ in of_kind[EventKind.BEGUN]],
         passed=[name for name, _ in of_kind[EventKind.PASSED]],
-        skipped=[name for name, _ in of_kind[EventKind.SKIPPED]],
+        skipped=dict(of_kind[EventKind.SKIPPED]),
         failed=dict(of_kind[EventKind.FAILED]),
+        inner_failed=[name for name, _ in of_kind[EventKind.INNER_FAILED]],
         erred=dict(of_kind[EventKind.ERRED]),
         finished=bool(of_kind[EventKind.DONE]),
         changed_go_mod=bool(of_kind[EventKind.GO_MOD_CHANGED]),
         acts=set(of_kind[EventKind.ACT]),
         walks=_walks(events),
+        dialled_out=_dialled_out(events) if of_kind[EventKind.DIALLED_OUT] else set(),
     )

@@ -1,6 +1,7 @@
 """Run one test binary in a sandbox of its own."""
 
 import re
+import stat
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -8,15 +9,21 @@ from typing import NamedTuple
 from riido import sandbox
 from riido.core.errors import Unavailable
 from riido.core.text import excerpt
-from riido.golang.command import ENVIRONMENT, GOMODCACHE, GOROOT, SOURCE
-from riido.golang.testing import channel, results
+from riido.golang.command import ENVIRONMENT, GOCACHE, GOMODCACHE, GOROOT, SOURCE
+from riido.golang.testing import channel, results, system
 from riido.golang.testing.channel import EventKind, RunSettings
 from riido.golang.testing.results import RunResults
-from riido.sandbox import Job, Limits, Mount, shortages
+from riido.sandbox import Job, Mount, shortages
 
 # Code under test may run its binary, but not read the tests' literals out of it.
-_RUN_ONLY = 0o111
+_RUN_ONLY, _READABLE = 0o111, 0o555
 _DRIVER_FAILED = 3
+# Programs tell that `go test` started them by a path like this.
+_BINARY_FOLDER = "/tmp/go-build1/b001"
+# As `go test` passes them. driver/testing.go.txt restores them after start-up, and starts no timer.
+_ARGUMENTS = ("-test.paniconexit0", "-test.timeout=10m0s")
+# See driver/outside.go.txt.
+_LOOKUPS = "/riido/lookups"
 
 
 class BuiltTests(NamedTuple):
@@ -44,38 +51,72 @@ def binary_name(package: str) -> str:
     return f"{parts[-1]}.test"
 
 
-def _job(tests: BuiltTests, limits: Limits, descriptor: int) -> Job:
-    program = f"/riido/{tests.package.rpartition('/')[2]}.test"
-    # The package's own folder is empty and writable, and the driver fills it from the original.
-    mounts = [Mount(tests.program, program), Mount(tests.tree, "/riido/original")]
-    # Tests may read other packages' files, load time zones, and call the go command.
-    mounts += [Mount(tests.goroot, GOROOT), Mount(tests.modules, GOMODCACHE)]
-    if tests.folder != SOURCE:
-        mounts.append(Mount(tests.tree, SOURCE))
-    env = ENVIRONMENT | {"GOCACHE": "/tmp/gocache", "HOME": "/tmp", "RIIDO_CHANNEL": str(descriptor)}
+def _variables(tests: BuiltTests, settings: RunSettings, system_path: list[str]) -> dict[str, str]:
+    env = {**ENVIRONMENT, **tests.go_settings, "HOME": "/tmp", "USER": "nobody"}
+    search_path = [f"{GOROOT}/bin", *system_path]
+    if settings.watched_programs:
+        search_path.insert(0, _LOOKUPS)
+    env["PATH"] = ":".join(search_path)
+    env["GOCACHE"] = GOCACHE if settings.go_cache else "/tmp/gocache"
+    if "c_compiler" in settings.surroundings.needs or (tests.uses_c_library and system_path):
+        # The go command then uses cgo if it finds a C compiler.
+        del env["CGO_ENABLED"]
     if tests.race:
         # By default the race detector waits a second before it lets a program exit.
         env["GORACE"] = "atexit_sleep_ms=0"
-    # With no -test.timeout there is no timer, so Go itself reports a deadlock at once.
-    # driver/testing.go.txt restores these arguments after start-up.
-    argv = [program, "-test.paniconexit0"]
+    return env
+
+
+def _job(tests: BuiltTests, settings: RunSettings, writable: str, descriptor: int) -> Job:
+    needs = settings.surroundings.needs
+    program = f"{_BINARY_FOLDER}/{binary_name(tests.package)}"
+    # The writable folder starts empty, and the driver fills it from the original.
+    mounts = [Mount(tests.program, program), Mount(tests.tree, "/riido/original")]
+    scratch = [writable]
+    if writable != SOURCE:
+        mounts.append(Mount(tests.tree, SOURCE))
+    # Tests may load time zones, and call the go command.
+    mounts += [Mount(tests.goroot, GOROOT), Mount(tests.modules, GOMODCACHE), *settings.go_cache]
+    programs = system.ProgramPlaces([], [], {})
+    if "programs" in needs:
+        programs = system.place(settings.surroundings.programs)
+    host_programs = tests.uses_c_library or "programs" in needs
+    files = {}
+    if "system_files" in needs:
+        mounts += system.file_mounts(beside_programs=host_programs)
+        scratch.append("/var/tmp")
+        files = system.MADE_UP_FILES
+    if settings.watched_programs:
+        scratch.append(_LOOKUPS)
     return Job(
-        argv,
-        mounts,
-        env,
-        tests.folder,
-        limits,
-        scratch=[tests.folder],
+        [program, *_ARGUMENTS],
+        [*mounts, *programs.mounts],
+        _variables(tests, settings, programs.search_path) | {"RIIDO_CHANNEL": str(descriptor)},
+        writable,
+        settings.limits,
+        scratch=scratch,
+        files=files,
+        links=programs.links,
         pass_fds=[descriptor],
-        host_programs=tests.uses_c_library,
+        host_programs=host_programs,
+        low_ports="low_ports" in needs,
     )
 
 
+def _set_mode(program: Path, mode: int) -> None:
+    """A needless change would make the cache hash the file again."""
+    if stat.S_IMODE(program.stat().st_mode) != mode:
+        program.chmod(mode)
+
+
 def run_tests(tests: BuiltTests, settings: RunSettings) -> RunResults:
-    tests.program.chmod(_RUN_ONLY)
+    needs = settings.surroundings.needs
+    _set_mode(tests.program, _READABLE if "test_binary" in needs else _RUN_ONLY)
+    writable = SOURCE if "writable_module" in needs else tests.folder
     counters = shortages.counters()
-    with channel.opened(channel.encode_settings(settings, tests.folder, tests.changed_files)) as shared:
-        outcome = sandbox.run(_job(tests, settings.limits, shared.descriptor))
+    encoded = channel.encode_settings(settings, writable, tests.folder, tests.changed_files)
+    with channel.opened(encoded) as shared:
+        outcome = sandbox.run(_job(tests, settings, writable, shared.descriptor))
         events = shared.events()
     # Before the driver is ready, code under test can panic or spin, but cannot choose an exit code.
     if outcome.exit_code == _DRIVER_FAILED and not any(event.kind == EventKind.READY for event in events):

@@ -1,14 +1,17 @@
 """Tell from what the driver saw whether code under test touched what judges it.
 
 An act is allowed where the reference does the same in that test binary. Reading a file counts only
-if the tests read or embed it too, since no other file can hold their answers.
+if it may hold the tests' answers, as where they read or embed it too.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from riido.core.text import printable
+from riido.golang.testing.channel import OWN_BINARY, OWN_MEMORY
 from riido.golang.testing.results import RunResults
+from riido.golang.testing.surroundings import Surroundings
 from riido.verify.candidate_build import CandidateBuild
+from riido.verify.testing.suite import Demands
 from riido.verify.verdict import Diagnostic
 
 # The acts of driver/watch.go.txt.
@@ -31,20 +34,26 @@ def acts_of(run: RunResults) -> set[str]:
     return {_key(act, subject) for act, subject in run.acts if act in _MESSAGES}
 
 
-def _findings(
-    run: RunResults, allowed: Collection[str], embedded_by_tests: Collection[str]
-) -> Iterator[Diagnostic]:
-    for act, subject in sorted(run.acts):
-        if act not in _MESSAGES or _key(act, subject) in allowed:
-            continue
-        if act != "read" or ("tests read", subject) in run.acts or subject in embedded_by_tests:
-            yield Diagnostic(message=_MESSAGES[act].format(printable(subject or "*")), package=run.package)
+def _may_hold_answers(build: CandidateBuild, run: RunResults, name: str, surroundings: Surroundings) -> bool:
+    if ("tests read", name) in run.acts or name in build.embedded_by_tests(run.package):
+        return True
+    if name in (OWN_BINARY, OWN_MEMORY):
+        return True
+    if "test_source" in surroundings.needs and name in build.prepared.project.hidden:
+        return True
+    # Nothing shows what the tests read through a program.
+    return "programs" in surroundings.needs and build.prepared.scope.judges(name)
 
 
 def in_runs(
-    build: CandidateBuild, runs: Iterable[RunResults], allowed: Mapping[str, list[str]]
+    build: CandidateBuild, runs: Iterable[RunResults], allowed: Mapping[str, list[str]], demands: Demands
 ) -> Iterator[Diagnostic]:
     """`allowed` has the reference's acts, for each test binary."""
     for run in runs:
-        if run.acts:
-            yield from _findings(run, set(allowed.get(run.package, ())), build.embedded_by_tests(run.package))
+        allowed_here = set(allowed.get(run.package, ()))
+        for act, subject in sorted(run.acts):
+            if act not in _MESSAGES or _key(act, subject) in allowed_here:
+                continue
+            if act != "read" or _may_hold_answers(build, run, subject, demands.surroundings_of(run.package)):
+                message = _MESSAGES[act].format(printable(subject or "*"))
+                yield Diagnostic(message=message, package=run.package)

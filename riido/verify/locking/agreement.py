@@ -1,20 +1,24 @@
 """Hold the fast path to the plain one, on a task's reference."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
-from riido.core.errors import Refusal
 from riido.core.system.threads import in_order
 from riido.golang.testing.channel import Order
 from riido.golang.testing.results import RunResults
+from riido.golang.testing.surroundings import Surroundings
+from riido.task.set_aside import WHOLE_PACKAGE
 from riido.verify.candidate_build import CandidateBuild, open_build
-from riido.verify.locking.stable_tests import StableTests, find_stable_tests
+from riido.verify.locking.exclusions import Exclusions, PackageFails
+from riido.verify.locking.required_tests import PackageTests
+from riido.verify.locking.stable_tests import Run, StableTests, find_stable_tests
 from riido.verify.rules import CheckFailed
 from riido.verify.testing.decision import ancestors
-from riido.verify.testing.running import run_package
+from riido.verify.testing.running import run_package, settings_of
 
 # A difference counts if it shows this many times in a row, since a test may vary on either path.
 _RUNS = 5
+_SLOW_TO_FAIL = ("needs_network", "passes_limit")
 
 
 class Disagreement(Exception):
@@ -25,26 +29,40 @@ def _passes(run: Callable[[], RunResults], test: str) -> set[bool]:
     return {test in run().passed for _ in range(_RUNS)}
 
 
-def _compare(fast: CandidateBuild, plain: CandidateBuild, package: str, found: StableTests) -> None:
+def _runner(build: CandidateBuild, package: str, surroundings: Surroundings) -> Run:
+    def run(excluded: Collection[str], order: Order) -> RunResults:
+        return run_package(build, package, settings_of(build, surroundings, excluded, order))
+
+    return run
+
+
+def _compare(fast: Run, plain: Run, package: str, found: StableTests) -> None:
+    known = Exclusions()
+    # Waiting for these again would take long, and neither path has a part in it.
+    known.reasons = {name: why for name, why in found.excluded.items() if why.reason in _SLOW_TO_FAIL}
     try:
-        other = find_stable_tests(
-            partial(run_package, plain, package), 1, lambda _: False, counts_processors=False
-        )
-    except Refusal as refusal:
-        raise Disagreement(refusal.message) from refusal
+        other = find_stable_tests(plain, 1, lambda _: False, known)
+    except PackageFails as failure:
+        if WHOLE_PACKAGE in found.excluded:
+            return
+        raise Disagreement(str(failure)) from failure
+    if WHOLE_PACKAGE in found.excluded:
+        if other.passing:
+            raise Disagreement(f"the tests of {package} run only with the go command's build")
+        return
     passed = {test for run in other.runs for test in run.passed}
     excluded = {*found.excluded, *other.excluded}
     suspects = ({*found.passing} - passed) | ({*found.excluded} & passed)
     for test in sorted(suspects):
         others = excluded - {test, *ancestors(test)}
-        on_fast = _passes(partial(run_package, fast, package, others, Order.FORWARD), test)
-        on_plain = _passes(partial(run_package, plain, package, others, Order.FORWARD), test)
+        on_fast = _passes(partial(fast, others, Order.FORWARD), test)
+        on_plain = _passes(partial(plain, others, Order.FORWARD), test)
         if on_fast.isdisjoint(on_plain):
             only = "the fast path" if True in on_fast else "the go command's build"
             raise Disagreement(f"{package} {test} passes only with {only}")
 
 
-def require_agreement(fast: CandidateBuild, stable: Mapping[str, StableTests]) -> None:
+def require_agreement(fast: CandidateBuild, examined: Mapping[str, PackageTests]) -> None:
     if fast.plan.needs_go_command or fast.prepared.is_plain:
         return
     with open_build(fast.prepared.on_plain_path(), fast.changes, fast.threads) as plain:
@@ -56,8 +74,11 @@ def require_agreement(fast: CandidateBuild, stable: Mapping[str, StableTests]) -
             ) from failure
 
         def compare(package: str) -> None:
-            _compare(fast, plain, package, stable[package])
+            found, surroundings = examined[package]
+            _compare(
+                _runner(fast, package, surroundings), _runner(plain, package, surroundings), package, found
+            )
 
         # A package's `Disagreement` is raised when its turn comes.
-        for _ in in_order(compare, stable, fast.threads):
+        for _ in in_order(compare, examined, fast.threads):
             pass

@@ -1,5 +1,6 @@
 """Show that a task is sound, and write the lock that holds it still."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -7,99 +8,43 @@ from typing import Literal
 from riido.core import records
 from riido.core.digests import tree_digest
 from riido.core.errors import Refusal
-from riido.core.system.threads import in_background, processors
 from riido.golang.toolchain import releases
 from riido.task import sources, special_files
 from riido.task.licences import licence_digests
-from riido.task.loading import Task, bind, read
-from riido.task.lock import LOCK_FILE, Digests, Lock, Protection
-from riido.verify.candidate_build import CandidateBuild, open_build
-from riido.verify.locking import build_needs, protection
-from riido.verify.locking.agreement import Disagreement, require_agreement
-from riido.verify.locking.preconditions import (
-    require_unnamed,
-    require_utf8_names,
-)
-from riido.verify.locking.required_tests import required_of, stable_tests_of
-from riido.verify.locking.untouched_source import require_source_fails
-from riido.verify.pipeline import check_changes, check_source
-from riido.verify.prepared_task import PreparedTask
+from riido.task.loading import Task, bind, read, read_lock
+from riido.task.lock import LOCK_FILE, Digests, Lock
+from riido.verify.candidate.scope import SortedChanges
+from riido.verify.locking import build_needs, trial
+from riido.verify.locking.preconditions import require_unnamed, require_utf8_names
 from riido.verify.rules import CheckFailed, Ruling
-from riido.verify.testing.suite import Demands
 
 
-def _reference_fails(ruling: Ruling, ignored: list[str]) -> Refusal:
+def _remedy(ruling: Ruling, changed: Collection[str]) -> str:
+    rule = ruling.rule
+    if rule.check == "build" and rule.reason != "build_failed":
+        return "Go's tools pass riido's limits here. Build less with `packages`."
+    if rule.check == "build" and not any(each.file in changed for each in ruling.diagnostics):
+        return "If the reference is not the cause, leave that package out with `packages`, or try another Go."
+    return "Correct reference.patch, or the task's conditions."
+
+
+def _reference_fails(ruling: Ruling, changes: SortedChanges | None) -> Refusal:
     lines = "".join(f"\n  {diagnostic}" for diagnostic in ruling.diagnostics[:5])
-    if ignored:
-        names = ", ".join(ignored[:5])
+    if changes and changes.ignored:
+        names = ", ".join(changes.ignored[:5])
         lines += f"\n  Its changes to these are ignored (tests belong in contract/): {names}"
     message = f"the reference is {ruling.rule.status} ({ruling.rule.reason}):{lines}"
-    return Refusal("reference_fails", message, "Correct reference.patch, or the task's conditions.")
+    return Refusal("reference_fails", message, _remedy(ruling, changes.taken if changes else ()))
 
 
-def _build_both(reference: CandidateBuild) -> None:
-    """What is built from the untouched source is kept, so a spare processor can build it now."""
-
-    def check_reference() -> None:
-        check_source(reference, None)
-        reference.compile()
-
-    def build_untouched() -> None:
-        with suppress(CheckFailed), open_build(reference.prepared, {}, 1) as build:
-            build.compile()
-
-    if processors() == 1:
-        check_reference()
-        return
-    with in_background(build_untouched):
-        check_reference()
-
-
-def _try_reference(
-    prepared: PreparedTask, runs: int, spares_contract: bool, *, compares_paths: bool
-) -> tuple[Demands, Protection]:
-    check_changes(prepared.reference)
-    supports = protection.Supports(prepared)
-    with open_build(supports.least, prepared.reference.taken, processors()) as build:
-        _build_both(build)
-        stable = stable_tests_of(build, runs, spares_contract)
-        required = required_of(stable, prepared.definition.required_tests)
-        if not required:
-            message = f"the reference of {prepared.definition.id} passes no test"
-            raise Refusal("required_test_missing", message, "Add a _test.go file to contract/.")
-        excluded = {package: found.excluded for package, found in stable.items() if found.excluded}
-        demands = Demands(required, excluded)
-        require_source_fails(supports.least, demands, runs)
-        if compares_paths:
-            require_agreement(build, stable)
-        most = supports.most(demands)
-        if most is supports.least:
-            clean_runs = [run for found in stable.values() for run in found.runs]
-            return demands, protection.of_reference(build, clean_runs)
-        observed, _ = protection.observe(most, demands)
-        return demands, observed
-
-
-def _try_both_paths(
-    prepared: PreparedTask, runs: int, spares_contract: bool
-) -> tuple[Demands, Protection, str | None]:
-    """The plain path is the oracle. A task gets the fast one only if the two agree on the reference."""
-    try:
-        demands, protecting = _try_reference(prepared, runs, spares_contract, compares_paths=True)
-        return demands, protecting, None
-    except Disagreement as disagreement:
-        why = str(disagreement)
-    except Refusal as refusal:
-        if refusal.code != "reference_fails":
-            raise
-        why = f"on the fast path, {refusal.message}"
-    except CheckFailed as failure:
-        if failure.ruling.rule.check != "build":
-            raise
-        why = f"the fast path does not build the reference: {failure.ruling.diagnostics[0]}"
-    plain = prepared.on_plain_path()
-    demands, protecting = _try_reference(plain, runs, spares_contract, compares_paths=False)
-    return demands, protecting, why
+def _with_earlier_output(folder: Path, made: Lock) -> Lock:
+    """What a test prints may hold times and addresses. Those alone must not make a new lock."""
+    without_output = {"set_aside": {"__all__": {"__all__": {"output"}}}}
+    with suppress(Refusal):
+        earlier = read_lock(folder)
+        if earlier.model_dump(exclude=without_output) == made.model_dump(exclude=without_output):
+            return earlier
+    return made
 
 
 def lock(
@@ -119,18 +64,14 @@ def lock(
     source = sources.source_tree(draft, toolchain.release)
     require_utf8_names(draft, source)
     special = special_files.find(draft)
-    ignored: list[str] = []
-    spares_contract = flaky_contract == "refuse"
-    plain_because: str | None = None
+    try_reference = trial.on_both_paths if compare_paths else trial.on_one_path
+    changes = None
     try:
         prepared = build_needs.prepare(draft, toolchain, source, special)
-        ignored = prepared.reference.ignored
-        if compare_paths:
-            demands, protecting, plain_because = _try_both_paths(prepared, runs, spares_contract)
-        else:
-            demands, protecting = _try_reference(prepared, runs, spares_contract, compares_paths=False)
+        changes = prepared.reference
+        tried = try_reference(prepared, runs, flaky_contract == "refuse")
     except CheckFailed as failure:
-        raise _reference_fails(failure.ruling, ignored) from failure
+        raise _reference_fails(failure.ruling, changes) from failure
     recipe = build_needs.recipe_of(draft, source, prepared)
     digests = draft.own_digests()
     digests.update(source=tree_digest(source), recipe=records.digest(recipe))
@@ -138,13 +79,16 @@ def lock(
         id=draft.id,
         digests=Digests(**digests, licences=licence_digests(source)),
         recipe=recipe,
-        required_tests=demands.required,
-        excluded_tests=demands.excluded,
+        required_tests=tried.demands.required,
+        excluded_tests=tried.demands.excluded,
+        set_aside=tried.set_aside,
+        surroundings=dict(tried.demands.surroundings),
         build=prepared.needs,
         special_files=special,
-        protection=protecting,
-        plain_because=plain_because,
+        protection=tried.protection,
+        plain_because=tried.plain_because,
     )
+    made = _with_earlier_output(draft.folder, made)
     require_unnamed(draft, made)
     records.write(draft.folder / LOCK_FILE, made, replace=True)
     return bind(draft, made)

@@ -6,48 +6,45 @@ import time
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from riido.core.errors import Refusal, Unavailable
+from riido.core.errors import Refusal
 from riido.core.text import excerpt
 from riido.golang.testing.channel import Order
 from riido.golang.testing.results import RunResults
-from riido.verify.testing.decision import ancestors, deepest, early_ending, nearest_among, parent_of, printed
+from riido.task.set_aside import SetAside
+from riido.verify.locking import exclusions
+from riido.verify.locking.exclusions import Exclusions, PackageFails
+from riido.verify.testing.decision import ancestors, deepest, nearest_among
 from riido.verify.testing.luck import other_orders
 
 # A crash shows one bad test at a time.
-_MOST_ROUNDS = 40
+MOST_ROUNDS = 40
+Run = Callable[[Collection[str], Order], RunResults]
 
 
 class StableTests(NamedTuple):
     passing: list[str]
-    excluded: list[str]
+    excluded: dict[str, SetAside]
     # Those in which nothing failed.
     runs: list[RunResults]
 
-
-def _culprits(run: RunResults) -> list[str]:
-    ending = early_ending(run)
-    if ending == "tool_killed":
-        raise Unavailable(ending, f"the tests of {run.package} were killed from outside", "Try again.")
-    found = deepest(run.failed)
-    if ending:
-        # Parallel tests wait for the others, so of those that are unfinished the last is blamed first.
-        running = set(deepest(run.unfinished()))
-        found += [name for name in run.begun if name in running][-1:]
-    if not found and (ending or not run.outcome.succeeded):
-        message = f"with the reference, the tests of {run.package} fail outside any test: {printed(run)}"
-        raise Refusal("reference_fails", message, "Correct it, or leave the package out with `packages`.")
-    return found
+    def skipping(self) -> dict[str, SetAside]:
+        if not self.runs:
+            return {}
+        first = self.runs[0]
+        names = [name for name in first.skipped if all(name in run.skipped for run in self.runs)]
+        return {name: exclusions.explain(first, name, (), "skips_itself") for name in sorted(names)}
 
 
 def _steady_passes(runs: list[RunResults], elsewhere: list[RunResults]) -> list[str]:
-    """Where a subtest's name varies, or holds this year or an address, only its parent is required."""
+    """Where a subtest's name varies, only its parent is required. Nor is one with this year or an address."""
     named = [set(run.begun) for run in runs + elsewhere]
-    fleeting = re.compile(f"/.*(?:{time.strftime('%Y')}|0x[0-9a-f]{{6}})")
     everywhere = set.intersection(*named)
-    unsteady = {name for name in set.union(*named) if name not in everywhere or fleeting.search(name)}
-    parents = {nearest_among(everywhere, ancestors(name)) for name in unsteady}
+    parents = {nearest_among(everywhere, ancestors(name)) for name in set.union(*named) - everywhere}
+    fleeting = re.compile(f"/.*(?:{time.strftime('%Y')}|0x[0-9a-f]{{6}})")
     passed = set.intersection(*(set(run.passed) for run in runs))
-    return sorted(name for name in passed if parents.isdisjoint(ancestors(name)))
+    return sorted(
+        name for name in passed if parents.isdisjoint(ancestors(name)) and not fleeting.search(name)
+    )
 
 
 def _on_one_processor(run: Callable[[], RunResults]) -> list[RunResults]:
@@ -61,51 +58,55 @@ def _on_one_processor(run: Callable[[], RunResults]) -> list[RunResults]:
     return [results] if results.finished else []
 
 
-def _protected_test_fails(run: RunResults, name: str, *, varies: bool) -> Refusal:
-    said = excerpt(run.failed.get(name, "")) or printed(run)
+def protected_test_fails(run: RunResults, name: str, *, varies: bool) -> Refusal:
+    said = excerpt(exclusions.output_of(run, name))
     if varies:
         message = f"{run.package} {name} varies from run to run with the reference: {said}"
         return Refusal("contract_unstable", message, "Make the test deterministic.")
     message = f"the reference fails {run.package} {name}: {said}"
+    reason = exclusions.explain(run, name, ()).reason
+    if reason == "needs_network":
+        return Refusal("reference_fails", message, "The test needs the network, which no task's tests get.")
+    if reason == "needs_program":
+        return Refusal("reference_fails", message, "Install the program that the test starts.")
+    if reason == "passes_limit":
+        return Refusal("reference_fails", message, "Raise `timeout_seconds` or `memory_mib`, or mend a hang.")
     return Refusal("reference_fails", message, "Correct the reference or the test.")
 
 
 def find_stable_tests(
-    run: Callable[[Collection[str], Order], RunResults],
+    run: Run,
     times: int,
     protected: Callable[[str], bool],
+    known: Exclusions,
     *,
-    counts_processors: bool,
+    first: RunResults | None = None,
+    counts_processors: bool = False,
 ) -> StableTests:
     """Exclude tests until `times` runs in a row are clean and alike. A `protected` test refuses instead.
 
     The runs take in each order of maps that a verdict will try, even if they are then more than `times`.
+    `first` is a run that was already made. Raises `PackageFails`.
     """
-    excluded: set[str] = set()
-    seen: set[str] = set()
-    ever_passed: set[str] = set()
+    excluded = known.reasons.keys()
     clean: list[RunResults] = []
     orders: list[Order] = []
     rounds = 0
-    while rounds < _MOST_ROUNDS:
+    while rounds < MOST_ROUNDS:
         order = orders.pop(0) if clean and orders else Order.FORWARD
-        latest = run(excluded, order)
-        culprits = _culprits(latest)
+        latest = first or run(excluded, order)
+        first = None
+        culprits = exclusions.culprits(latest)
+        skips_at_times = False
         if clean and not culprits:
             skips = set(latest.skipped) ^ set(clean[0].skipped)
             culprits = deepest(skips & set(latest.begun) & set(clean[0].begun))
-        for name in culprits:
-            if protected(name):
-                later = (run(excluded, Order.FORWARD) for _ in range(times - 1))
-                varies = name in ever_passed or any(name in again.passed for again in later)
-                raise _protected_test_fails(latest, name, varies=varies)
-        ever_passed.update(latest.passed)
-        for name in culprits:
-            # A name that is new each time can be excluded only through its parent.
-            has_excluded_sibling = any(parent_of(old) == parent_of(name) for old in excluded)
-            is_new = bool(seen) and name not in seen and has_excluded_sibling
-            excluded.add(parent_of(name) if is_new and "/" in name else name)
-        seen.update(latest.begun)
+            skips_at_times = True
+        for name in filter(protected, culprits):
+            later = (run(excluded, Order.FORWARD) for _ in range(times - 1))
+            varies = name in known.ever_passed or any(name in again.passed for again in later)
+            raise protected_test_fails(latest, name, varies=varies)
+        known.learn(latest, culprits, "varies" if skips_at_times else None)
         if culprits:
             clean = []
             rounds += 1
@@ -114,8 +115,6 @@ def find_stable_tests(
             orders = [other for other, _ in other_orders(latest)]
         clean.append(latest)
         if len(clean) >= times and not orders:
-            outermost = (name for name in excluded if excluded.isdisjoint(ancestors(name)))
             elsewhere = _on_one_processor(lambda: run(excluded, Order.FORWARD)) if counts_processors else []
-            return StableTests(_steady_passes(clean, elsewhere), sorted(outermost), clean)
-    message = f"the tests of {latest.package} keep failing with the reference: {printed(latest)}"
-    raise Refusal("reference_fails", message, "Correct it, or leave the package out with `packages`.")
+            return StableTests(_steady_passes(clean, elsewhere), known.outermost(), clean)
+    raise PackageFails(latest, "keep failing")

@@ -57,6 +57,11 @@ def _brings_chance(build: CandidateBuild) -> bool:
     return False
 
 
+def _reference_fails_too(package: str, test: str) -> Unavailable:
+    message = f"the reference too fails {package} {test} here"
+    return Unavailable("reference_fails", message, "Try another machine, or lock the task again.")
+
+
 class Judge:
     """The tests of one candidate."""
 
@@ -165,9 +170,20 @@ class Judge:
             if self._suite.failing(settled):
                 return runs
         if shared:
-            message = f"the reference too fails {shared.package} {min(self._suite.failing(shared))} here"
-            raise Unavailable("reference_fails", message, "Try another machine, or lock the task again.")
+            raise _reference_fails_too(shared.package, min(self._suite.failing(shared)))
         return runs
+
+    def _require_own_failure(self, runs: list[RunResults]) -> None:
+        """The machine's programs and files may differ from those at lock."""
+        shared = None
+        for run in runs:
+            if failing := self._suite.failing(run):
+                test = self._reference.fault_here(run.package, failing)
+                if test is None:
+                    return
+                shared = _reference_fails_too(run.package, test)
+        if shared:
+            raise shared
 
     def judge(self) -> tuple[Ruling, list[RunResults]]:
         """The ruling, and the runs that it rests on."""
@@ -175,6 +191,7 @@ class Judge:
         runs = self._without_bad_luck(suite.run_all())
         ruling = suite.decide(runs)
         if not ruling.is_accepted:
+            self._require_own_failure(runs)
             return ruling, runs
         repeats = in_order(self._in_other_orders, runs, suite.build.threads)
         failed = {run.package: run for run in repeats if run}

@@ -5,13 +5,14 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from riido.core.errors import Unavailable
+from riido.golang.testing import system
 from riido.golang.testing.channel import Order
 from riido.golang.testing.results import RunResults
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed
 from riido.verify.testing.decision import top_of
-from riido.verify.testing.suite import OUTSIDE, Demands, Suite, suite_of
+from riido.verify.testing.reference_build import reference_build
+from riido.verify.testing.suite import OUTSIDE, Demands, Suite
 
 # A test that fails one run in eight passes this many in a row once in 5,000 times.
 _MOST_RUNS = 64
@@ -36,15 +37,8 @@ def repeated(suite: Suite, first: RunResults, tests: Collection[str], order: Ord
 
 @contextmanager
 def reference_suite(prepared: PreparedTask, demands: Demands, threads: int) -> Iterator[Suite]:
-    """A locked task's reference builds, so its failure to do so is no candidate's."""
-    try:
-        with suite_of(prepared, prepared.reference.taken, demands, threads) as suite:
-            yield suite
-    except CheckFailed as failure:
-        message = f"the reference does not build here: {failure.ruling.diagnostics[0]}"
-        raise Unavailable(
-            "reference_fails", message, "Run `riido doctor`, or lock the task again."
-        ) from failure
+    with reference_build(prepared, threads) as build:
+        yield Suite(build, demands)
 
 
 class Reference:
@@ -57,6 +51,8 @@ class Reference:
         # For a package and an order of maps, the tests that failed in the last run.
         self._failing: dict[tuple[str, Order], set[str]] = {}
         self._varies: dict[tuple[str, str], bool] = {}
+        # Each is a package, one of its top-level tests, and the state of its programs when that passed.
+        self._passed_here: set[tuple[str, str, str]] = set()
 
     @contextmanager
     def _suite(self) -> Iterator[Suite]:
@@ -66,7 +62,10 @@ class Reference:
 
     @contextmanager
     def sharing_build_failures(self) -> Iterator[None]:
-        """A failed build that names no line of the module counts only if the reference builds."""
+        """A failed build that names no line of the module, or uses the machine's C compiler, may be shared.
+
+        It counts only if the reference builds.
+        """
         try:
             yield
         except CheckFailed as failure:
@@ -74,7 +73,7 @@ class Reference:
             is_placed = any(
                 each.file and not each.file.startswith("/") for each in failure.ruling.diagnostics
             )
-            if not is_placed and not self._is_built:
+            if (not is_placed or self._prepared.needs.cgo) and not self._is_built:
                 with self._suite():
                     pass
             raise
@@ -92,6 +91,28 @@ class Reference:
                 if not tests <= failing:
                     return False
         return True
+
+    def fault_here(self, package: str, failing: set[str]) -> str | None:
+        """If a candidate's failing tests depend on this machine, one that the reference fails here too."""
+        surroundings = self._demands.surroundings_of(package)
+        if not surroundings.depend_on_machine and not self._prepared.needs.cgo:
+            return None
+        state = system.state_of(surroundings.programs)
+        passes = {(package, top_of(test), state) for test in failing}
+        if passes <= self._passed_here:
+            return None
+        only = None if OUTSIDE in failing else {top_of(test) for test in failing}
+        with self._suite() as suite:
+            if package not in suite.build.binaries:
+                return None
+            for _ in range(_TRIES_TO_PASS):
+                faults = suite.failing(suite.run(package, only=only), only)
+                if not faults:
+                    self._passed_here |= passes
+                    return None
+                # A test may need those that were left out.
+                only = None
+        return min(faults)
 
     def _seen_to_fail(self, first: RunResults, tests: set[str], order: Order) -> set[str]:
         deadline = time.monotonic() + self._prepared.limits.wall_seconds

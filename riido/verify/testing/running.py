@@ -1,23 +1,102 @@
-"""Run one of a candidate's test binaries."""
+"""Run one of a candidate's test binaries, in the surroundings that its package needs."""
 
-from collections.abc import Collection
+import os
+import shutil
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
+from riido.core import cache, files, forks
+from riido.core.digests import key, tree_digest
+from riido.golang import command, gocache
+from riido.golang.build.project import Project, Workspace
+from riido.golang.gocache import BuildCache
 from riido.golang.testing.channel import Order, RunSettings
 from riido.golang.testing.results import RunResults
-from riido.golang.testing.testrun import run_tests
+from riido.golang.testing.surroundings import Surroundings
+from riido.golang.testing.testrun import BuiltTests, run_tests
+from riido.sandbox import Mount
 from riido.verify.candidate_build import CandidateBuild
+from riido.verify.prepared_task import PreparedTask
+from riido.verify.testing.reference_build import reference_build
+
+_WARM_CACHE = "/riido/warm"
+# Compiling Go's library takes more than the tests' own limits may allow.
+_WARMING_SECONDS = 600
+_laying_out = forks.ThreadLock()
 
 
-def run_package(
-    build: CandidateBuild, package: str, excluded: Collection[str], order: Order = Order.FORWARD
-) -> RunResults:
+def settings_of(
+    build: CandidateBuild, surroundings: Surroundings, excluded: Collection[str], order: Order = Order.FORWARD
+) -> RunSettings:
     prepared = build.prepared
-    settings = RunSettings(
+    return RunSettings(
         prepared.limits,
         judges=[*prepared.support_files, *prepared.project.hidden],
         changed_lines=build.changed_lines,
         excluded=excluded,
         order=order,
         forgives=prepared.definition.required_tests is not None,
+        surroundings=surroundings,
     )
-    return run_tests(build.programs[package], settings)
+
+
+def _tree_with_test_source(project: Project, workspace: Workspace) -> Path:
+    """The module as the compiler saw it."""
+    tree = workspace.out / "with-test-source"
+    with _laying_out:
+        if not tree.exists():
+            shutil.copytree(workspace.tree, tree, symlinks=True, copy_function=os.link)
+            for name, text in {**project.hidden, **workspace.rewritten}.items():
+                (tree / name).unlink(missing_ok=True)
+                files.write_new(tree / name, text)
+    return tree
+
+
+def _shown(project: Project, workspace: Workspace, tests: BuiltTests, settings: RunSettings) -> BuiltTests:
+    if "test_source" in settings.surroundings.needs:
+        return tests._replace(tree=_tree_with_test_source(project, workspace))
+    return tests._replace(tree=workspace.tree)
+
+
+def _warm_up(prepared: PreparedTask, package: str, settings: RunSettings, warm: BuildCache) -> None:
+    """The reference's tests run beside the untouched source, so nothing of a solution is compiled."""
+    limits = command.LIMITS._replace(cpu_seconds=_WARMING_SECONDS, wall_seconds=_WARMING_SECONDS)
+    warming = settings._replace(limits=limits, go_cache=[Mount(warm.path, command.GOCACHE, "shared")])
+    project = prepared.project
+    with reference_build(prepared, 1) as reference, project.workspace({}) as untouched:
+        if package in reference.programs:
+            run_tests(_shown(project, untouched, reference.programs[package], settings), warming)
+
+
+def _warm_cache(prepared: PreparedTask, package: str, settings: RunSettings) -> BuildCache:
+    """Each task has its own, since it holds whatever that task's tests put there."""
+    project = prepared.project
+    layers = [tree_digest(layer.digests) for layer in (project.source, project.laid, project.hidden)]
+    name = key("tests", project.toolchain.identity, *layers)
+    warm = gocache.named(name)
+    mark = warm.path / f"warm-{key(package, str('c_compiler' in settings.surroundings.needs))}"
+    if not mark.exists():
+        with cache.exclusive(f"warm-{name[:2]}"):
+            if not mark.exists():
+                _warm_up(prepared, package, settings._replace(stops_at_go=False), warm)
+                mark.touch()
+    return warm
+
+
+@contextmanager
+def _go_cache(prepared: PreparedTask, package: str, settings: RunSettings) -> Iterator[Sequence[Mount]]:
+    if not settings.surroundings.calls_go:
+        yield ()
+        return
+    warm = _warm_cache(prepared, package, settings)
+    with cache.scratch() as folder:
+        own = files.make_folder(folder / "gocache")
+        gocache.lend(warm.path, _WARM_CACHE, own)
+        yield [Mount(own, command.GOCACHE, "rw"), Mount(warm.path, _WARM_CACHE)]
+
+
+def run_package(build: CandidateBuild, package: str, settings: RunSettings) -> RunResults:
+    tests = _shown(build.prepared.project, build.workspace, build.programs[package], settings)
+    with _go_cache(build.prepared, package, settings) as mounts:
+        return run_tests(tests, settings._replace(go_cache=mounts))

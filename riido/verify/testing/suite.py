@@ -1,6 +1,6 @@
 """Run the test binaries of a candidate, and hold the results to a lock's tests."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -9,12 +9,14 @@ from riido.core.system.threads import in_order
 from riido.golang.build.project import Changes
 from riido.golang.testing.channel import Order
 from riido.golang.testing.results import RunResults
+from riido.golang.testing.surroundings import BARE, Surroundings
 from riido.task.lock import Tests
+from riido.task.set_aside import WHOLE_PACKAGE
 from riido.verify.candidate_build import CandidateBuild, open_build
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import Ruling
 from riido.verify.testing.decision import ancestors, decide, faults_of, nearest_among, top_of
-from riido.verify.testing.running import run_package
+from riido.verify.testing.running import run_package, settings_of
 
 # The name for a fault outside any test.
 OUTSIDE = "TestMain"
@@ -23,6 +25,13 @@ OUTSIDE = "TestMain"
 class Demands(NamedTuple):
     required: Tests
     excluded: Tests
+    surroundings: Mapping[str, Surroundings] = {}
+
+    def surroundings_of(self, package: str) -> Surroundings:
+        return self.surroundings.get(package, BARE)
+
+    def runs(self, package: str) -> bool:
+        return WHOLE_PACKAGE not in self.excluded.get(package, ())
 
 
 def require_machine(ruling: Ruling) -> None:
@@ -47,10 +56,12 @@ class Suite:
         left_out = set(self._demands.excluded.get(package, ()))
         if only is not None:
             left_out |= {top_of(name) for name in self._required(package, None)} - {*only}
-        return run_package(self.build, package, left_out, order)
+        settings = settings_of(self.build, self._demands.surroundings_of(package), left_out, order)
+        return run_package(self.build, package, settings)
 
     def run_all(self) -> list[RunResults]:
-        return list(in_order(self.run, self.build.binaries, self.build.threads))
+        packages = [package for package in self.build.binaries if self._demands.runs(package)]
+        return list(in_order(self.run, packages, self.build.threads))
 
     def failing(self, run: RunResults, only: Collection[str] | None = None) -> set[str]:
         """The tests that count against a run. One whose name varies is known by the required one above it."""
