@@ -34,12 +34,11 @@ def cut_short(run: RunResults) -> list[str]:
         raise Unavailable(ending, f"the tests of {run.package} were killed from outside", "Try again.")
     if not ending:
         return []
-    # A test that panics reports its failure, and its parents', as the last thing that the binary does.
-    if ending == "crashed" and run.failed and b"[recovered" in run.outcome.stderr:
-        last = list(run.failed)[-1]
-        return [name for name in deepest(run.failed) if last in (name, *ancestors(name))]
-    # Parallel tests wait for the others, so of those that are unfinished the last is blamed first.
     running = set(deepest(run.unfinished()))
+    # A test that panics is marked as failed just before the binary ends.
+    if ending == "crashed" and (erred := [name for name in run.erred if name in running]):
+        return erred[-1:]
+    # Parallel tests wait for the others, so of those that are unfinished the last is blamed first.
     return [name for name in run.begun if name in running][-1:]
 
 
@@ -63,7 +62,9 @@ def _cause(run: RunResults, name: str, output: str) -> Why:
     if _NO_PROGRAM.search(output):
         return "needs_program"
     ending = early_ending(run)
-    if ending and (not name or name in cut_short(run)):
+    # A TestMain that finds something amiss exits with 1, as log.Fatal does.
+    ends_package = not name and run.outcome.exit_code != 1
+    if ending and (ends_package or name in cut_short(run)):
         return "crashes" if ending in _CRASHES else "passes_limit"
     return "fails"
 

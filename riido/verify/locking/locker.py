@@ -63,7 +63,7 @@ def lock(
     toolchain = releases.find(go)
     source = sources.source_tree(draft, toolchain.release)
     require_utf8_names(draft, source)
-    special = special_files.find(draft)
+    special = special_files.find(draft, source)
     try_reference = trial.on_both_paths if compare_paths else trial.on_one_path
     changes = None
     try:

@@ -1,9 +1,13 @@
 """`riido task lock`."""
 
 import argparse
+from collections.abc import Iterator
 
+from riido.authoring import set_aside
 from riido.cli import output
+from riido.task.exposure import exposures
 from riido.task.loading import Task
+from riido.task.lock import Lock
 from riido.verify.locking.locker import lock
 
 
@@ -20,14 +24,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--runs", type=_count, default=3, metavar="N", help="runs of the reference (3)")
 
 
+def _given(lock: Lock) -> Iterator[str]:
+    """What the task gets beyond what every task does, and what its source has to do without."""
+    if lock.build.cgo:
+        yield f"built with cgo and {lock.build.c_compiler}, for {', '.join(lock.build.cgo)}"
+    if lock.build.workspace:
+        yield "built with its go.work"
+    for package, surroundings in lock.surroundings.items():
+        given: list[str] = [*surroundings.needs]
+        if surroundings.programs:
+            given[given.index("programs")] = f"programs ({', '.join(surroundings.programs)})"
+        if surroundings.calls_go:
+            given.append("a warm build cache")
+        yield f"the tests of {package} get: {', '.join(given)}"
+    for name, why in lock.special_files.left_out.items():
+        yield f"left out of the source: {name} ({why})"
+
+
 def _show(task: Task) -> None:
     required = sum(map(len, task.lock.required_tests.values()))
     recipe = task.lock.recipe
     output.show(
         f"locked  {task.id}  {required} required tests, language {recipe.language}, {recipe.toolchain}"
     )
-    for package, names in task.lock.excluded_tests.items():
-        output.show("\n".join(f"  excluded, as it fails or varies: {package} {name}" for name in names))
+    for line in [*set_aside.describe(task.lock), *_given(task.lock)]:
+        output.show(f"  {line}")
+    for exposure in exposures(task.lock):
+        output.show(f"  less protected: {exposure}")
     if task.lock.protection and task.lock.protection.support:
         support = ", ".join(task.lock.protection.support)
         output.show(f"  test support, which candidates cannot change: {support}")
