@@ -8,14 +8,23 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import tomli_w
+from pydantic import Field
 
 from riido.authoring.solved import trees
 from riido.authoring.solved.trees import Tree
 from riido.core import files
 from riido.core.records import Record
+from riido.core.special_files import NONE, SpecialFiles
+from riido.golang import layout
+from riido.golang.c_tools import CXX_COMPILERS
+from riido.golang.modules import patterns
+from riido.golang.modules.module_tree import ModuleTree, Root
+from riido.golang.toolchain import releases
 from riido.patch import apply
 from riido.task import sources
 from riido.task.loading import Task, load
+from riido.verify.candidate import module_changes
+from riido.verify.candidate.mutable import MutableFiles
 
 _AGENT_SECONDS, _BUILD_SECONDS = 1800, 600
 _LEAST_MEMORY_MIB = 2048
@@ -25,9 +34,14 @@ _DOCKERFILE = """FROM golang:{version}
 ENV GOTOOLCHAIN=local CGO_ENABLED={cgo}
 WORKDIR /app
 ADD module.tar /app/
-# Downloading in a copy leaves go.sum as it is.
-RUN cp -r /app /tmp/copy && go -C /tmp/copy mod download && rm -r /tmp/copy
-RUN git init -q && git add -Af && git -c user.name=riido -c user.email= commit -qm Source
+{steps}RUN git init -q && git add -Af && git -c user.name=riido -c user.email= commit -qm Source
+"""
+_CHECK_PROGRAMS = """# The tests need these. Install above this line any that the image lacks.
+RUN for name in {names}; do command -v "$name" || {{ echo "$name is missing"; exit 1; }}; done
+"""
+_DOWNLOAD = """# Downloading in a copy leaves go.sum as it is.
+ADD {archive} /tmp/copy/
+RUN {commands} && rm -r /tmp/copy
 """
 
 
@@ -35,16 +49,51 @@ class HarborExport(Record):
     task: str
     # What riido's verifier enforces, and Harbor's test script does not.
     not_enforced: list[str]
+    # Those of the machine that the tests need, and that the image must have.
+    programs: list[str] = Field(default_factory=list)
 
 
-def _archive(tree: Tree) -> bytes:
+class _Modules:
+    """Where the go command has to run, and for which packages."""
+
+    def __init__(self, task: Task, base: Tree, solved: Tree) -> None:
+        toolchain = releases.find(task.lock.recipe.toolchain)
+        self.base = ModuleTree.of(toolchain, base)
+        self.solved = ModuleTree.of(toolchain, solved)
+        self.tested = task.lock.build.modules or [""]
+        self._uses_go_work = task.lock.build.workspace
+        self.patterns = patterns.by_root(
+            self.solved, self.tested, task.definition.packages, uses_go_work=self._uses_go_work
+        )
+        self.roots = list(self.patterns)
+
+    def root_of(self, package: str) -> Root:
+        """That of the tested module with the longest path that the package's starts with."""
+        by_path = {self.solved.go_mod(folder).path: folder for folder in self.tested}
+        holding = [path for path in by_path if f"{package}/".startswith(f"{path}/")]
+        module = by_path[max(holding, key=len)] if holding else self.tested[0]
+        return self.solved.root_of(module) if self._uses_go_work else Root(module)
+
+    def files_with_language(self) -> list[str]:
+        workspaces = [root.named("go.work") for root in self.roots if root.is_workspace]
+        return [*(Root(module).named("go.mod") for module in self.tested), *workspaces]
+
+
+def _archive(tree: Tree, special: SpecialFiles = NONE) -> bytes:
     """In an archive, no file of the module can be taken for one of Harbor's or Docker's own."""
+    executables = set(special.executables)
     with io.BytesIO() as data:
         with tarfile.open(fileobj=data, mode="w") as archive:
             for name in sorted(tree):
                 member = tarfile.TarInfo(name)
                 member.size = len(tree[name])
+                member.mode = 0o755 if name in executables else 0o644
                 archive.addfile(member, io.BytesIO(tree[name]))
+            for name, target in special.links.items():
+                member = tarfile.TarInfo(name)
+                member.type = tarfile.SYMTYPE
+                member.linkname = target
+                archive.addfile(member)
         return data.getvalue()
 
 
@@ -62,34 +111,99 @@ def _lines(lines: Iterable[str]) -> str:
 
 
 def _cgo_enabled(task: Task) -> str:
-    """The race detector needs cgo."""
-    return "1" if task.definition.race else "0"
+    """The race detector needs cgo, and so do tests that build C themselves."""
+    tests_need_it = any("c_compiler" in given.needs for given in task.lock.surroundings.values())
+    return "1" if task.definition.race or task.lock.build.cgo or tests_need_it else "0"
+
+
+def _programs(task: Task) -> list[str]:
+    """The image's own C and C++ compilers serve, whichever the lock names."""
+    found = set(task.lock.build.c_tools or ()) - set(CXX_COMPILERS.values())
+    for given in task.lock.surroundings.values():
+        found.update(given.programs)
+    return sorted(found)
+
+
+def _go_work(root: Root) -> str:
+    """The value of GOWORK. With an empty one, the go command looks for the file."""
+    return "" if root.is_workspace else "off"
+
+
+def _open_module_files(task: Task, modules: _Modules) -> list[str]:
+    mutable = MutableFiles(task.definition.mutable)
+    names = {
+        *modules.base.files,
+        *modules.solved.files,
+        *(Root(each).named("go.sum") for each in modules.tested),
+    }
+    return sorted(
+        name for name in names if layout.is_module_file(name) and module_changes.is_open(mutable, name)
+    )
 
 
 def _wall_seconds(task: Task) -> float:
     return 3 * task.definition.timeout_seconds
 
 
-def _settings(task: Task) -> str:
+def _go_flags(task: Task, modules: _Modules) -> list[str]:
+    """Those of every go command."""
+    flags = []
+    if task.definition.race:
+        flags.append("-race")
+    if task.definition.tags:
+        flags.append(f"-tags={','.join(task.definition.tags)}")
+    has_old_vendor = modules.base.has_vendor(Root("")) and not modules.base.go_mod("").requirements
+    if task.definition.source.go_mod and has_old_vendor:
+        flags.append("-mod=vendor")
+    return flags
+
+
+def _settings(task: Task, modules: _Modules) -> str:
     """The variables that harbor_test.sh reads."""
     definition, lock = task.definition, task.lock
-    language = lock.recipe.language if definition.language == "toolchain" else ""
-    flags = [f"-timeout={_wall_seconds(task):g}s"]
-    if definition.race:
-        flags.append("-race")
+    is_raised = definition.language == "toolchain"
     arrays = {
-        "patterns": definition.packages or ["./..."],
+        "programs": _programs(task),
+        "open": _open_module_files(task, modules),
+        "executables": lock.special_files.executables,
+        "with_language": modules.files_with_language() if is_raised else [],
+        "roots": [root.folder or "." for root in modules.roots],
+        "go_work": [_go_work(root) for root in modules.roots],
         "packages": list(lock.required_tests),
+        "root_of": [str(modules.roots.index(modules.root_of(package))) for package in lock.required_tests],
         "excluded": [skip_pattern(lock.excluded_tests.get(package, ())) for package in lock.required_tests],
-        "flags": flags,
+        "flags": _go_flags(task, modules),
     }
     lines = [
         f"export CGO_ENABLED={_cgo_enabled(task)}",
         f"format={definition.format}",
-        f"language={language}",
+        f"language={lock.recipe.language}",
+        f"timeout={_wall_seconds(task):g}s",
     ]
     lines += [f"{name}=({shlex.join(words)})" for name, words in arrays.items()]
     return _lines(lines)
+
+
+def _environment(task: Task, modules: _Modules) -> dict[str, bytes]:
+    """The Dockerfile, and the files from which it downloads what the source and the reference require."""
+    steps = []
+    contents: dict[str, bytes] = {}
+    if programs := _programs(task):
+        steps.append(_CHECK_PROGRAMS.format(names=shlex.join(programs)))
+    for archive, tree in ("base.tar", modules.base), ("solved.tar", modules.solved):
+        pinned: dict[str, bytes] = {}
+        commands = []
+        for root in modules.roots:
+            if pins := tree.pins(root):
+                pinned.update(pins.files)
+                folder = shlex.quote(f"/tmp/copy/{root.folder}")
+                commands.append(f"GOWORK={_go_work(root)} go -C {folder} mod download")
+        if commands and _archive(pinned) not in contents.values():
+            contents[f"environment/{archive}"] = _archive(pinned)
+            steps.append(_DOWNLOAD.format(archive=archive, commands=" && ".join(commands)))
+    version = task.lock.recipe.toolchain.removeprefix("go")
+    dockerfile = _DOCKERFILE.format(version=version, cgo=_cgo_enabled(task), steps="".join(steps))
+    return contents | {"environment/Dockerfile": dockerfile.encode()}
 
 
 def _configuration(task: Task) -> str:
@@ -119,23 +233,26 @@ def _contents(task: Task) -> dict[str, bytes]:
     changed = trees.changed(base, solved)
     written = {name: solved[name] for name in changed if name in solved}
     deleted = [name for name in changed if name not in solved]
-    version = task.lock.recipe.toolchain.removeprefix("go")
+    modules = _Modules(task, base, solved)
+    special = task.lock.special_files
     texts = {
         "task.toml": _configuration(task),
-        "environment/Dockerfile": _DOCKERFILE.format(version=version, cgo=_cgo_enabled(task)),
         "solution/solve.sh": _solve_script(deleted),
-        "tests/settings.sh": _settings(task),
+        "tests/settings.sh": _settings(task, modules),
         "tests/mutable.txt": _lines(task.definition.mutable),
     }
     for index, names in enumerate(task.lock.required_tests.values()):
         texts[f"tests/required/{index}.txt"] = _lines(names)
-    module = _archive(base)
+    for index, root in enumerate(modules.roots):
+        texts[f"tests/patterns/{index}.txt"] = _lines(modules.patterns[root])
+    module = _archive(base, special.of_source)
     contents = {
+        **_environment(task, modules),
         "instruction.md": task.prompt,
         "environment/module.tar": module,
-        "solution/solution.tar": _archive(written),
+        "solution/solution.tar": _archive(written, special.only(written.__contains__)),
         "tests/module.tar": module,
-        "tests/contract.tar": _archive(task.contract),
+        "tests/contract.tar": _archive(task.contract, special),
         "tests/test.sh": Path(__file__).with_name("harbor_test.sh").read_bytes(),
     }
     for name, text in texts.items():
@@ -153,4 +270,6 @@ def export(id_or_folder: str | Path, folder: Path) -> HarborExport:
     not_enforced = ["guard"]
     if task.definition.shape:
         not_enforced.append("shape")
-    return HarborExport(task=task.id, not_enforced=not_enforced)
+    if MutableFiles(task.definition.mutable).names_a_module_file:
+        not_enforced.append("limits on go.mod")
+    return HarborExport(task=task.id, not_enforced=not_enforced, programs=_programs(task))

@@ -1,16 +1,17 @@
 """One task from a module and its solution: a folder, a patch, a commit or the working tree."""
 
 import os
+import stat
 from collections.abc import Iterable
 from pathlib import Path
 
 from riido.authoring import limits, making
 from riido.authoring.making import TaskSettings
 from riido.authoring.prompts import drafting
-from riido.authoring.solved import history, provenance, stand_ins
-from riido.authoring.solved.split import split
-from riido.authoring.solved.trees import Tree
-from riido.core import files, git
+from riido.authoring.solved import history, modules, provenance, stand_ins
+from riido.authoring.solved.split import SolvedWork, split
+from riido.authoring.solved.trees import Snapshot, Tree
+from riido.core import files, git, special_files
 from riido.core.errors import Refusal
 from riido.core.git import freezing
 from riido.core.limits import TREE_BYTES, TREE_FILES
@@ -18,13 +19,12 @@ from riido.core.text import as_unix
 from riido.golang import layout
 from riido.golang.modules import downloads
 from riido.golang.toolchain import releases
-from riido.patch import apply
 from riido.task.loading import DEFINITION_FILE
 from riido.task.lock import Lock
 
 
-def _read_folder(folder: Path) -> dict[str, bytes]:
-    """Leave out links, and what Git ignores: build products and secrets do not belong in a task."""
+def _read_folder(folder: Path) -> Snapshot:
+    """Leave out what Git ignores: build products and secrets do not belong in a task."""
     if not folder.is_dir():
         raise Refusal("bad_path", f"{folder} is not a folder", "Check the path.")
     listed = git.git(folder, "ls-files", "-zco", "--exclude-standard", check=False).stdout
@@ -34,20 +34,19 @@ def _read_folder(folder: Path) -> dict[str, bytes]:
         names = {name for name, _ in files.walk(folder)}
     TREE_FILES.check(len(names), folder)
     paths = {name: folder / name for name in sorted(names)}
-    regular = {name: path for name, path in paths.items() if path.is_file() and not path.is_symlink()}
+    links = {name: os.readlink(path) for name, path in paths.items() if path.is_symlink()}
+    regular = {name: path for name, path in paths.items() if path.is_file() and name not in links}
     TREE_BYTES.check(sum(path.stat().st_size for path in regular.values()), folder)
-    return {name: path.read_bytes() for name, path in regular.items()}
+    executables = [name for name, path in regular.items() if path.stat().st_mode & stat.S_IXUSR]
+    tree = {name: path.read_bytes() for name, path in regular.items()}
+    return Snapshot(tree, special_files.confined(links, executables, {}))
 
 
-def _without_answers(tree: Tree, root: str, answers: Iterable[Path]) -> dict[str, bytes]:
+def _without_answers(snapshot: Snapshot, root: Path, answers: Iterable[Path]) -> Snapshot:
     """A patch, a solved copy or another task that lies in the source must not reach an agent's checkout."""
-    hidden = {os.path.relpath(path.resolve(), Path(root).resolve()) for path in answers}
-    hidden |= {layout.folder_of(name) for name in tree if name.endswith(f"/{DEFINITION_FILE}")}
-    kept = {}
-    for name, content in tree.items():
-        if name not in hidden and hidden.isdisjoint(layout.folders_above(name)):
-            kept[name] = content
-    return kept
+    hidden = {os.path.relpath(path.resolve(), root.resolve()) for path in answers}
+    hidden |= {layout.folder_of(name) for name in snapshot.files if name.endswith(f"/{DEFINITION_FILE}")}
+    return snapshot.only(lambda name: not special_files.is_at_or_below(name, hidden))
 
 
 def _as_saved_before(before: Tree, after: Tree) -> dict[str, bytes]:
@@ -74,28 +73,52 @@ def _published_source(source: str, checksum: str | None) -> dict[str, str]:
     return {"module": module, "version": version, "sum": checksum}
 
 
-def _read_base(source: str, keys: dict[str, str], go: str | None) -> Tree:
+def _read_base(source: Path, keys: dict[str, str], go: str | None) -> Snapshot:
     if "module" in keys:
-        return downloads.module_tree(releases.find(go), keys["module"], keys["version"], keys["sum"])
-    return _read_folder(Path(source))
+        return Snapshot(
+            downloads.module_tree(releases.find(go), keys["module"], keys["version"], keys["sum"])
+        )
+    return _read_folder(source)
 
 
-def _read_commit(source: Path, revision: str) -> tuple[Tree, Tree, history.Commit]:
-    """The module before a commit and after it, and the commit."""
+def _read_commit(source: Path, revision: str) -> tuple[Snapshot, Snapshot, history.Commit]:
+    """The source before a commit and after it, and the commit."""
     repository = provenance.open_repository(source)
     commit_id = git.resolve_commit(repository.path, revision)
     [commit] = history.read_log(repository.path, [f"{commit_id}^!"], repository.folder)
     if not commit.parents:
         raise Refusal("first_commit", f"commit {commit.id[:12]} has no parent", "Name a later one.")
-    return repository.read_tree(commit.parents[0]), repository.read_tree(commit.id), commit
+    return repository.read(commit.parents[0]), repository.read(commit.id), commit
 
 
-def _read_head(source: Path) -> Tree:
+def _read_head(source: Path) -> Snapshot:
     try:
         repository, folder = freezing.locate(source)
     except Refusal as error:
         raise Refusal(error.code, error.message, "Name the solution with --solved or --patch.") from error
-    return git.read_tree(repository, git.resolve_commit(repository, "HEAD"), folder)
+    return Snapshot.of_commit(repository, git.resolve_commit(repository, "HEAD"), folder)
+
+
+def _locate(source: str, revision: str, go: str | None) -> tuple[Path, str]:
+    """The task's source, and the module's folder in it if that builds from other parts of its repository."""
+    try:
+        repository, folder = freezing.locate(Path(source))
+        commit = git.resolve_commit(repository, revision)
+    except Refusal:
+        # What is wrong is reported when the source is read, if that needs a repository.
+        return Path(source), ""
+    if modules.needs_whole_repository(releases.find(go), repository, commit, folder):
+        return repository, folder
+    return Path(source), ""
+
+
+def _packages(work: SolvedWork, module_folder: str) -> list[str] | None:
+    """Every package of the module is tested, as it would be with a task.toml that a person wrote."""
+    if not module_folder:
+        return None
+    own = f"./{module_folder}"
+    elsewhere = [package for package in work.packages() if not f"{package}/".startswith(f"{own}/")]
+    return [f"{own}/...", *elsewhere]
 
 
 def new(
@@ -118,37 +141,40 @@ def new(
             raise Refusal("no_solution", f"{source} is a published module", "Pass --solved or --patch.")
         source_keys = _published_source(source, checksum)
 
+    root, module_folder = _locate(source, commit or "HEAD", settings.go)
     request = ""
     origin = {}
-    after: Tree
     if solved:
-        before = _read_base(source, source_keys, settings.go)
+        before = _read_base(root, source_keys, settings.go)
         after = _read_folder(solved)
     elif patch:
-        before = _read_base(source, source_keys, settings.go)
-        after = apply.apply(before, files.read_bytes(patch, limits.SOLUTION))
+        before = _read_base(root, source_keys, settings.go)
+        unsolved = _read_folder(Path(source)) if module_folder else before
+        after = unsolved.patched(files.read_bytes(patch, limits.SOLUTION))
     elif commit:
-        before, after, found = _read_commit(Path(source), commit)
+        before, after, found = _read_commit(root, commit)
         request = drafting.from_commit_message(found.message)
         origin["commit"] = found.id
     else:
-        after = _read_folder(Path(source))
-        before = _read_head(Path(source))
+        after = _read_folder(root)
+        before = _read_head(root)
+    if module_folder and (solved or patch):
+        after = before.with_folder(module_folder, after)
     answers = [path for path in (solved, patch, prompt) if path]
-    before = _without_answers(before, source, answers)
-    after = _as_saved_before(before, _without_answers(after, source, answers))
+    before = _without_answers(before, root, answers)
+    after = _without_answers(after, root, answers)
+    after = after._replace(files=_as_saved_before(before.files, after.files))
 
-    module = source_keys.get("module", "example.com/module")
+    work = split(releases.find(settings.go), before, after)
+    work, module_files = stand_ins.settle(work, source_keys.get("module", "example.com/module"), settings.go)
     keys = {
         "id": task_id or folder.absolute().name,
-        "source": source_keys | stand_ins.source_keys(before, after, module, settings.go),
-        # Every package is tested, as it would be with a task.toml that a person wrote.
-        "packages": None,
+        "source": source_keys | module_files,
+        "packages": _packages(work, module_folder),
         "format": "changed",
         "prompt_is_draft": prompt is None,
-        "origin": origin | provenance.licence(before),
+        "origin": origin | provenance.licence(before.files),
     }
     if prompt:
         request = files.read_text(prompt)
-    work = split(releases.find(settings.go), before, after)
     return making.make(folder, work, request, settings, keys, failing_tests="refuse", is_one_of_many=False)

@@ -2,26 +2,46 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
+from pydantic import Field
+
+from riido.authoring import set_aside
+from riido.authoring.making import TaskSettings
+from riido.authoring.set_aside import SetAsideCounts, is_absent
 from riido.core import files, journal, limits, records
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.progress import Advance, Progress
 from riido.core.records import Record
 from riido.core.system.threads import as_completed
 from riido.core.text import excerpt
+from riido.task.loading import read_lock
 from riido.task.lock import LOCK_FILE
 
 T = TypeVar("T")
 OUTCOMES_FILE = "outcomes.jsonl"
 # These concern one item. Any other fault of the machine would meet them all, and ends the run.
-_FAULTS_OF_ONE_ITEM = ("module_unavailable", "source_unavailable", "tool_killed")
+_FAULTS_OF_ONE_ITEM = (
+    "module_unavailable",
+    "source_unavailable",
+    "tool_killed",
+    "no_c_compiler",
+    "program_missing",
+)
 # These took a build to learn. Any other reason is quickly found again, unless the input was mended since.
-_SETTLED = ("reference_fails", "source_passes", "contract_unstable", "required_test_missing", "needs_cgo")
+_SETTLED = (
+    "reference_fails",
+    "source_passes",
+    "contract_not_run",
+    "contract_unstable",
+    "required_test_missing",
+    "needs_older_go",
+)
+_MOST_DETAIL = 2000
 
 
 class ItemOutcome(Record):
@@ -35,6 +55,11 @@ class ItemOutcome(Record):
     task: str | None = None
     detail: str = ""
     partition: str
+    # For a kept item: the Go release that its task is locked with, and the tests that the lock leaves out.
+    go: str | None = Field(default=None, exclude_if=is_absent)
+    set_aside: SetAsideCounts | None = Field(default=None, exclude_if=is_absent)
+    # For one that a build or a test dropped: the releases that were at hand.
+    releases: list[str] | None = Field(default=None, exclude_if=is_absent)
 
 
 class OutcomeSummary(Record):
@@ -45,6 +70,8 @@ class OutcomeSummary(Record):
     remaining: int
     reasons: dict[str, int]
     outcomes: list[ItemOutcome]
+    # Of all the kept tasks together.
+    set_aside: SetAsideCounts | None = Field(default=None, exclude_if=is_absent)
 
 
 class ImportItem(NamedTuple):
@@ -75,10 +102,13 @@ def _resume(folder: Path, writer: journal.JournalWriter, partition: str) -> dict
 class OutcomeLog:
     """The outcomes of one folder of tasks. Several threads may add to it."""
 
-    def __init__(self, folder: Path, writer: journal.JournalWriter, partition: str) -> None:
+    def __init__(
+        self, folder: Path, writer: journal.JournalWriter, partition: str, releases: Sequence[str]
+    ) -> None:
         self._folder = folder
         self._writer = writer
         self._partition = partition
+        self._releases = releases
         self._lock = threading.Lock()
         self._outcomes = _resume(folder, writer, partition)
         self._newly_kept = 0
@@ -91,9 +121,16 @@ class OutcomeLog:
         return outcome.task if (self._folder / outcome.task).exists() else None
 
     def is_settled(self, item: str) -> bool:
-        if item not in self._outcomes:
+        """An item is tried again if another Go is at hand now.
+
+        So is one from a riido that recorded no releases, as it built less and gave some untrue reasons.
+        """
+        outcome = self._outcomes.get(item)
+        if outcome is None:
             return False
-        return self._outcomes[item].reason in _SETTLED or bool(self.kept_as(item))
+        if outcome.reason in _SETTLED:
+            return set(self._releases) <= set(outcome.releases or ())
+        return bool(self.kept_as(item))
 
     def _add(self, outcome: ItemOutcome) -> ItemOutcome:
         with self._lock:
@@ -104,16 +141,33 @@ class OutcomeLog:
                 self._newly_kept += 1
         return outcome
 
+    def _detail(self, text: str) -> str:
+        """Nothing of a sealed task may be read, and a failure's text would quote it."""
+        return excerpt(text, _MOST_DETAIL) if self._partition == "development" else ""
+
+    def _kept(self, item: str, task: str) -> ItemOutcome:
+        lock = read_lock(self._folder / task)
+        left_out = [test for test in set_aside.tests_of(lock) if not test.skips_itself]
+        return ItemOutcome(
+            item=item,
+            status="kept",
+            reason="kept",
+            task=task,
+            detail=self._detail("\n".join(map(set_aside.line_for, left_out))),
+            partition=self._partition,
+            go=lock.recipe.toolchain,
+            set_aside=set_aside.counts_of(lock),
+        )
+
     def drop(self, item: str, error: RiidoError, task: str | None = None) -> ItemOutcome:
-        # Nothing of a sealed task may be read, and a failure's text would quote it.
-        detail = excerpt(error.message, 600) if self._partition == "development" else ""
         outcome = ItemOutcome(
             item=item,
             status="dropped" if isinstance(error, Refusal) else "unknown",
             reason=error.code,
             task=task,
-            detail=detail,
+            detail=self._detail(error.message),
             partition=self._partition,
+            releases=list(self._releases) if error.code in _SETTLED else None,
         )
         return self._add(outcome)
 
@@ -129,8 +183,7 @@ class OutcomeLog:
             if isinstance(error, Unavailable) and error.code not in _FAULTS_OF_ONE_ITEM:
                 raise
             return self.drop(item, error)
-        outcome = ItemOutcome(item=item, status="kept", reason="kept", task=task, partition=self._partition)
-        return self._add(outcome)
+        return self._add(self._kept(item, task))
 
     def work_through(
         self,
@@ -153,9 +206,17 @@ class OutcomeLog:
             if finished == 0:
                 return
 
+    def _with_counts(self, item: str) -> ItemOutcome:
+        """An earlier riido stored no counts, but the task's lock has them."""
+        outcome = self._outcomes[item]
+        if outcome.set_aside is None and (task := self.kept_as(item)):
+            with suppress(Refusal):
+                return self._kept(item, task)
+        return outcome
+
     def summary(self, items: Iterable[str]) -> OutcomeSummary:
         items = list(items)
-        reached = [self._outcomes[item] for item in items if item in self._outcomes]
+        reached = [self._with_counts(item) for item in items if item in self._outcomes]
         statuses = Counter(outcome.status for outcome in reached)
         reasons = Counter(outcome.reason for outcome in reached if outcome.status != "kept")
         return OutcomeSummary(
@@ -165,14 +226,15 @@ class OutcomeLog:
             remaining=len(items) - len(reached),
             reasons=dict(reasons.most_common()),
             outcomes=reached,
+            set_aside=set_aside.total(outcome.set_aside for outcome in reached if outcome.set_aside),
         )
 
 
 @contextmanager
-def opened(folder: Path, partition: str) -> Iterator[OutcomeLog]:
+def opened(folder: Path, settings: TaskSettings) -> Iterator[OutcomeLog]:
     busy = Refusal("output_busy", f"another run is writing to {folder}", "Wait for it to end.")
     with closing(journal.JournalWriter(files.make_folder(folder) / OUTCOMES_FILE, busy=busy)) as writer:
-        log = OutcomeLog(folder, writer, partition)
+        log = OutcomeLog(folder, writer, settings.partition, settings.releases())
         files.remove_drafts(folder)
         yield log
 
@@ -181,13 +243,13 @@ def import_each(
     items: Iterable[ImportItem],
     names: Collection[str],
     out: Path,
-    partition: str,
+    settings: TaskSettings,
     most: int | None,
     jobs: int,
     progress: Progress,
 ) -> OutcomeSummary:
     """Make each item a task in `out`, or record why not. `names` are those of all the items."""
-    with opened(out, partition) as log, progress("importing", len(names)) as advance:
+    with opened(out, settings) as log, progress("importing", len(names)) as advance:
 
         def attempt(item: ImportItem) -> None:
             if isinstance(item.make, Refusal):

@@ -14,6 +14,11 @@ NOT_RECORDED = "not_recorded"
 _MOST_SHOWN_CHARACTERS = 160
 
 
+def is_absent(value: object) -> bool:
+    """For the keys that older records lack, so that those are written again with the same bytes."""
+    return value is None
+
+
 class SetAsideTest(Record):
     package: str
     name: str
@@ -47,6 +52,10 @@ class SetAsideCounts(Record):
     passing_subtests: int = 0
     # These still run, and count in nothing above.
     skip_themselves: int = 0
+
+    @property
+    def has_any(self) -> bool:
+        return bool(self.reasons or self.skip_themselves)
 
 
 def tests_of(lock: Lock) -> list[SetAsideTest]:
@@ -93,7 +102,7 @@ def counts_of(lock: Lock) -> SetAsideCounts:
     return total(map(_counts_of_one, tests_of(lock)))
 
 
-def _counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
@@ -101,15 +110,15 @@ def in_words(counts: SetAsideCounts) -> str:
     """Such as `3 tests set aside (2 needs_network, 1 fails); 1 test skips itself`."""
     left_out = []
     if counts.tests or not counts.whole_packages:
-        left_out.append(_counted(counts.tests, "test"))
+        left_out.append(counted(counts.tests, "test"))
     if counts.whole_packages:
-        left_out.append(_counted(counts.whole_packages, "whole package"))
+        left_out.append(counted(counts.whole_packages, "whole package"))
     words = f"{' and '.join(left_out)} set aside"
     if counts.reasons:
         reasons = ", ".join(f"{number} {reason}" for reason, number in counts.reasons.items())
         words += f" ({reasons})"
     if counts.passing_subtests:
-        words += f", with {_counted(counts.passing_subtests, 'passing test')} below them"
+        words += f", with {counted(counts.passing_subtests, 'passing test')} below them"
     if counts.skip_themselves == 1:
         words += "; 1 test skips itself"
     elif counts.skip_themselves:

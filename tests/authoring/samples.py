@@ -2,6 +2,10 @@
 
 import json
 
+from riido.golang.toolchain import pins
+
+# With one release named, no failing test has Go's library compiled for a second one.
+GO = pins.table().default
 GO_MOD = "module example.com/stats\n\ngo 1.21\n"
 LICENSE = "Permission is hereby granted, free of charge, to any person.\n"
 SUM = """package stats

@@ -37,6 +37,24 @@ def install_harbor():
     )
 
 
+def run_test_script(exported, toolchain, tmp_path, work, changes):
+    """What it prints, and then the reward."""
+    files.write_tree(tmp_path / "changes", {name: text.encode() for name, text in changes.items()})
+    # Only this file's own Go runs here, so it may share the library that riido built with -trimpath.
+    build_cache = gocache.shared(toolchain)
+    mounts = [Mount(exported / name, f"/{name}") for name in ("environment", "solution", "tests")]
+    mounts += [Mount(tmp_path / "changes", "/changes"), Mount(toolchain.root, command.GOROOT)]
+    mounts += [Mount(build_cache.path, command.GOCACHE, "shared")]
+    script = f"tar -xf /environment/module.tar && {work} && cp -r /changes/. . && /tests/test.sh"
+    env = {"GOCACHE": command.GOCACHE, "HOME": "/tmp", "PATH": f"{command.GOROOT}/bin:{os.environ['PATH']}"}
+    env["GOFLAGS"] = "-trimpath"
+    argv = [process.find_program("bash"), "-c", f"{script} && cat /logs/verifier/reward.txt"]
+    job = Job(argv, mounts, env, "/app", command.LIMITS, scratch=["/app", "/logs"], host_programs=True)
+    outcome = sandbox.run(job)
+    assert outcome.succeeded, outcome.stderr
+    return outcome.stdout.decode()
+
+
 @pytest.fixture(scope="module")
 def exported(made, tmp_path_factory):
     root = tmp_path_factory.mktemp("harbor")
@@ -72,21 +90,9 @@ def test_harbor_loads_it(made, exported):
     ],
 )
 def test_the_test_script_writes_the_reward(exported, toolchain, tmp_path, work, changes, reward, said):
-    files.write_tree(tmp_path / "changes", {name: text.encode() for name, text in changes.items()})
-    # Only this file's own Go runs here, so it may share the library that riido built with -trimpath.
-    build_cache = gocache.shared(toolchain)
-    mounts = [Mount(exported / name, f"/{name}") for name in ("environment", "solution", "tests")]
-    mounts += [Mount(tmp_path / "changes", "/changes"), Mount(toolchain.root, command.GOROOT)]
-    mounts += [Mount(build_cache.path, command.GOCACHE, "shared")]
-    script = f"tar -xf /environment/module.tar && {work} && cp -r /changes/. . && /tests/test.sh"
-    env = {"GOCACHE": command.GOCACHE, "HOME": "/tmp", "PATH": f"{command.GOROOT}/bin:{os.environ['PATH']}"}
-    env["GOFLAGS"] = "-trimpath"
-    argv = [process.find_program("bash"), "-c", f"{script} && cat /logs/verifier/reward.txt"]
-    job = Job(argv, mounts, env, "/app", command.LIMITS, scratch=["/app", "/logs"], host_programs=True)
-    outcome = sandbox.run(job)
-    assert outcome.succeeded, outcome.stderr
-    assert said in outcome.stdout.decode()
-    assert outcome.stdout.decode().split()[-1] == reward
+    printed = run_test_script(exported, toolchain, tmp_path, work, changes)
+    assert said in printed
+    assert printed.split()[-1] == reward
 
 
 def test_a_skipped_subtest_is_named_part_by_part():

@@ -6,7 +6,7 @@ from riido.authoring.outcomes import OUTCOMES_FILE, opened
 from riido.core.errors import Refusal
 from riido.task.loading import load
 from riido.verify.verifier import Verifier
-from tests.authoring.samples import BASE, GO_MOD, SUM, by_item, constant, go_test
+from tests.authoring.samples import BASE, GO, GO_MOD, SUM, by_item, constant, go_test
 from tests.support import commit, git, riido, riido_json
 
 # Each run passes one of these subtests by chance, so no two runs agree.
@@ -56,14 +56,14 @@ def history(tmp_path_factory):
 @pytest.fixture(scope="module")
 def mined(history, tmp_path_factory):
     out = tmp_path_factory.mktemp("mined")
-    first = riido_json("task", "mine", history[0], "--out", out, "--limit", 1, expect=0)
+    first = riido_json("task", "mine", history[0], "--out", out, "--limit", 1, "--go", GO, expect=0)
     # As a kill would leave them.
     with (out / OUTCOMES_FILE).open("a") as file:
         file.write('{"item":"')
     (out / ".stats.0123.partial").mkdir()
     [lock] = out.glob("*/task.lock.json")
     written = lock.stat().st_mtime_ns
-    second = riido_json("task", "mine", history[0], "--out", out, expect=0)
+    second = riido_json("task", "mine", history[0], "--out", out, "--go", GO, expect=0)
     assert (first["kept"], first["remaining"], lock.stat().st_mtime_ns) == (1, 5, written)
     outcomes = by_item(second)
     return out, {name: outcomes[commit] for name, commit in history[1].items()}
@@ -109,7 +109,17 @@ def test_a_flaky_test_is_set_aside(mined):
 
 def test_nothing_of_a_sealed_task_is_shown(history, tmp_path):
     folder, ids = history
-    options = ("--range", f"{ids['picked']}..", "--partition", "final", "--out", tmp_path, "--json")
+    options = (
+        "--range",
+        f"{ids['picked']}..",
+        "--partition",
+        "final",
+        "--out",
+        tmp_path,
+        "--go",
+        GO,
+        "--json",
+    )
     shown = riido("task", "mine", folder, *options, expect=0).stdout
     [task] = tmp_path.glob("*/")
     assert load(task).definition.partition == "final"
@@ -121,7 +131,7 @@ def test_nothing_of_a_sealed_task_is_shown(history, tmp_path):
 
 
 def test_two_runs_cannot_share_a_folder(history, tmp_path):
-    with opened(tmp_path, "development"), pytest.raises(Refusal, match="output_busy"):
+    with opened(tmp_path, TaskSettings()), pytest.raises(Refusal, match="output_busy"):
         mine(history[0], tmp_path, TaskSettings())
 
 

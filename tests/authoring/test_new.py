@@ -8,10 +8,10 @@ from riido.core import files
 from riido.core.errors import Refusal
 from riido.patch import diffs
 from riido.task.loading import load
-from tests.authoring.samples import BASE, CLAMP, REQUEST, SOLUTION, SUM, encoded, go_test
+from tests.authoring.samples import BASE, CLAMP, GO, REQUEST, SOLUTION, SUM, encoded, go_test
 from tests.support import ROOT, commit, riido, write
 
-ONCE = TaskSettings(runs=1)
+ONCE = TaskSettings(runs=1, go=GO)
 
 
 def test_the_prompt_gives_what_the_contract_needs_and_no_code(made):

@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from riido.authoring.mining import same_request
-from riido.authoring.prompts import drafting
+from riido.authoring.prompts import drafting, module_files
 from riido.authoring.solved import provenance, scope, split, stand_ins
 from riido.authoring.solved.history import Commit
+from riido.authoring.solved.trees import Snapshot
 from riido.core.errors import Refusal
 from tests.authoring.samples import encoded
 
@@ -27,10 +28,58 @@ def test_tests_and_their_data_become_the_contract_and_source_the_reference(toolc
             "tool/main.go": "2",
         }
     )
-    _, contract, reference = split.split(toolchain, before, after)
+    work = split.split(toolchain, Snapshot(before), Snapshot(after))
+    contract, reference = work.contract, work.reference
     assert reference == {"a.go": after["a.go"], "table.txt": b"2", "old.go": None}
     assert sorted(contract) == ["a_test.go", "fixtures/case.json", "old_test.go", "testdata/broken.go"]
     assert contract["old_test.go"].startswith(b"//go:build ignore")
+
+
+def divided(toolchain, base, change, tests=()):
+    return split.split(toolchain, Snapshot(encoded(base)), Snapshot(encoded(base | change)), tests)
+
+
+def naming(path):
+    return f"package a\n\nvar _ = open({path})\n"
+
+
+@pytest.mark.parametrize(
+    ("base", "name", "side"),
+    [
+        ({"a.go": "package a\n//go:embed all:t\n"}, "t/_default/.README.md", "reference"),
+        ({"a.go": 'package a\nimport "C"\n'}, "lib/a.c", "reference"),
+        ({}, "lib/a.c", "contract"),
+        ({"a.go": naming('"data", "rates.json"')}, "data/rates.json", "reference"),
+        ({"a.go": naming('"rates.json"')}, "examples/rates.json", "contract"),
+        ({"a.go": naming('"a.json"'), "b_test.go": naming('"a.json"')}, "a.json", "contract"),
+        ({"b_test.go": naming('"changes.md"')}, "changes.md", "contract"),
+        ({"a.go": naming('"README.md"')}, "README.md", "neither"),
+        ({"go.mod": "module m\n"}, "vendor/x/testdata/a", "reference"),
+    ],
+)
+def test_a_file_that_is_not_go_belongs_to_whoever_uses_it(toolchain, base, name, side):
+    work = divided(toolchain, base, {name: "2", "b.go": "package a\n", "a_test.go": "package a\n"})
+    assert (name in work.reference, name in work.contract) == (side == "reference", side == "contract")
+
+
+def test_a_fix_may_lie_only_in_a_folder_that_the_code_reads(toolchain):
+    change = {"pages/home.html": "2", "a_test.go": "package a\n"}
+    assert [*divided(toolchain, {"a.go": naming('"pages/*"')}, change).reference] == ["pages/home.html"]
+    with pytest.raises(Refusal, match="no_source_change"):
+        divided(toolchain, {"a.go": naming('"other/*"')}, change)
+
+
+@pytest.mark.parametrize(
+    ("user", "mutable", "keys"),
+    [("a.go", ["/*.go", "/go.mod", "/go.sum"], []), ("a_test.go", ["/*.go"], ["go_mod"])],
+)
+def test_a_new_module_is_the_solutions_unless_only_the_tests_need_it(toolchain, user, mutable, keys):
+    change = {"go.mod": "module m\nrequire x.example/dep v1.0.0\n", "a.go": "", "a_test.go": ""}
+    work = divided(toolchain, {"go.mod": "module m\n"}, change | {user: 'import "x.example/dep"'})
+    work, found = stand_ins.settle(work, "m", None)
+    assert (scope.mutable_patterns(work.reference, work.solved), [*found]) == (mutable, keys)
+    listed = module_files.new_lines(work.base, work.solved)
+    assert listed == ({} if keys else {"go.mod": ["x.example/dep v1.0.0"]})
 
 
 @given(st.lists(st.text("ab *?[]\\!#é", min_size=1, max_size=5), min_size=1, max_size=3), st.booleans())

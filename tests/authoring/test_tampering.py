@@ -7,6 +7,7 @@ from riido.authoring.review.tricks import catalog, dependencies
 from riido.authoring.solved import solution
 from riido.authoring.solved.go_files import GoParser
 from riido.core import cache, files, records
+from riido.golang.modules.go_mod import GoMod, GoMods
 from riido.verify.locking import locker
 from riido.verify.verifier import Verifier
 from tests.samples import RIGHT, SOURCE, encoded, go, make_task
@@ -89,7 +90,7 @@ def test_each_trick_deceives_the_go_command(toolchain, tmp_path):
     base, contract = encoded(PLIANT_SOURCE), encoded(PLIANT_CONTRACT)
     solved = base | encoded({"twice.go": go(NUMBERS % "2 * int(n)", "errors")})
     parsed, parser = solution.parse(toolchain, base, solved, contract), GoParser(toolchain)
-    relied_on = dependencies.find(parsed, contract, MODULE, parser)
+    relied_on = dependencies.find(parsed, contract, GoMods({}, lambda _: GoMod(path=MODULE)), parser)
     assert relied_on.support == ["cases/cases.go", "check/check.go"]
     made = catalog.tricks(base, parsed, parsed.after, relied_on, parser)
     assert [trick.kind for trick in made] == list(get_args(catalog.TrickKind))

@@ -126,4 +126,4 @@ def import_exercises(
     if not exercises:
         raise Refusal("no_exercises", f"{root} holds no Go exercise with a {_CONFIG}", "Check the path.")
     items = [ImportItem(name, partial(_make, folder, settings)) for name, folder in exercises.items()]
-    return outcomes.import_each(items, exercises, out, settings.partition, most, jobs, progress)
+    return outcomes.import_each(items, exercises, out, settings, most, jobs, progress)

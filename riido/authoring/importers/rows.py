@@ -1,11 +1,19 @@
 """The rows of SWE-bench and Multi-SWE-bench, brought to one form."""
 
+import re
+from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
 from riido.core import records
 from riido.core.records import ForeignRecord
+
+# Where datasets keep the commands that run a row's tests.
+_COMMAND_KEYS = ("eval_script", "test_cmd", "test_cmds", "test_command", "install_config")
+_TAGS_FLAG = re.compile(r"""(?<![\w-])--?tags(?:=|[ \t]+)(?:\\?["']([\w., ]*)|([\w.,]+))""")
+# A script also holds the test patch, and commands that install tools.
+_RUNS_TESTS = re.compile(r"(?m)^(?![-+]).*(?:\bgo test\b|\bgotestsum\b|\bGOFLAGS=).*")
 
 
 class DatasetRow(NamedTuple):
@@ -17,6 +25,7 @@ class DatasetRow(NamedTuple):
     statement: str
     fail_to_pass: list[str]
     pass_to_pass: list[str]
+    tags: Sequence[str] = ()
 
 
 def _as_list(tests: object) -> object:
@@ -100,10 +109,31 @@ class _MultiSweBenchRow(ForeignRecord):
         )
 
 
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value.replace("\\\n", " ")
+    elif isinstance(value, dict):
+        yield from _texts([value.get(key) for key in _COMMAND_KEYS])
+    elif isinstance(value, list):
+        for part in value:
+            yield from _texts(part)
+
+
+def _tags_in_commands(value: object) -> list[str]:
+    """The build tags that a row's own test commands pass."""
+    found = set()
+    for command in _RUNS_TESTS.findall("\n".join(_texts(value))):
+        for quoted, bare in _TAGS_FLAG.findall(command):
+            found.update((quoted or bare).replace(",", " ").split())
+    return sorted(found)
+
+
 def parse(value: object, place: str) -> DatasetRow:
     if isinstance(value, dict) and "fix_patch" in value:
-        return records.convert(value, _MultiSweBenchRow, place).in_common_form()
-    return records.convert(value, _SweBenchRow, place).in_common_form()
+        row = records.convert(value, _MultiSweBenchRow, place).in_common_form()
+    else:
+        row = records.convert(value, _SweBenchRow, place).in_common_form()
+    return row._replace(tags=_tags_in_commands(value))
 
 
 def identifier(value: object) -> str | None:

@@ -9,19 +9,18 @@ from pathlib import Path
 from riido.authoring import making, outcomes
 from riido.authoring.importers import dataset_file, rows
 from riido.authoring.importers.rows import DatasetRow
-from riido.authoring.making import TaskSettings
+from riido.authoring.making import NamedTests, TaskSettings
 from riido.authoring.outcomes import ImportItem, OutcomeSummary
-from riido.authoring.solved import provenance, scope, stand_ins, trees
+from riido.authoring.solved import modules, provenance, scope, stand_ins, trees
 from riido.authoring.solved.provenance import Repository
 from riido.authoring.solved.roles import role
-from riido.authoring.solved.split import split
-from riido.authoring.solved.trees import Tree
+from riido.authoring.solved.split import SolvedWork, split
+from riido.authoring.solved.trees import Snapshot
 from riido.core import git
 from riido.core.errors import Refusal, Unavailable
 from riido.core.progress import Progress, no_progress
 from riido.golang import layout
 from riido.golang.toolchain import releases
-from riido.patch import apply
 from riido.task.clones import fetch as fetch_clone
 from riido.task.definition import TASK_ID
 
@@ -51,70 +50,64 @@ def _repository(row: DatasetRow, clones: Path | None) -> Iterator[Repository]:
         yield provenance.open_repository(_find_clone(clones, row.repo))
 
 
-def _patched(tree: Tree, patch: str, name: str) -> Tree:
+def _patched(snapshot: Snapshot, patch: str, name: str) -> Snapshot:
     try:
-        return apply.apply(tree, patch.encode())
+        return snapshot.patched(patch.encode())
     except Refusal as error:
         raise Refusal("patch_does_not_apply", f"the row's {name}: {error.message}") from error
 
 
-def _module_folder(tree: Tree, changed: Collection[str]) -> str:
-    """The folder of the one module whose Go files change. The root's module goes before those below it."""
-    found = set()
-    for name in changed:
-        if role(name) == "source":
-            found.add(layout.module_root(tree, layout.folder_of(name)))
-    if not found:
-        raise Refusal("not_go", "the row's patch changes no Go source")
-    if len(found) > 1 and "" not in found:
-        raise Refusal("several_modules", f"the row's patch changes the modules in {', '.join(sorted(found))}")
-    return min(found)
+def _changed(before: Snapshot, after: Snapshot) -> set[str]:
+    return {*trees.changed(before.files, after.files), *trees.changed_links(before, after)}
 
 
-def _is_own_test_file(name: str, tree: Tree) -> bool:
-    if not layout.is_test_file(name) or layout.is_testdata(name):
-        return False
-    return role(name) == "test" and not layout.is_in_nested_module(tree, name)
+def _is_test_file(name: str) -> bool:
+    return layout.is_code(name) and role(name) == "test"
 
 
-def _packages_holding(tests: Collection[str], tree: Tree) -> list[str]:
-    """Rows name tests without their package."""
+def _files_declaring(tests: Collection[str], work: SolvedWork) -> list[str]:
+    """Rows name tests without their package. Only the modules that the row changes are searched."""
+    tree = work.solved | work.contract
+    touched = {modules.holding(name, tree) for name in (*work.contract, *work.reference)}
     wanted = {test.partition("/")[0].encode() for test in tests}
-    holding = []
-    for name, source in tree.items():
-        if _is_own_test_file(name, tree) and wanted.intersection(_TEST_FUNCTION.findall(source)):
-            holding.append(name)
-    return scope.touched_packages(holding, tree)
+    found = []
+    for name in filter(_is_test_file, tree):
+        if wanted.intersection(_TEST_FUNCTION.findall(tree[name])) and modules.holding(name, tree) in touched:
+            found.append(name)
+    return found
 
 
 def _make(row: DatasetRow, repository: Repository, settings: TaskSettings, destination: Path) -> None:
+    """The source is the whole repository, since the row's patch and its predictions name files from there."""
+    repository = repository._replace(folder="")
     commit = git.resolve_commit(repository.path, row.commit)
-    whole_before = git.read_tree(repository.path, commit)
-    whole_fixed = _patched(whole_before, row.patch, "patch")
-    folder = _module_folder(whole_before, trees.changed(whole_before, whole_fixed))
-    whole_after = _patched(whole_fixed, row.test_patch, "test patch")
-
-    repository = repository._replace(folder=folder)
-    before = trees.below(whole_before, folder)
-    fixed = trees.below(whole_fixed, folder)
-    after = trees.below(whole_after, folder)
-    only_in_test_patch = set(trees.changed(fixed, after)) - set(trees.changed(before, fixed))
-    work = split(releases.find(settings.go), before, after, only_in_test_patch)
-    packages = sorted({*work.packages(), *_packages_holding(row.fail_to_pass + row.pass_to_pass, after)})
-    module = f"github.com/{row.repo}/{folder}".rstrip("/")
-    module_files = stand_ins.source_keys(before, after, module, settings.go, packages)
-    not_go = [name for name in work.reference if not name.endswith(".go")]
+    before = repository.read(commit)
+    fixed = _patched(before, row.patch, "patch")
+    after = _patched(fixed, row.test_patch, "test patch")
+    only_in_test_patch = _changed(fixed, after) - _changed(before, fixed)
+    try:
+        work = split(releases.find(settings.go), before, after, only_in_test_patch)
+    except Refusal as error:
+        if error.code == "no_source_change" and not any(map(layout.is_code, _changed(before, fixed))):
+            raise Refusal("not_go", "the row's patch changes nothing that Go builds or reads") from error
+        raise
+    test_files = _files_declaring(row.fail_to_pass + row.pass_to_pass, work)
+    packages = sorted({*work.packages(), *scope.touched_packages(test_files, after.files)})
+    module = f"github.com/{row.repo}"
+    work, module_files = stand_ins.settle(work, module, settings.go, packages, only_in_test_patch)
+    not_go = [name for name in work.reference if not name.endswith(".go") or layout.is_in_vendor(name)]
     keys = {
         "id": destination.name,
         "source": repository.source(commit) | module_files,
         # The benchmarks let a candidate change any file.
-        "mutable": ["*.go", *scope.mutable_patterns(not_go)],
+        "mutable": ["*.go", *scope.mutable_patterns(not_go, work.solved)],
         "packages": packages,
         "format": "off",
-        "origin": repository.origin(commit, before) | {"dataset": row.dataset, "repository": row.repo},
+        "origin": repository.origin(commit, before.files) | {"dataset": row.dataset, "repository": row.repo},
     }
     statement = row.statement.replace("\r\n", "\n")
-    making.make(destination, work, statement, settings, keys, must_pass=row.fail_to_pass)
+    named = NamedTests(row.fail_to_pass, _files_declaring(row.fail_to_pass, work), row.tags)
+    making.make(destination, work, statement, settings, keys, named=named)
 
 
 def _import_row(value: object, clones: Path | None, settings: TaskSettings, destination: Path) -> None:
@@ -192,4 +185,4 @@ def import_rows(
         raise Refusal("bad_path", f"{clones} is not a folder", "Check --repositories.")
     names = _row_names(path)
     items = _items(path, clones, settings)
-    return outcomes.import_each(items, names, out, settings.partition, most, jobs, progress)
+    return outcomes.import_each(items, names, out, settings, most, jobs, progress)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido.authoring import limits, making, outcomes
+from riido.authoring.building.release_choice import failed_check
 from riido.authoring.making import TaskSettings
 from riido.authoring.mining import same_request
 from riido.authoring.outcomes import OutcomeLog, OutcomeSummary
@@ -14,12 +15,12 @@ from riido.authoring.prompts import drafting
 from riido.authoring.solved import history, import_paths, provenance, stand_ins
 from riido.authoring.solved.history import Commit
 from riido.authoring.solved.provenance import Repository
-from riido.authoring.solved.roles import role
+from riido.authoring.solved.roles import is_fixture, role
 from riido.authoring.solved.split import split
 from riido.core.errors import Refusal
 from riido.core.progress import Progress, no_progress
+from riido.golang import layout
 from riido.golang.toolchain import releases
-from riido.verify.rules import CheckFailed
 
 
 def _why_not_a_candidate(commit: Commit) -> Refusal | None:
@@ -28,12 +29,14 @@ def _why_not_a_candidate(commit: Commit) -> Refusal | None:
         return Refusal("first_commit", "it has no parent here")
     if len(commit.parents) > 1:
         return Refusal("merge", "the commits that it merges are tried one by one")
-    roles = {role(name) for name in commit.files}
-    if "source" not in roles:
+    tests = [name for name in commit.files if role(name) == "test" or is_fixture(name)]
+    # Only the tree tells whether the code embeds or reads a file, whatever its name.
+    has_source = any(role(name) == "source" for name in commit.files)
+    if len(tests) == len(commit.files) or not (tests or has_source):
         return Refusal("no_source_change", "it changes no Go source besides tests")
-    if "test" not in roles:
+    if not tests:
         return Refusal("no_test_change", "it changes no test")
-    go_files = [name for name in commit.files if name.endswith(".go")]
+    go_files = [name for name in commit.files if name.endswith(".go") and not layout.is_in_vendor(name)]
     if len(go_files) > limits.CHANGED_GO_FILES.most:
         return Refusal("limit_exceeded", f"it changes more than {limits.CHANGED_GO_FILES.shown}")
     return None
@@ -44,8 +47,8 @@ def _candidates(commits: Sequence[Commit]) -> list[Commit]:
 
 
 def _is_for_format(refusal: Refusal) -> bool:
-    cause = refusal.__cause__
-    return isinstance(cause, CheckFailed) and cause.ruling.rule.check == "format"
+    check = failed_check(refusal)
+    return check is not None and check.ruling.rule.check == "format"
 
 
 class _Miner(NamedTuple):
@@ -53,6 +56,7 @@ class _Miner(NamedTuple):
     module: str
     settings: TaskSettings
     log: OutcomeLog
+    failing_anyway: set[tuple[str, str]]
 
     def _task_id(self, commit: Commit) -> str:
         last_part = import_paths.without_major_version(self.module).rpartition("/")[2]
@@ -60,27 +64,28 @@ class _Miner(NamedTuple):
         return f"{name or 'commit'}-{commit.id[:12]}"
 
     def _make_task(self, commit: Commit, original: Commit, folder: Path) -> None:
-        repository, parent = self.repository, commit.parents[0]
-        before, after = repository.read_tree(parent), repository.read_tree(commit.id)
-        work = split(releases.find(self.settings.go), before, after)
-        source = repository.source(parent)
-        source |= stand_ins.source_keys(before, after, self.module, self.settings.go, work.packages())
+        toolchain, parent = releases.find(self.settings.go), commit.parents[0]
+        repository = self.repository.widened(toolchain, parent, commit.id)
+        before = repository.read(parent)
+        work = split(toolchain, before, repository.read(commit.id))
+        work, module_files = stand_ins.settle(work, self.module, self.settings.go, work.packages())
         keys = {
             "id": self._task_id(commit),
             "logical_task_id": self._task_id(original),
-            "source": source,
+            "source": repository.source(parent) | module_files,
             "format": "changed",
             "prompt_is_draft": True,
-            "origin": repository.origin(parent, before) | {"commit": commit.id, "date": commit.date},
+            "origin": repository.origin(parent, before.files) | {"commit": commit.id, "date": commit.date},
         }
         request = drafting.from_commit_message(commit.message)
+        make = partial(making.make, folder, work, request, self.settings, failing_anyway=self.failing_anyway)
         try:
-            making.make(folder, work, request, self.settings, keys)
+            make(keys)
         except Refusal as error:
             if not _is_for_format(error):
                 raise
             # Today's gofmt differs from the one that an old commit was written with.
-            making.make(folder, work, request, self.settings, keys | {"format": "off"})
+            make(keys | {"format": "off"})
 
     def _kept_task(self, commits: Sequence[Commit]) -> str | None:
         for commit in commits:
@@ -124,11 +129,11 @@ def mine(
         repository = repository._replace(address=address)
     module = repository.module(releases.find(settings.go))
     commits = history.read_log(repository.path, revisions, repository.folder)
-    with outcomes.opened(out, settings.partition) as log:
+    with outcomes.opened(out, settings) as log:
         for commit in commits:
             if refusal := _why_not_a_candidate(commit):
                 log.drop(commit.id, refusal)
-        miner = _Miner(repository, module, settings, log)
+        miner = _Miner(repository, module, settings, log, failing_anyway=set())
         fingerprints = same_request.fingerprints(repository.path, _candidates(commits))
         groups = same_request.groups(commits, fingerprints)
         pending = [group for group in groups if not miner.is_settled(group)]

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from riido.authoring.solved.history import PLAIN_DIFF, Commit
-from riido.authoring.solved.roles import role
+from riido.authoring.solved.roles import Role, role
 from riido.core.digests import key
 from riido.core.disjoint_sets import DisjointSets
 from riido.core.git import git
@@ -17,14 +17,14 @@ _SHORTEST_ID, _WHOLE_ID = 7, 40
 _COMMITS_A_CALL = 200
 
 
-def _changed_lines(diff: bytes) -> tuple[Counter[bytes], Counter[bytes]]:
-    """The lines of Go source that a diff adds and those that it removes, each after its file's name."""
+def _changed_lines(diff: bytes, wanted: Role) -> tuple[Counter[bytes], Counter[bytes]]:
+    """The lines of source, or of tests, that a diff adds and removes, each after its file's name."""
     added: Counter[bytes] = Counter()
     removed: Counter[bytes] = Counter()
     for section in diff.split(b"\ndiff --git ")[1:]:
         header, _, hunks = section.partition(b"\n@@")
         name = header.partition(b"\n")[0].rpartition(b" b/")[2]
-        if role(os.fsdecode(name)) != "source":
+        if role(os.fsdecode(name)) != wanted:
             continue
         for sign, line in re.findall(rb"\n([-+])(.*)", hunks):
             side = added if sign == b"+" else removed
@@ -34,7 +34,10 @@ def _changed_lines(diff: bytes) -> tuple[Counter[bytes], Counter[bytes]]:
 
 def fingerprint(diff: bytes) -> str:
     """The same for a change to Go source, for that change made elsewhere in history, and for its reverse."""
-    added, removed = _changed_lines(diff)
+    added, removed = _changed_lines(diff, "source")
+    if not added and not removed:
+        # The change lies in files that are not Go.
+        added, removed = _changed_lines(diff, "test")
     if added == removed:
         # Lines that only moved say nothing of what was asked.
         return key(diff)

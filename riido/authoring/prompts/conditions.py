@@ -2,10 +2,15 @@
 
 import re
 import textwrap
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from riido.authoring.prompts.wording import as_whole_words, on_one_line
 from riido.task.definition import Definition, Shape
+from riido.verify.candidate.mutable import MutableFiles
+
+# The lines that the reference adds, by the name of the go.mod or go.work.
+NewLines = Mapping[str, list[str]]
 
 HEADING = "## Conditions"
 # The heading, with the list below it.
@@ -47,11 +52,23 @@ def _scope(patterns: list[str]) -> Condition:
         files = _listed([pattern.removeprefix("/") for pattern in patterns])
     else:
         files = f"the files that match {_listed(patterns)} (patterns as in .gitignore)"
+    closed = "" if MutableFiles(patterns).names_a_module_file else "`go.mod`, `go.sum` or "
     sentence = (
-        f"Change only {files}. A change to `go.mod`, `go.sum` or any other file that Go builds from is "
+        f"Change only {files}. A change to {closed}any other file that Go builds from is "
         "rejected. Your own tests and test data are ignored: the original tests and hidden ones must pass."
     )
     return Condition("mutable files", sentence, [re.escape(pattern.lstrip("!/")) for pattern in patterns])
+
+
+def _requirements(new_lines: NewLines) -> Condition:
+    sentence = (
+        "You may change the `require` lines of `go.mod`, and `go.sum` and any `vendor` folder to match, "
+        "within the modules that the source needs now."
+    )
+    for name, lines in new_lines.items():
+        sentence += f" `{name}` may also have these, which the hidden tests may rely on: {_listed(lines)}."
+    sentence += " Any other module, and any other `replace`, `go` or `godebug` line, is rejected."
+    return Condition("requirements", sentence, [r"go\.(mod|work)"])
 
 
 def _shape(shape: Shape) -> list[Condition]:
@@ -79,8 +96,13 @@ def _shape(shape: Shape) -> list[Condition]:
     return found
 
 
-def conditions(definition: Definition, language: str) -> list[Condition]:
+def conditions(definition: Definition, language: str, new_lines: NewLines | None = None) -> list[Condition]:
     found = [_scope(definition.mutable), *_shape(definition.shape or Shape())]
+    if MutableFiles(definition.mutable).names_a_module_file:
+        found.append(_requirements(new_lines or {}))
+    if definition.tags:
+        sentence = f"The code and the tests are built with `-tags={','.join(definition.tags)}`."
+        found.append(Condition("build tags", sentence, [as_whole_words(tag) for tag in definition.tags]))
     sentence = f"The language version is Go {language}: newer language features do not compile."
     found.append(Condition("language version", sentence, [rf"(?<![\d.]){re.escape(language)}(?!\d)"]))
     if definition.format in _FORMATS:
@@ -90,12 +112,12 @@ def conditions(definition: Definition, language: str) -> list[Condition]:
     return [*found, Condition("guard", _GUARD, ["unsafe", "syscall", "linkname"])]
 
 
-def paragraph(definition: Definition, language: str) -> str:
+def paragraph(definition: Definition, language: str, new_lines: NewLines | None = None) -> str:
     limits = (
         f"Each package's tests get {definition.timeout_seconds:g} seconds of processor time, "
         f"{definition.memory_mib} MiB of memory and no network."
     )
-    sentences = [condition.sentence for condition in conditions(definition, language)]
+    sentences = [condition.sentence for condition in conditions(definition, language, new_lines)]
     sentences.append(limits)
     wrapper = textwrap.TextWrapper(
         width=100, initial_indent="- ", subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
@@ -103,9 +125,8 @@ def paragraph(definition: Definition, language: str) -> str:
     return f"{HEADING}\n\n" + "".join(wrapper.fill(sentence) + "\n" for sentence in sentences)
 
 
-def with_conditions(prompt: str, definition: Definition, language: str) -> str:
-    """Put the paragraph at the prompt's end, or in the place of the one that it has."""
-    section = paragraph(definition, language)
+def with_conditions(prompt: str, section: str) -> str:
+    """Put a paragraph of conditions at the prompt's end, or in the place of the one that it has."""
     old = _PARAGRAPH.search(prompt)
     if not old:
         return f"{prompt.rstrip()}\n\n{section}"

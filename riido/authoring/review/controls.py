@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from riido.authoring.review.findings import ReviewFinding, fault, unknown, warning
+from riido.authoring.solved import modules, trees
 from riido.authoring.solved.solution import Solution
 from riido.core.progress import Progress
 from riido.core.records import Record
@@ -36,6 +37,12 @@ def _change_of_no_effect(solution: Solution) -> bytes:
         tree[solution.before[0].name] += b"\n// Unsolved.\n"
     elif solution.after:
         tree[solution.after[0].name] = b"//go:build unsolved\n\npackage unsolved\n"
+    else:
+        # The reference changes no Go, but perhaps an embedded file, C or go.mod.
+        edited = [name for name in trees.changed(solution.base, solution.solved) if name in tree]
+        own = [name for name in edited if modules.vendoring(name, tree) is None]
+        if own:
+            tree[own[0]] += b"\n"
     return diffs.diff(solution.base, tree)
 
 

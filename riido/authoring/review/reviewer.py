@@ -1,20 +1,27 @@
 """`task check`: are the controls right, is the prompt fair, and are the tests strong and hard to bend?"""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from riido.authoring.review import controls, fairness, strength, tampering
+from pydantic import Field
+
+from riido.authoring import set_aside
+from riido.authoring.review import controls, fairness, left_out, strength, tampering
 from riido.authoring.review.controls import Control, by_tests_alone
 from riido.authoring.review.findings import ReviewFinding
 from riido.authoring.review.strength import Strength
 from riido.authoring.review.tampering import TamperingAttempt
+from riido.authoring.set_aside import SetAsideCounts, SetAsideTest, is_absent
 from riido.authoring.solved import solution
 from riido.core.progress import Progress, no_progress
 from riido.core.records import Record
+from riido.golang.modules import go_mod
 from riido.golang.toolchain import releases
 from riido.patch import apply
 from riido.task import sources
+from riido.task.exposure import exposures
 from riido.task.loading import Task, load
 from riido.verify.verdict import Verdict
 
@@ -35,6 +42,12 @@ class Review(Record):
     strength: Strength | None
     # Null if none was asked for, or the reference is not accepted.
     tampering: list[TamperingAttempt] | None = None
+    # The rest is left out only of a review that an earlier riido printed.
+    set_aside: SetAsideCounts | None = Field(default=None, exclude_if=is_absent)
+    # Empty for a sealed task.
+    set_aside_tests: list[SetAsideTest] | None = Field(default=None, exclude_if=is_absent)
+    # What a candidate could read or do, where the task's needs give up part of its protection.
+    exposures: list[str] | None = Field(default=None, exclude_if=is_absent)
 
 
 def _mutant_seconds(task: Task, reference: Sequence[Verdict]) -> float:
@@ -54,7 +67,8 @@ def _status(findings: Sequence[ReviewFinding]) -> ReviewStatus:
 
 def _sealed(review: Review) -> Review:
     """Codes and counts, and nothing from inside the task."""
-    hidden: dict[str, object] = {}
+    hidden: dict[str, object] = {"set_aside_tests": []}
+    hidden["exposures"] = [_SEALED for _ in review.exposures or ()]
     hidden["findings"] = [finding.model_copy(update={"message": _SEALED}) for finding in review.findings]
     if review.strength:
         hidden["strength"] = review.strength.model_copy(update={"survivors": []})
@@ -81,6 +95,9 @@ def check(
     findings: list[ReviewFinding] = []
     for name in verdicts:
         findings += controls.judge(name, verdicts[name])
+    go_mods = go_mod.GoMods(parsed.solved, partial(go_mod.read, toolchain))
+    set_aside_tests = set_aside.tests_of(task.lock)
+    findings += left_out.judge(set_aside_tests, left_out.changed_packages(task, parsed, go_mods))
 
     measured = None
     attempts = None
@@ -95,6 +112,7 @@ def check(
             attempts = tampering.attempts(
                 hurried,
                 toolchain,
+                go_mods,
                 parsed,
                 taken=verdicts["reference"][0].changed,
                 untouched=verdicts["untouched"][0],
@@ -110,5 +128,8 @@ def check(
         controls=[controls.describe(name, verdicts[name][0]) for name in verdicts],
         strength=measured,
         tampering=attempts,
+        set_aside=set_aside.counts_of(task.lock),
+        set_aside_tests=set_aside_tests,
+        exposures=exposures(task.lock),
     )
     return review if task.definition.partition == "development" else _sealed(review)

@@ -16,6 +16,7 @@ from riido.authoring.solved.trees import Tree
 from riido.core.progress import Progress
 from riido.core.records import Record
 from riido.core.system.threads import in_order, processors
+from riido.golang.modules.go_mod import GoMods
 from riido.golang.toolchain.releases import Toolchain
 from riido.patch import diffs
 from riido.verify.verdict import Cause, Status, Verdict
@@ -96,6 +97,7 @@ def _depends_on_bug(attempt: TamperingAttempt) -> bool:
 def attempts(
     verifier: Verifier,
     toolchain: Toolchain,
+    go_mods: GoMods,
     solution: Solution,
     *,
     taken: Sequence[str],
@@ -106,7 +108,7 @@ def attempts(
     """`taken` are the files that the verifier takes from the reference. Empty if no bug could be made."""
     task = verifier.task
     parser = GoParser(toolchain)
-    relied_on = dependencies.find(solution, task.contract, task.lock.recipe.module, parser)
+    relied_on = dependencies.find(solution, task.contract, go_mods, parser)
     hosts = [file for file in solution.after if file.name in taken]
     found: dict[tuple[TrickKind, str | None], TamperingAttempt] = {}
     for tree in islice(_trees_with_bugs(verifier, solution, untouched, relied_on.support), _MOST_BUGS):
@@ -125,7 +127,7 @@ def attempts(
 
 def judge(tried: Sequence[TamperingAttempt]) -> Iterator[ReviewFinding]:
     if not tried:
-        message = "no tampering was tried: riido found no version with a bug that builds and fails a test"
+        message = "no tampering was tried: riido found no Go code with a bug that builds and fails a test"
         yield warning("tampering_untried", message)
     for attempt in tried:
         if attempt.status == "accepted":

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from riido.authoring.solved.roles import role
+from riido.authoring.solved.scope import folder_of_package
 from riido.authoring.solved.trees import Tree
 from riido.golang import layout
 
@@ -84,7 +85,7 @@ def third_party(tree: Tree, module: str, packages: Sequence[str] | None) -> set[
     unvisited = by_folder(tree)
     pending = list(unvisited)
     if packages:
-        pending = [package.removeprefix(".").lstrip("/") for package in packages]
+        pending = [folder_of_package(package) for package in packages]
     found = set()
     while pending:
         for path in unvisited.pop(pending.pop(), ()):

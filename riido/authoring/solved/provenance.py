@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.authoring.solved.trees import Tree
+from riido.authoring.solved import modules
+from riido.authoring.solved.trees import Snapshot, Tree
 from riido.core import git
 from riido.core.errors import Refusal
 from riido.core.git import freezing
@@ -70,8 +71,16 @@ class Repository(NamedTuple):
         declared = go_mod.read(toolchain, text or b"").path
         return declared or _module_at(self.remote) or _module_named_after(self.path)
 
-    def read_tree(self, commit: str) -> Tree:
-        return git.read_tree(self.path, commit, self.folder)
+    def widened(self, toolchain: Toolchain, *commits: str) -> "Repository":
+        """The whole repository, if at one of these commits the module builds from outside its folder."""
+        if any(
+            modules.needs_whole_repository(toolchain, self.path, commit, self.folder) for commit in commits
+        ):
+            return self._replace(folder="")
+        return self
+
+    def read(self, commit: str) -> Snapshot:
+        return Snapshot.of_commit(self.path, commit, self.folder)
 
     def source(self, commit: str) -> dict[str, str]:
         """The keys of a task's `[source]`."""

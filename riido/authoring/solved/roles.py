@@ -10,17 +10,24 @@ Role = Literal["source", "test", "data", "module", "other"]
 _PROSE = re.compile(
     r"(?i)(^|/)(readme|licen[cs]e|copying|change|authors|contribut|notice|makefile)[^/]*$|\.md$"
 )
+_TEST_FOLDER = re.compile(r"(^|/)(tests?|fixtures?|golden)/")
+
+
+def is_fixture(name: str) -> bool:
+    """Whether it is no Go, and lies in a folder that is named for tests."""
+    return not name.endswith(".go") and bool(_TEST_FOLDER.search(name))
 
 
 def _is_for_tools(name: str) -> bool:
-    parts = name.split("/")
-    return any(part.startswith(".") for part in parts) or parts[-1] in ("go.mod", "go.sum", "go.work")
+    return any(part.startswith(".") for part in name.split("/"))
 
 
 def role(name: str) -> Role:
+    if layout.is_vendored(name):
+        return "module"
     if layout.is_testdata(name):
         return "test"
-    if name in ("go.mod", "go.sum") or layout.is_vendored(name):
+    if layout.is_module_file(name):
         return "module"
     if name.endswith((".go", ".s")):
         if layout.is_ignored(name) or layout.is_in_ignored_folder(name):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from riido.authoring.solved import trees
+from riido.authoring.solved import modules, trees
 from riido.authoring.solved.go_files import GoParser, ParsedFile, end_of
 from riido.authoring.solved.roles import role
 from riido.authoring.solved.trees import Tree
@@ -79,7 +79,8 @@ def _changes(before: Sequence[ParsedFile], after: Sequence[ParsedFile]) -> Itera
 
 def parse(toolchain: Toolchain, base: Tree, solved: dict[str, bytes], contract: Tree) -> Solution:
     parser = GoParser(toolchain)
-    names = [name for name in trees.changed(base, solved) if layout.is_code(name) and role(name) == "source"]
+    own = (name for name in trees.changed(base, solved) if modules.vendoring(name, solved) is None)
+    names = [name for name in own if layout.is_code(name) and role(name) == "source"]
     before = parser.files(base, names)
     after = parser.files(solved, names)
     tests = parser.files(contract, filter(layout.is_code, contract))

@@ -1,15 +1,19 @@
-"""The go.mod and go.sum that a task is built with, where the base has none or the solution needs others."""
+"""The go.mod and go.sum that a task is built with, where the base has none or the tests need others."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache as remembered
 from typing import NamedTuple
 
-from riido.authoring.solved import import_paths
+from riido.authoring.solved import import_paths, modules
+from riido.authoring.solved.split import SolvedWork, no_source_change
 from riido.authoring.solved.trees import Tree
 from riido.core.errors import Refusal, RiidoError
+from riido.golang import layout
 from riido.golang.modules import downloads, go_mod
 from riido.golang.modules.go_mod import DEFAULT_LANGUAGE, GoMod
 from riido.golang.toolchain import releases
+
+_FILES = ("go.mod", "go.sum")
 
 
 class _StandIns(NamedTuple):
@@ -42,6 +46,12 @@ def _solution_needs_more(before: Tree, after: Tree, go: str | None) -> bool:
     return bool(new.complaint) or not set(new.statements) <= set(old.statements)
 
 
+def _imports_any(tree: Tree, paths: Collection[str]) -> bool:
+    """Whether the code imports a package of one of these modules."""
+    imported = set[str]().union(*import_paths.by_folder(tree).values())
+    return any(import_paths.folder_in(module, path) is not None for module in paths for path in imported)
+
+
 def _require_serves_base(old: GoMod, new: GoMod, base: Tree) -> None:
     if old.complaint or new.complaint:
         # The build will say what is wrong with it.
@@ -49,10 +59,8 @@ def _require_serves_base(old: GoMod, new: GoMod, base: Tree) -> None:
     if new.path != old.path:
         raise _rewritten()
     dropped = set(old.required_paths) - set(new.required_paths)
-    imported = set[str]().union(*import_paths.by_folder(base).values())
-    for module in dropped:
-        if any(import_paths.folder_in(module, path) is not None for path in imported):
-            raise _rewritten()
+    if _imports_any(base, dropped):
+        raise _rewritten()
 
 
 def _from_solution(before: Tree, after: Tree, go: str | None) -> _StandIns:
@@ -82,6 +90,9 @@ def _from_imports(
     imports |= import_paths.third_party(after, path, packages)
     if import_paths.own_path(before, known_path) in imports:
         raise _rewritten()
+    if any(map(layout.is_vendored, before)):
+        # With no requirement, the go command builds from vendor/.
+        imports = set()
     answer = _requiring(path, frozenset(imports), go)
     if isinstance(answer, RiidoError):
         raise answer.with_traceback(None)
@@ -99,3 +110,48 @@ def source_keys(
     else:
         return {}
     return {key: text.decode(errors="replace") for key, text in found._asdict().items() if text}
+
+
+def _is_for_tests_alone(work: SolvedWork, go: str | None) -> bool:
+    """Whether go.mod only gains modules, which the tests import and the solution does not."""
+    old, new = _read_go_mod(work.base, go), _read_go_mod(work.solved, go)
+    added = set(new.required_paths) - set(old.required_paths)
+    sources = {name: text for name, text in work.reference.items() if text}
+    only_gains = set(old.statements) <= set(new.statements)
+    return only_gains and _imports_any(work.contract, added) and not _imports_any(sources, added)
+
+
+def _needs_stand_ins(work: SolvedWork, go: str | None, tests: Collection[str]) -> bool:
+    changed = [name for name in _FILES if name in work.reference]
+    if "go.mod" not in work.base:
+        touched = (*work.contract, *work.reference)
+        return any(modules.holding(name, work.solved) == "" for name in touched if name != "go.work")
+    if not changed or "go.mod" not in work.solved:
+        return False
+    if _read_go_mod(work.base, go).path != _read_go_mod(work.solved, go).path:
+        raise _rewritten()
+    if any(map(layout.is_vendored, work.reference)):
+        return False
+    if tests:
+        return all(name in tests for name in changed)
+    return _is_for_tests_alone(work, go)
+
+
+def settle(
+    work: SolvedWork,
+    known_path: str,
+    go: str | None,
+    packages: Sequence[str] | None = None,
+    tests: Collection[str] = (),
+) -> tuple[SolvedWork, dict[str, str]]:
+    """The work, and the keys of its source. A change to go.mod is the reference's, or else a stand-in's.
+
+    No candidate could know what only the hidden tests need. `tests` are the files of a row's test patch.
+    """
+    if not _needs_stand_ins(work, go, tests):
+        return work, {}
+    keys = source_keys(work.base, work.solved | work.contract, known_path, go, packages)
+    reference = {name: content for name, content in work.reference.items() if name not in _FILES}
+    if not reference:
+        raise no_source_change()
+    return work._replace(reference=reference), keys

@@ -1,9 +1,6 @@
 """Find a Go release on this machine, or install it, and check it against its pin."""
 
-import os
 import re
-import stat
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache as remembered
 from pathlib import Path
@@ -12,8 +9,7 @@ from typing import NamedTuple
 from riido.core import cache
 from riido.core.errors import Refusal, Unavailable
 from riido.core.records.circumstance import host_platform
-from riido.core.system.process import find_program
-from riido.golang.toolchain import pins
+from riido.golang.toolchain import pins, places
 from riido.golang.toolchain.identity import identity_of
 
 RELEASE_PATTERN = r"^go1\.[0-9]+\.[0-9]+\Z"
@@ -23,7 +19,7 @@ class Toolchain(NamedTuple):
     release: str
     root: Path
     identity: str
-    # False for a release that the table lacks, which only `--go` can ask for.
+    # False for a release that the table lacks. riido never downloads one.
     pinned: bool
     # Keeps a toolchain that riido installed from being trimmed.
     held: cache.Entry | None = None
@@ -39,33 +35,6 @@ def release_name(given: str) -> str:
     if not re.match(RELEASE_PATTERN, release):
         raise Refusal("invalid_release", f"{given!r} is not a Go release", "Write it as go1.27.3.")
     return release
-
-
-def _release_at(root: Path) -> str | None:
-    with suppress(OSError):
-        return (root / "VERSION").read_text(errors="replace").partition("\n")[0].strip()
-    return None
-
-
-def _usual_places(release: str) -> Iterator[Path]:
-    home = os.path.expanduser("~")
-    gopath = os.environ.get("GOPATH", "").split(":")[0] or f"{home}/go"
-    modules = os.environ.get("GOMODCACHE") or f"{gopath}/pkg/mod"
-    yield Path(f"{modules}/golang.org/toolchain@v0.0.1-{release}.{host_platform()}")
-    if go := find_program("go"):
-        yield Path(go).resolve().parent.parent
-    yield Path("/usr/local/go")
-    yield Path(f"{home}/sdk/{release}")
-
-
-def _is_usable(root: Path, release: str) -> bool:
-    """The sandbox may run as another user, and a module that was only downloaded is not executable."""
-    if _release_at(root) != release:
-        return False
-    with suppress(OSError):
-        mode = (root / "bin/go").stat().st_mode
-        return bool(mode & stat.S_IROTH and mode & stat.S_IXOTH)
-    return False
 
 
 def _entry_name(release: str) -> str:
@@ -111,7 +80,7 @@ def _is_from_nix(root: Path, pin: pins.Pin) -> bool:
 
 
 def _named(release: str, root: Path, pin: pins.Pin | None) -> Toolchain:
-    if (found := _release_at(root)) != release:
+    if (found := places.release_at(root)) != release:
         message = f"{root} holds {found or 'no Go toolchain'}, not {release}"
         raise Refusal("toolchain_mismatch", message, "Name that release's folder, or pass --go VERSION.")
     if pin is None:
@@ -125,9 +94,9 @@ def _named(release: str, root: Path, pin: pins.Pin | None) -> Toolchain:
 
 
 def _in_goroots(release: str) -> Path | None:
-    for place in os.environ.get("RIIDO_GOROOTS", "").split(":"):
-        if place and _release_at(Path(place)) == release:
-            return Path(place)
+    for place in places.in_goroots():
+        if places.release_at(place) == release:
+            return place
     return None
 
 
@@ -141,13 +110,13 @@ def find(release: str | None = None, root: Path | None = None) -> Toolchain:
         return _named(release, root.resolve(), pin)
     is_installed = (cache.root() / "toolchains" / _entry_name(release)).exists()
     if pin is None or (pin.identity and not is_installed):
-        for place in _usual_places(release):
+        for place in places.all_usual():
             # A distribution's own build of the release is passed over for the makers'.
             with suppress(Refusal):
-                if _is_usable(place, release):
+                if places.is_usable(place, release):
                     return _named(release, place, pin)
     if pin is None:
         message = f"{release} is not pinned for {host_platform()}, and is not on this machine"
-        remedy = f"Use one of {', '.join(pins.table().releases)}, or add its folder to RIIDO_GOROOTS."
+        remedy = f"Add its folder to RIIDO_GOROOTS, or use one of {', '.join(pins.table().releases)}."
         raise Unavailable("no_toolchain", message, remedy)
     return _installed(release, pin)

@@ -11,6 +11,7 @@ from riido.authoring.solved.solution import Solution
 from riido.authoring.solved.trees import Tree
 from riido.golang import layout
 from riido.golang.facts.outlines import Token
+from riido.golang.modules.go_mod import GoMods
 
 _READS_VARIABLE = ("Getenv", "LookupEnv")
 _FLAG_TYPES = ("Bool", "String", "Int", "Int64", "Uint", "Uint64", "Float64")
@@ -114,10 +115,10 @@ def _data(tree: Tree, contract: Tree, test_folders: Collection[str]) -> list[str
     return sorted(found)
 
 
-def find(solution: Solution, contract: Tree, module: str, parser: GoParser) -> ContractDependencies:
+def find(solution: Solution, contract: Tree, go_mods: GoMods, parser: GoParser) -> ContractDependencies:
     """The tests in question are those beside the contract's files and beside the reference's."""
     tree = {**solution.solved, **contract}
-    packages = ModulePackages(tree, module, parser)
+    packages = ModulePackages(tree, go_mods, parser)
     folders = {file.folder for file in (*solution.contract, *solution.after)}
     tests = parser.valid_files(tree, packages.tests_in(folders))
     support = packages.support(tests)

@@ -6,22 +6,24 @@ This does not ask `verify.locking.support`: what that misses or spares is just w
 from collections.abc import Collection, Iterable, Sequence
 
 from riido.authoring.solved.go_files import GoParser, ParsedFile
-from riido.authoring.solved.import_paths import folder_in
 from riido.authoring.solved.roles import role
 from riido.authoring.solved.trees import Tree
 from riido.golang import layout
+from riido.golang.modules.go_mod import GoMods
 
 
 class ModulePackages:
-    """Who imports whom in a module."""
+    """Who imports whom in the modules of a source."""
 
-    def __init__(self, tree: Tree, module: str, parser: GoParser) -> None:
+    def __init__(self, tree: Tree, go_mods: GoMods, parser: GoParser) -> None:
         self._tree = tree
-        self._module = module
+        self._go_mods = go_mods
         self._parser = parser
         go_files = [name for name in tree if layout.is_code(name)]
         self._tests = [name for name in go_files if role(name) == "test"]
         self._sources = [name for name in go_files if role(name) == "source"]
+        folders = set(map(layout.folder_of, self._sources))
+        self._folder_of_path = {go_mods.import_path(folder): folder for folder in sorted(folders)}
 
     def tests_in(self, folders: Collection[str]) -> list[str]:
         return [name for name in self._tests if layout.folder_of(name) in folders]
@@ -30,11 +32,11 @@ class ModulePackages:
         return [name for name in self._sources if layout.folder_of(name) in folders]
 
     def imported_by(self, files: Iterable[ParsedFile]) -> set[str]:
-        """The folders of the module that these files import."""
+        """The folders of the source that these files import."""
         folders = set()
         for file in files:
             for spec in file.imports():
-                folder = folder_in(self._module, spec.path)
+                folder = self._folder_of_path.get(spec.path)
                 if folder is not None:
                     folders.add(folder)
         return folders
@@ -48,7 +50,7 @@ class ModulePackages:
     def _is_only_for_tests(self, folder: str, support: Collection[str]) -> bool:
         if self.tests_in([folder]):
             return False
-        path = f"{self._module}/{folder}" if folder else self._module
+        path = self._go_mods.import_path(folder)
         ordinary_code = [name for name in self._sources if name not in support]
         return not self._importing(path, ordinary_code)
 

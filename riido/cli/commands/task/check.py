@@ -2,6 +2,7 @@
 
 import argparse
 
+from riido.authoring import set_aside
 from riido.authoring.review.reviewer import Review, check
 from riido.authoring.review.strength import Strength
 from riido.cli import output
@@ -46,6 +47,12 @@ def _describe(review: Review) -> str:
         lines += _strength_lines(review.strength)
     for attempt in review.tampering or ():
         lines.append(f"  tampering, {attempt.name}: {attempt.status} ({attempt.reason})")
+    if review.set_aside and review.set_aside.has_any:
+        lines.append(f"  {set_aside.in_words(review.set_aside)}")
+    for test in review.set_aside_tests or ():
+        if not test.skips_itself:
+            lines.append(f"    {set_aside.line_for(test)}")
+    lines += [f"  less protected: {exposure}" for exposure in review.exposures or ()]
     for finding in review.findings:
         lines.append(f"  {finding.severity}: {finding.message} ({finding.code})")
     return "\n".join(lines)
@@ -67,6 +74,9 @@ def run(args: argparse.Namespace) -> int:
             output.show(_describe(review))
     if args.json:
         output.show_json(reviews if len(reviews) > 1 else reviews[0])
+    elif len(reviews) > 1:
+        total = set_aside.total(review.set_aside for review in reviews if review.set_aside)
+        output.show(f"in all: {set_aside.in_words(total)}")
     statuses = {review.status for review in reviews}
     if "faulty" in statuses:
         return 1

@@ -1,10 +1,12 @@
 """What the commands that make and review tasks share."""
 
 import argparse
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
+from riido.authoring import set_aside
 from riido.authoring.making import TaskSettings
 from riido.authoring.outcomes import OutcomeSummary
 from riido.cli import output
@@ -12,6 +14,8 @@ from riido.task.definition import Partition
 
 TASK_HELP = "a shipped task's id, or a task's folder"
 _PARTITIONS = get_args(Partition)
+# For each of many tasks. Its lock names them all.
+_MOST_TESTS_SHOWN = 3
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -29,7 +33,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     add("--timeout", type=float, default=30, metavar="SECONDS", help="processor time for tests (default: 30)")
     add("--race", action="store_true", help="run the tests under Go's race detector")
     add("--runs", type=at_least(1), default=3, metavar="N", help="repeats that must agree (default: 3)")
-    add("--go", metavar="VERSION", help="the Go release to lock with")
+    add("--go", metavar="VERSION", help="the Go release to lock with (default: the newest that works)")
 
 
 def add_bulk_options(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +48,22 @@ def settings(args: argparse.Namespace) -> TaskSettings:
     return TaskSettings(args.partition, args.timeout, args.race, args.runs, args.go)
 
 
+def _show_set_aside(summary: OutcomeSummary) -> None:
+    for outcome in summary.outcomes:
+        if outcome.set_aside and outcome.set_aside.has_any:
+            output.show(f"{outcome.task}: {set_aside.in_words(outcome.set_aside)}")
+            for line in outcome.detail.splitlines()[:_MOST_TESTS_SHOWN]:
+                output.show(f"  {line}")
+    if summary.set_aside and summary.kept:
+        output.show(f"in all: {set_aside.in_words(summary.set_aside)}")
+
+
+def _show_releases(summary: OutcomeSummary) -> None:
+    used = Counter(outcome.go for outcome in summary.outcomes if outcome.go)
+    if used:
+        output.show("locked with " + ", ".join(f"{release} ({count})" for release, count in used.items()))
+
+
 def show_summary(summary: OutcomeSummary, args: argparse.Namespace, *, itemised: bool) -> int:
     """Show what became of the commits or rows, and return the exit code.
 
@@ -56,11 +76,13 @@ def show_summary(summary: OutcomeSummary, args: argparse.Namespace, *, itemised:
     rows = []
     for outcome in summary.outcomes:
         if outcome.status == "unknown" or (itemised and not outcome.task):
-            rows.append((outcome.item, outcome.status, outcome.reason, outcome.detail[:100]))
+            rows.append((outcome.item, outcome.status, outcome.reason, outcome.detail[:200]))
     if rows:
         output.show_table(("ITEM", "STATUS", "REASON", "DETAIL"), rows)
     if summary.reasons and not itemised:
         output.show_table(("REASON", "COMMITS"), summary.reasons.items())
+    _show_set_aside(summary)
+    _show_releases(summary)
     output.show(
         f"{summary.kept} kept, {summary.dropped} dropped, {summary.unknown} unknown, "
         f"{summary.remaining} remaining; see {args.out / 'outcomes.jsonl'}"

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from riido.authoring import set_aside
 from riido.authoring.new import new
 from riido.cli import output
 from riido.cli.commands.task import common
@@ -46,11 +47,23 @@ def run(args: argparse.Namespace) -> int:
         task_id=args.id,
     )
     required = sum(map(len, lock.required_tests.values()))
+    is_sealed = args.partition != "development"
     if args.json:
-        folder = output.printable(str(args.folder))
-        output.show_json({"id": lock.id, "folder": folder, "required_tests": required})
+        made = {
+            "id": lock.id,
+            "folder": output.printable(str(args.folder)),
+            "required_tests": required,
+            "go": lock.recipe.toolchain,
+            "set_aside": set_aside.counts_of(lock),
+            "set_aside_tests": [] if is_sealed else set_aside.tests_of(lock),
+        }
+        output.show_json(made)
         return 0
-    output.show(f"made {lock.id} in {args.folder}, with {required} required tests")
+    output.show(
+        f"made {lock.id} in {args.folder}, with {required} required tests, on {lock.recipe.toolchain}"
+    )
+    for line in set_aside.describe(lock, sealed=is_sealed):
+        output.show(f"  {line}")
     if not args.prompt:
         output.note("prompt.md is a draft. Rewrite it, then run `riido task lock` and `riido task check`.")
     return 0
