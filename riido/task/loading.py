@@ -55,6 +55,7 @@ class Draft:
             language=definition.language,
             format=definition.format,
             shape=definition.shape,
+            tags=definition.tags,
             race=definition.race,
             timeout_seconds=definition.timeout_seconds,
             memory_mib=definition.memory_mib,

@@ -131,7 +131,7 @@ class AgentRunner:
         return Job(
             launch.argv,
             [*workspace.mounts, *self._view.mounts, *launch.mounts],
-            {**self._env, **launch.env},
+            {**self._env, **workspace.env, **launch.env},
             WORKSPACE,
             _limits(self.profile),
             scratch=[HOME, SETTINGS, *self._view.covered, *workspace.covered],
@@ -149,7 +149,8 @@ class AgentRunner:
 
     def prepare(self, workspace: AgentWorkspace, prompt: bytes) -> Job:
         """Do all that can fail before a slot is reserved."""
-        launch = self._adapter.launch(self.profile, self.check_program(), self._env, workspace.folder)
+        env = {**self._env, **workspace.env}
+        launch = self._adapter.launch(self.profile, self.check_program(), env, workspace.folder)
         launch = launch._replace(
             env={**launch.env, **self.credentials.env}, files={**launch.files, **self.credentials.files}
         )

@@ -1,7 +1,7 @@
 """A new checkout of a task, with a Go that works offline."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -9,16 +9,25 @@ from typing import NamedTuple
 from riido.core import cache, files
 from riido.core.digests import key
 from riido.experiments.agents.places import TOOLS, WORKSPACE
-from riido.golang import command, gocache
-from riido.golang.command import GOCACHE, GOMODCACHE, GOROOT
-from riido.golang.modules import downloads
+from riido.golang import c_tools, command, gocache
+from riido.golang.build.project import Project
+from riido.golang.command import ENVIRONMENT, GOCACHE, GOMODCACHE, GOROOT
 from riido.golang.toolchain import releases
 from riido.golang.toolchain.releases import Toolchain
 from riido.sandbox import Mount
 from riido.task import checkout, sources
 from riido.task.loading import Task
+from riido.verify.prepared_task import PreparedTask
 
 _LIBRARY = f"{TOOLS}/library"
+
+
+class TestedPackages(NamedTuple):
+    """Those that one go command builds: of a module that stands alone, or of a go.work."""
+
+    folder: str
+    patterns: Sequence[str]
+    env: Mapping[str, str]
 
 
 class AgentWorkspace(NamedTuple):
@@ -30,6 +39,9 @@ class AgentWorkspace(NamedTuple):
     mounts: list[Mount]
     # Other versions of the task's module, by their place in the sandbox.
     covered: list[str]
+    # The go command's variables, over riido's usual ones.
+    env: Mapping[str, str] = {}
+    tested: Sequence[TestedPackages] = ()
 
     def count_processes(self) -> int:
         """Count the processes that still have it mounted, without taking the sandbox's word."""
@@ -60,11 +72,33 @@ def _other_versions(module: str, toolchain: Toolchain) -> list[str]:
     return [f"{GOROOT}/{vendored}"] if (toolchain.root / vendored).is_dir() else []
 
 
+def _go_variables(project: Project, root: int) -> dict[str, str]:
+    """Under these, a plain `go test` builds the root's packages as the verifier does."""
+    settings = project.settings
+    found = project.go_settings(root)
+    if settings.tags:
+        flags = found.get("GOFLAGS", ENVIRONMENT["GOFLAGS"])
+        found["GOFLAGS"] = f"{flags} -tags={','.join(settings.tags)}"
+    if settings.race and not settings.c_compiler:
+        found |= {"CGO_ENABLED": "1", "CC": c_tools.c_compiler()}
+    if project.offered:
+        # `go get` and `go mod tidy` then find the modules that a candidate may require.
+        found["GOPROXY"] = f"file://{GOMODCACHE}/cache/download"
+    return found
+
+
 @contextmanager
 def opened(task: Task) -> Iterator[AgentWorkspace]:
-    toolchain = releases.find(task.lock.recipe.toolchain)
+    lock = task.lock
+    toolchain = releases.find(lock.recipe.toolchain)
     base = sources.base_tree(task)
-    dependencies = downloads.dependencies(toolchain, base)
+    project = PreparedTask(task, toolchain, lock.digests.source, lock.build, lock.special_files).project
+    tested = []
+    env: dict[str, str] = {}
+    for number, (root, patterns) in enumerate(project.patterns.items()):
+        variables = _go_variables(project, number)
+        tested.append(TestedPackages(root.folder, patterns, variables))
+        env |= variables
     library = _standard_library(toolchain)
     with cache.scratch() as folder:
         checkout.checkout(task, folder / "tree")
@@ -74,11 +108,11 @@ def opened(task: Task) -> Iterator[AgentWorkspace]:
             Mount(folder / "gocache", GOCACHE, "rw"),
             Mount(library.path, _LIBRARY),
             Mount(toolchain.root, GOROOT),
-            Mount(dependencies.path, GOMODCACHE),
+            Mount(project.modules.path, GOMODCACHE),
         ]
-        covered = _other_versions(task.lock.recipe.module, toolchain)
-        links = task.lock.special_files.of_source.links
-        yield AgentWorkspace(folder, folder / "tree", base, links, mounts, covered)
+        covered = _other_versions(lock.recipe.module, toolchain)
+        links = lock.special_files.of_source.links
+        yield AgentWorkspace(folder, folder / "tree", base, links, mounts, covered, env, tested)
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """What must hold before a slot is spent. The cheap checks come first."""
 
+import posixpath
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,7 +33,7 @@ from riido.verify.verifier import Verifier
 # Shows a line of progress.
 Say = Callable[[str], object]
 
-_SELF_CHECK = 'go list -m -f "{{.GoVersion}}" && go build -o /dev/null "$@"'
+_SELF_CHECK = 'cd "./$1" && shift && go build -o /dev/null "$@"'
 
 
 class Clearance(NamedTuple):
@@ -103,19 +105,22 @@ def check_controls(task: Task) -> dict[str, Status]:
 
 
 def _fault_in_building(task: Task, runner: AgentRunner, workspace: AgentWorkspace) -> str | None:
-    packages = task.definition.packages or ["./..."]
-    outcome = runner.check(workspace, ["/bin/sh", "-c", _SELF_CHECK, "sh", *packages])
-    if not outcome.succeeded:
-        return f"does not build: {excerpt(outcome.stderr) or outcome.ending}"
-    for name in "go.mod", "go.sum":
+    for folder, patterns, env in workspace.tested:
+        argv = ["/bin/sh", "-c", _SELF_CHECK, "sh", folder, *patterns]
+        outcome = runner.check(workspace._replace(env=env), argv)
+        if not outcome.succeeded:
+            return f"does not build: {excerpt(outcome.stderr) or outcome.ending}"
+    modules = task.lock.build.modules or [""]
+    for module, last in product(modules, ("go.mod", "go.sum")):
+        name = posixpath.join(module, last)
         path = workspace.tree / name
-        if path.exists() and path.read_bytes() != workspace.base.get(name):
+        if path.is_file() and not path.is_symlink() and path.read_bytes() != workspace.base.get(name):
             return f"has its {name} changed by the go command"
-    # The go command prints no version for a go.mod without a go line.
-    language = outcome.stdout.decode().strip() or go_mod.DEFAULT_LANGUAGE
-    judged = task.lock.recipe.language
-    if go_mod.language_of(language) != judged:
-        return f"builds as Go {language}, but its candidates are judged as Go {judged}"
+    recipe = task.lock.recipe
+    text = workspace.base.get(posixpath.join(modules[0], "go.mod"), b"")
+    language = go_mod.read(releases.find(recipe.toolchain), text).language
+    if language != recipe.language:
+        return f"builds as Go {language}, but its candidates are judged as Go {recipe.language}"
     return None
 
 
