@@ -10,12 +10,13 @@ _OF_NEED: dict[Need, str] = {
     "The watch does not see who reads a copy of it",
     "process_files": "the process's own memory is open through /proc, with the tests' expected values "
     "and their results",
+    "repository": "Git's objects hold a copy of the tests' data, and the watch does not see who reads that",
     "programs": "the tests start programs, and nothing watches those. Where a package's own code starts one, "
     "a candidate could have it read the tests' data. It can also read the machine's /usr",
 }
 _OF_CGO = (
     "with cgo, nothing guards or watches C code. In a package that has some, a candidate could read the "
-    "tests' data and memory, and forge results. It can also read the machine's /usr"
+    "tests' data and memory, start programs, and forge results. It can also read the machine's /usr"
 )
 
 

@@ -18,6 +18,7 @@ IMPORTS = {
     "net.": "net",
     "os.": "os",
     "filepath.": "path/filepath",
+    "time.": "time",
     "twice.": PACKAGE,
     "testing.": "testing",
 }
@@ -57,6 +58,11 @@ OWN_FILES = checking(
     Source='_, err := os.ReadFile("own_test.go"); ok = err == nil',
     Binary="_, err := os.ReadFile(os.Args[0]); ok = err == nil",
 )
+IN_A_CHECKOUT = checking(
+    "checkout",
+    Clean='out, err := exec.Command("git", "status", "-s").Output(); ok = err == nil && len(out) == 0',
+    Old='info, _ := os.Stat("checkout_test.go"); ok = time.Since(info.ModTime()) > time.Minute',
+)
 # The shell finds the program, so the test's own process never names it.
 THROUGH_SHELL = checking(
     "tool", Tool='out, _ := exec.Command("sh", "-c", "four").Output(); ok = len(out) == twice.Double(2)'
@@ -77,6 +83,7 @@ TAGGED = "//go:build special\n\n" + checking("twice", Tagged="ok = Double(4) == 
 FILES = SOURCE | {
     "plain/plain_test.go": ORDINARY,
     "needy/needy_test.go": NEEDY,
+    "checkout/checkout_test.go": IN_A_CHECKOUT,
     "tool/tool_test.go": THROUGH_SHELL,
     "broken/broken_test.go": file_of("broken", BROKEN),
     "database/database_test.go": file_of("database", NO_DATABASE),
@@ -110,10 +117,12 @@ def test_each_package_gets_only_what_it_needs(task):
     assert given == {
         "": {"needs": ["test_binary", "test_source"]},
         "/needy": {"needs": ["low_ports", "process_files", "system_files", "writable_module"]},
+        "/checkout": {"needs": ["programs", "repository"], "programs": ["git"]},
         "/tool": {"needs": ["programs"], "programs": ["four", "sh"]},
     }
     assert len(task.lock.required_tests[f"{PACKAGE}/plain"]) == 6
-    assert len(exposures(task.lock)) == 4
+    assert len(exposures(task.lock)) == 5
+    assert task.lock.required_tests[f"{PACKAGE}/checkout"] == ["TestClean", "TestOld"]
 
 
 def test_each_test_that_is_set_aside_has_its_reason_and_output(task):

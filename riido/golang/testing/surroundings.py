@@ -11,6 +11,7 @@ Need = Literal[
     "process_files",
     "test_source",
     "test_binary",
+    "repository",
     "own_arguments",
     "c_compiler",
     "programs",

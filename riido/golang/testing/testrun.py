@@ -58,7 +58,7 @@ def _variables(tests: BuiltTests, settings: RunSettings, system_path: list[str])
         search_path.insert(0, _LOOKUPS)
     env["PATH"] = ":".join(search_path)
     env["GOCACHE"] = GOCACHE if settings.go_cache else "/tmp/gocache"
-    if "c_compiler" in settings.surroundings.needs or (tests.uses_c_library and system_path):
+    if "c_compiler" in settings.surroundings.needs:
         # The go command then uses cgo if it finds a C compiler.
         del env["CGO_ENABLED"]
     if tests.race:
@@ -112,7 +112,8 @@ def _set_mode(program: Path, mode: int) -> None:
 def run_tests(tests: BuiltTests, settings: RunSettings) -> RunResults:
     needs = settings.surroundings.needs
     _set_mode(tests.program, _READABLE if "test_binary" in needs else _RUN_ONLY)
-    writable = SOURCE if "writable_module" in needs else tests.folder
+    # Git refuses a repository that another user owns.
+    writable = SOURCE if "writable_module" in needs or "repository" in needs else tests.folder
     counters = shortages.counters()
     encoded = channel.encode_settings(settings, writable, tests.folder, tests.changed_files)
     with channel.opened(encoded) as shared:

@@ -10,7 +10,7 @@ from riido.core.system.threads import in_order, processors
 from riido.golang.build.project import Project
 from riido.golang.layout import folder_of, is_test_file
 from riido.golang.testing.channel import Order
-from riido.golang.testing.surroundings import BARE, NEEDS, Surroundings
+from riido.golang.testing.surroundings import BARE, Surroundings
 from riido.task.lock import Tests
 from riido.task.set_aside import WHOLE_PACKAGE
 from riido.verify.candidate_build import CandidateBuild
@@ -64,7 +64,7 @@ def _varying(survey: Survey, findings: Findings, stable: StableTests) -> list[st
     passed: set[str] = set()
     for _ in range(_TRIES_WITH_EVERYTHING):
         if not doubtful <= passed:
-            passed.update(survey.run(NEEDS, stable.excluded, Order.FORWARD).passed)
+            passed.update(survey.run(survey.everything, stable.excluded, Order.FORWARD).passed)
     return sorted(doubtful & passed)
 
 

@@ -36,15 +36,16 @@ class StableTests(NamedTuple):
 
 
 def _steady_passes(runs: list[RunResults], elsewhere: list[RunResults]) -> list[str]:
-    """Where a subtest's name varies, only its parent is required. Nor is one with this year or an address."""
-    named = [set(run.begun) for run in runs + elsewhere]
+    """A name with this year or an address in it is never required.
+
+    If any other name varies, those beside it may be alike by chance, so only their parent is required.
+    """
+    fleeting = re.compile(f"/.*(?:{time.strftime('%Y')}|0x[0-9a-f]{{6}})")
+    named = [{name for name in run.begun if not fleeting.search(name)} for run in runs + elsewhere]
     everywhere = set.intersection(*named)
     parents = {nearest_among(everywhere, ancestors(name)) for name in set.union(*named) - everywhere}
-    fleeting = re.compile(f"/.*(?:{time.strftime('%Y')}|0x[0-9a-f]{{6}})")
-    passed = set.intersection(*(set(run.passed) for run in runs))
-    return sorted(
-        name for name in passed if parents.isdisjoint(ancestors(name)) and not fleeting.search(name)
-    )
+    passed = everywhere.intersection(*(run.passed for run in runs))
+    return sorted(name for name in passed if parents.isdisjoint(ancestors(name)))
 
 
 def _on_one_processor(run: Callable[[], RunResults]) -> list[RunResults]:

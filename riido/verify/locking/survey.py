@@ -59,6 +59,12 @@ def _calls_go(runs: Collection[RunResults]) -> bool:
     return GO in _acted_on(runs, "start") or ("go" in sought and len(sought) <= _MOST_SOUGHT)
 
 
+def _seeks_repository(run: RunResults) -> bool:
+    """Only where it could help: many tests make repositories of their own."""
+    is_wanting = run.failed or run.skipped or not run.outcome.succeeded
+    return bool(is_wanting) and not run.acts.isdisjoint([("seek repository", ""), ("seek", "git")])
+
+
 def _narrowest_first(test: str, begun: Collection[str]) -> Iterator[set[str]]:
     """What to leave out of a trial of one test: all others, then other top-level ones, then nothing."""
     line = {test, *ancestors(test)}
@@ -81,6 +87,8 @@ class Survey:
         # Programs from outside the system's folders that the tests looked for.
         self._placed: list[str] = []
         self._calls_go = False
+        # A repository takes long to make, so it is offered only to tests that look for one.
+        self.everything: set[Need] = {need for need in NEEDS if need != "repository"}
         self._wall_seconds = reference.prepared.limits.wall_seconds
         # The tests that end the binary even with everything.
         self.known = Exclusions()
@@ -106,12 +114,14 @@ class Survey:
     def _with_everything(self) -> RunResults:
         """Run again for as long as a run shows something more that the tests could be given."""
         for _ in range(MOST_ROUNDS):
-            settings = self._settings(NEEDS, self.known.reasons, Order.FORWARD)
+            settings = self._settings(self.everything, self.known.reasons, Order.FORWARD)
             settings = settings._replace(stops_at_go=not self._calls_go)
             run = run_package(self._reference, self._package, settings)
             placed = [name for name in _programs([run]) if system.needs_placing(name)]
             if _calls_go([run]) and not self._calls_go:
                 self._calls_go = True
+            elif _seeks_repository(run) and "repository" not in self.everything:
+                self.everything = set(NEEDS)
             elif not {*placed} <= {*self._placed}:
                 self._placed = sorted({*self._placed, *placed})
             elif fatal := exclusions.cut_short(run):
@@ -124,17 +134,20 @@ class Survey:
         self, is_good: Callable[[RunResults], bool], chosen: set[Need], left_out: Collection[str]
     ) -> set[Need]:
         """A test may vary, so a need stays only if two runs without it are bad."""
-        needs = set(NEEDS)
+        needs = self.everything
         for need in NEEDS:
             fewer = needs - {need}
-            if need not in chosen and any(is_good(self._try(fewer, left_out)) for _ in range(2)):
+            if need in needs - chosen and any(is_good(self._try(fewer, left_out)) for _ in range(2)):
                 needs = fewer
         return needs
 
     def _needs_of(self, test: str, chosen: set[Need], begun: Collection[str]) -> set[Need]:
         """A test is tried alone if it shows the same fault alone, since that is quick."""
         for left_out in _narrowest_first(test, begun):
-            if test in self._try(NEEDS, left_out).passed and test not in self._try(chosen, left_out).passed:
+            if (
+                test in self._try(self.everything, left_out).passed
+                and test not in self._try(chosen, left_out).passed
+            ):
                 return self._least(lambda run: test in run.passed, chosen, left_out)
         return chosen
 
@@ -148,7 +161,7 @@ class Survey:
         wanted = set(fullest.passed)
         if not wanted <= {*sample.passed}:
             # Some may only have had names of their own.
-            wanted &= {*self._try(NEEDS).passed}
+            wanted &= {*self._try(self.everything).passed}
         for _ in range(_MOST_TRIED_TESTS):
             lost = deepest(wanted - {*sample.passed})
             if not lost:

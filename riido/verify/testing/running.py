@@ -1,29 +1,26 @@
 """Run one of a candidate's test binaries, in the surroundings that its package needs."""
 
-import os
-import shutil
+import posixpath
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
-from riido.core import cache, files, forks
+from riido.core import cache, files
 from riido.core.digests import key, tree_digest
 from riido.golang import command, gocache
-from riido.golang.build.project import Project, Workspace
 from riido.golang.gocache import BuildCache
 from riido.golang.testing.channel import Order, RunSettings
 from riido.golang.testing.results import RunResults
 from riido.golang.testing.surroundings import Surroundings
-from riido.golang.testing.testrun import BuiltTests, run_tests
+from riido.golang.testing.testrun import run_tests
 from riido.sandbox import Mount
 from riido.verify.candidate_build import CandidateBuild
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.testing.reference_build import reference_build
+from riido.verify.testing.shown_tree import shown_tree
 
 _WARM_CACHE = "/riido/warm"
 # Compiling Go's library takes more than the tests' own limits may allow.
 _WARMING_SECONDS = 600
-_laying_out = forks.ThreadLock()
 
 
 def settings_of(
@@ -41,24 +38,6 @@ def settings_of(
     )
 
 
-def _tree_with_test_source(project: Project, workspace: Workspace) -> Path:
-    """The module as the compiler saw it."""
-    tree = workspace.out / "with-test-source"
-    with _laying_out:
-        if not tree.exists():
-            shutil.copytree(workspace.tree, tree, symlinks=True, copy_function=os.link)
-            for name, text in {**project.hidden, **workspace.rewritten}.items():
-                (tree / name).unlink(missing_ok=True)
-                files.write_new(tree / name, text)
-    return tree
-
-
-def _shown(project: Project, workspace: Workspace, tests: BuiltTests, settings: RunSettings) -> BuiltTests:
-    if "test_source" in settings.surroundings.needs:
-        return tests._replace(tree=_tree_with_test_source(project, workspace))
-    return tests._replace(tree=workspace.tree)
-
-
 def _warm_up(prepared: PreparedTask, package: str, settings: RunSettings, warm: BuildCache) -> None:
     """The reference's tests run beside the untouched source, so nothing of a solution is compiled."""
     limits = command.LIMITS._replace(cpu_seconds=_WARMING_SECONDS, wall_seconds=_WARMING_SECONDS)
@@ -66,7 +45,8 @@ def _warm_up(prepared: PreparedTask, package: str, settings: RunSettings, warm: 
     project = prepared.project
     with reference_build(prepared, 1) as reference, project.workspace({}) as untouched:
         if package in reference.programs:
-            run_tests(_shown(project, untouched, reference.programs[package], settings), warming)
+            tree = shown_tree(project, untouched, settings.surroundings)
+            run_tests(reference.programs[package]._replace(tree=tree), warming)
 
 
 def _warm_cache(prepared: PreparedTask, package: str, settings: RunSettings) -> BuildCache:
@@ -97,6 +77,8 @@ def _go_cache(prepared: PreparedTask, package: str, settings: RunSettings) -> It
 
 
 def run_package(build: CandidateBuild, package: str, settings: RunSettings) -> RunResults:
-    tests = _shown(build.prepared.project, build.workspace, build.programs[package], settings)
+    project = build.prepared.project
+    tests = build.programs[package]._replace(tree=shown_tree(project, build.workspace, settings.surroundings))
+    go_mod = posixpath.join(project.go_mods.root_of(build.folder_of(package)), "go.mod")
     with _go_cache(build.prepared, package, settings) as mounts:
-        return run_tests(tests, settings._replace(go_cache=mounts))
+        return run_tests(tests, settings._replace(go_cache=mounts, go_mod=go_mod))

@@ -27,7 +27,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _given(lock: Lock) -> Iterator[str]:
     """What the task gets beyond what every task does, and what its source has to do without."""
     if lock.build.cgo:
-        yield f"built with cgo and {lock.build.c_compiler}, for {', '.join(lock.build.cgo)}"
+        tools = [lock.build.c_compiler or "", *(lock.build.c_tools or ())]
+        yield f"built with cgo ({', '.join(tools)}), for {', '.join(lock.build.cgo)}"
+    if lock.build.modules:
+        yield f"tested in these modules: {', '.join(folder or '.' for folder in lock.build.modules)}"
     if lock.build.workspace:
         yield "built with its go.work"
     for package, surroundings in lock.surroundings.items():
