@@ -164,10 +164,12 @@ def _derive(packages: Sequence[ListedPackage], source: _Source) -> CompilePlan:
     with_corpus = _folders_with_corpus(source.names)
     mains = [package for package in packages if package.is_test_main]
     binaries = [_binary(main, listing, source, has_corpus=main.dir in with_corpus) for main in mains]
+    folders = {binary.folder for binary in binaries}
     asked_for = [name for name in listed if not (listing[name].dep_only or listing[name].for_test)]
     untested = [name for name in asked_for if f"{name} [{name}.test]" not in listed and listed[name].go_files]
-    commands = [listed[name] for name in asked_for if listing[name].name == "main"]
-    has_profile = any(unit.named("default.pgo") in source.names for unit in commands)
+    # A profile changes only how its own command is compiled.
+    tested = [name for name in asked_for if listing[name].name == "main" and listing[name].dir in folders]
+    has_profile = any(listed[name].named("default.pgo") in source.names for name in tested)
     is_all_go = not any(unit.cgo_files or unit.other_sources for unit in units.values())
     return CompilePlan(
         problems=[],

@@ -248,9 +248,8 @@ class Project:
         if not self.settings.has_stand_in or self.roots != [Root("")] or self.has_dependencies:
             return False
         tree = self.module_trees[0]
-        return (
-            tree.has_vendor(Root("")) and not tree.uses_vendor(Root("")) and not tree.go_mod("").requirements
-        )
+        is_from_before_modules = tree.has_vendor(Root("")) and "vendor/modules.txt" not in tree.files
+        return is_from_before_modules and not tree.go_mod("").requirements
 
     def go_settings(self, root: int = 0) -> dict[str, str]:
         """The variables, besides riido's usual ones, under which a go command loads the same modules.

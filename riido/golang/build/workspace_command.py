@@ -20,8 +20,9 @@ from riido.golang.testing.overlay import overlay
 from riido.sandbox import Mount, Outcome
 
 _MOST_COMPLAINT = 1 << 16
-# The go command heads each package's lines, and names a file from its own working folder.
-_HEADING = r"(?m)^# .*\n"
+# The go command heads each package's lines. A C compiler heads each function's, and quotes the source.
+_NO_COMPLAINT = r"(?m)^(?:# .*|\S+: In function .*| +\d* \|.*)(?:\n|$)"
+# The go command names a file from its own working folder.
 _NAMED_FILE = r"(?m)^[^\s:]+(?=:\d)"
 
 
@@ -104,7 +105,7 @@ class WorkspaceCommand:
         return re.sub(rf"^(?:{SOURCE}|{self._secret}/\w+)/", "", path)
 
     def _as_tools_say(self, complaint: str) -> str:
-        placed = re.sub(_NAMED_FILE, self._name_in_source, re.sub(_HEADING, "", complaint))
+        placed = re.sub(_NAMED_FILE, self._name_in_source, re.sub(_NO_COMPLAINT, "", complaint))
         return re.sub(rf"[./]*{self._secret}/\w+/", "", placed)
 
     def _complaints(self, outcome: Outcome) -> list[BuildProblem]:

@@ -31,6 +31,7 @@ _BAD_MODULE_FILES = re.compile(
     r"|used for two different module paths|module declares its path as"
     r"|replacement directory|\(replaced by [./]|-00010101000000-0{12}"
 )
+_NO_SUCH_VERSION = re.compile(r"(\S+)@\S+: .*(?:404 Not Found|410 Gone|no such file|unknown revision)")
 
 
 def _complaint(done: CompletedProcess[bytes]) -> str:
@@ -120,7 +121,14 @@ def _download(toolchain: Toolchain, pins: Pins, into: Path, proxy: Mapping[str, 
         if pins.root.is_workspace:
             # A workspace takes no -mod=mod.
             settings |= {"GOWORK": f"{folder}/{pins.root.named('go.work')}", "GOFLAGS": "-modcacherw"}
-        _fetch(toolchain, ["mod", "download"], folder / pins.root.folder, into, settings)
+        try:
+            _fetch(toolchain, ["mod", "download"], folder / pins.root.folder, into, settings)
+        except Unavailable as error:
+            missing = _NO_SUCH_VERSION.search(error.message)
+            if missing and missing[1] in pins.members:
+                remedy = f"Require a published version of {missing[1]}, or `replace` that one by its folder."
+                raise Refusal("invalid_module", error.message, remedy) from error
+            raise
 
 
 def module_cache(toolchain: Toolchain, wanted: Iterable[Pins | None]) -> cache.Entry:

@@ -1,7 +1,7 @@
 """How the modules of one tree relate: workspaces, replacements by folders, and vendor folders."""
 
 import posixpath
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -30,6 +30,8 @@ class Pins(NamedTuple):
 
     root: Root
     files: Mapping[str, bytes]
+    # The paths of a workspace's own modules.
+    members: Sequence[str] = ()
 
 
 def _from(folder: str, written: str) -> str:
@@ -137,6 +139,8 @@ class ModuleTree:
         if not self._requires_others(root) or self.uses_vendor(root):
             return None
         names = [*filter(layout.is_go_mod, self.files), *self._sum_files(root)]
+        members = []
         if root.is_workspace:
             names.append(root.named("go.work"))
-        return Pins(root, {name: self.files[name] for name in names if name in self.files})
+            members = [self.go_mod(folder).path for folder in self.main_modules(root)]
+        return Pins(root, {name: self.files[name] for name in names if name in self.files}, members)

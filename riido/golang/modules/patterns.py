@@ -50,13 +50,15 @@ def modules_named(tree: ModuleTree, patterns: Iterable[str]) -> list[str]:
     return sorted(found)
 
 
-def usual_modules(tree: ModuleTree, tests: Iterable[str]) -> list[str]:
-    """Those of `./...`, those that the root's go.work uses, and those that hold one of these test files."""
-    found = set(modules_named(tree, ["./..."]))
-    found.update(tree.main_modules(Root("", is_workspace=True)))
+def usual_modules(base: ModuleTree, tests: Iterable[str], solved: ModuleTree | None = None) -> list[str]:
+    """The base's modules in `./...` and in its go.work, and those that hold one of the solution's tests."""
+    solved = solved or base
+    found = set(modules_named(base, ["./..."]))
+    found.update(base.main_modules(Root("", is_workspace=True)))
+    found = set(filter(solved.has_module, found))
     for name in filter(_is_ordinary, tests):
-        found.add(layout.module_root(tree.files, layout.folder_of(name)))
-    return sorted(filter(tree.has_module, found))
+        found.update(modules_named(solved, [f"./{layout.folder_of(name)}"]))
+    return sorted(found)
 
 
 def _all_of(module: str) -> str:

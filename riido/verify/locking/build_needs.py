@@ -23,7 +23,10 @@ def prepare(
     """The task, ready to be built as `go test` would build it. Raises `CheckFailed` for a bad reference."""
     base = sources.with_module(draft, source)
     offered = module_changes.of_reference(draft.reference, MutableFiles(draft.definition.mutable), base)
-    needs = modules.needs_of(draft, ModuleTree.of(toolchain, ChangedTree(base, offered)), toolchain)
+    solved = ChangedTree(base, {**offered, **draft.contract})
+    needs = modules.needs_of(
+        draft, ModuleTree.of(toolchain, base), ModuleTree.of(toolchain, solved), toolchain
+    )
     digest = tree_digest(source)
     prepared = PreparedTask(draft, toolchain, digest, needs, special)
     needs = cgo.with_cgo_if_needed(prepared)
@@ -36,7 +39,7 @@ def recipe_of(draft: Draft, source: Mapping[str, bytes], prepared: PreparedTask)
     toolchain = prepared.project.toolchain
     # Of several modules, the recipe names the first. The source's digest holds them all.
     name = Root(prepared.project.settings.modules[0]).named("go.mod")
-    text = sources.with_module(draft, source).get(name) or prepared.project.offered.get(name) or b""
+    text = sources.with_module(draft, source).get(name) or prepared.project.module_trees[-1].files[name]
     return TaskRecipe(
         module=go_mod.read(toolchain, text).path,
         module_digest=sha256(text),

@@ -84,15 +84,15 @@ def _roots(tree: ModuleTree, modules: list[str], toolchain: Toolchain) -> Iterat
         yield tree.root_of(module)
 
 
-def needs_of(draft: Draft, tree: ModuleTree, toolchain: Toolchain) -> BuildNeeds:
-    """`tree` has the reference's changes to the modules."""
+def needs_of(draft: Draft, base: ModuleTree, tree: ModuleTree, toolchain: Toolchain) -> BuildNeeds:
+    """`tree` is the base with the contract, and with the reference's changes to the modules."""
     definition = draft.definition
     if "go.work" in tree.files:
         _require_whole_workspace(tree, Root("", is_workspace=True), toolchain)
     if definition.packages:
         modules = patterns.modules_named(tree, definition.packages)
     else:
-        modules = patterns.usual_modules(tree, filter(layout.is_test_file, draft.contract))
+        modules = patterns.usual_modules(base, filter(layout.is_test_file, draft.contract), tree)
     roots = set(_roots(tree, modules, toolchain))
     for root in sorted(roots):
         for module in tree.main_modules(root):
