@@ -22,6 +22,8 @@ _DRIVER_FAILED = 3
 _BINARY_FOLDER = "/tmp/go-build1/b001"
 # As `go test` passes them. driver/testing.go.txt restores them after start-up, and starts no timer.
 _ARGUMENTS = ("-test.paniconexit0", "-test.timeout=10m0s")
+# Tests see these, and some rely on Go's defaults. The sandbox keeps them offline anyway.
+_LEFT_AT_DEFAULT = ("GOENV", "GOFLAGS", "GOPROXY")
 # See driver/outside.go.txt.
 _LOOKUPS = "/riido/lookups"
 
@@ -52,7 +54,8 @@ def binary_name(package: str) -> str:
 
 
 def _variables(tests: BuiltTests, settings: RunSettings, system_path: list[str]) -> dict[str, str]:
-    env = {**ENVIRONMENT, **tests.go_settings, "HOME": "/tmp", "USER": "nobody"}
+    env = {name: value for name, value in ENVIRONMENT.items() if name not in _LEFT_AT_DEFAULT}
+    env |= {**tests.go_settings, "HOME": "/tmp", "USER": "nobody"}
     search_path = [f"{GOROOT}/bin", *system_path]
     if settings.watched_programs:
         search_path.insert(0, _LOOKUPS)

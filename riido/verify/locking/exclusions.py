@@ -9,11 +9,11 @@ from riido.golang.testing.results import RunResults
 from riido.task.set_aside import SetAside, Why
 from riido.verify.testing.decision import ancestors, deepest, early_ending, parent_of, printed
 
-_MOST_OUTPUT = 400
+_MOST_OUTPUT = 1000
 # The words of Go's library, the go command, Git, curl and the shells. They only choose a label.
 _NO_NETWORK = re.compile(
     r"(?i)network is unreachable|no such host|lookup \S+ on \S+:53|could not resolve host"
-    r"|failure in name resolution|GOPROXY=off"
+    r"|failure in name resolution|/gomod/cache/\S+: read-only file system"
 )
 _NO_PROGRAM = re.compile(r"executable file not found|command not found|\bsh: \d+: \S+: not found")
 _CRASHES = ("crashed", "deadlock", "test_killed")
