@@ -5,7 +5,7 @@ from riido.golang.testing import system
 from riido.task.lock import Protection
 from riido.verify.candidate.scope import SortedChanges
 from riido.verify.candidate_build import CandidateBuild, open_build
-from riido.verify.checks import changes, guarding, shape, source_text, tampering
+from riido.verify.checks import changes, guarding, programs, shape, source_text, tampering
 from riido.verify.checks.comparisons.check import ComparisonCheck
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed, Ruling, require
@@ -48,11 +48,15 @@ class Pipeline:
                 check_source(build, self._protection.allowed)
                 with self._reference.sharing_build_failures():
                     build.compile()
-                ruling, runs = Judge(Suite(build, self._demands), self._reference).judge()
+                suite = Suite(build, self._demands)
+                ruling, runs = Judge(suite, self._reference).judge()
                 if ruling.is_accepted:
                     acts = tampering.in_runs(build, runs, self._protection.acts, self._demands)
                     require("tests", "guarded_construct", acts)
                     require("tests", "guarded_construct", self._comparisons.faults(build))
+                else:
+                    wanted = programs.wanted_in_vain(suite, runs, self._protection.acts, self._demands)
+                    require("tests", "guarded_construct", wanted)
                 return ruling
         except CheckFailed as failure:
             return failure.ruling

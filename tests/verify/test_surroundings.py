@@ -182,6 +182,15 @@ def test_a_missing_or_different_program_rejects_nobody(locked, monkeypatch, tmp_
     assert (verdict.reason, verdict.cause) == ("reference_fails", "environment")
 
 
+def test_a_candidate_that_needs_another_program_than_the_reference_is_not_rejected(tmp_path):
+    source = SOURCE | {"run.go": go('func run() error { return exec.Command("true").Run() }', "os/exec")}
+    verifier = Verifier(lock(make_task(tmp_path / "task", source=source), compare_paths=False))
+    verdict = verifier.verify(patch(body("if run() != nil {", "\treturn 0", "}"), source))
+    assert (verdict.reason, verdict.cause) == ("guarded_construct", "candidate")
+    assert "needs true" in verdict.diagnostics[0].message
+    assert verifier.verify(patch(WRONG, source)).status == "rejected"
+
+
 def test_tests_that_call_go_find_its_cache_warm_and_free_of_the_solution(tmp_path):
     statement = """
 out, _ := exec.Command("go", "build", "-v", "./cold", ".").CombinedOutput()

@@ -10,11 +10,14 @@ from riido.core.cache import inventory
 from riido.core.digests import key
 from riido.core.errors import Unavailable
 from riido.core.system.process import find_program
+from riido.golang.testing.surroundings import Surroundings
 from riido.sandbox import Mount
 from riido.sandbox.bubblewrap import is_among_host_programs
 
 # For programs that are not in a folder of the system's.
 OTHER_PROGRAMS = "/riido/bin"
+# Every test has these on its PATH.
+GO_PROGRAMS = ("go", "gofmt")
 _FILES = (
     *("/etc/services", "/etc/protocols", "/etc/mime.types", "/etc/os-release", "/etc/shells"),
     *("/usr/share/zoneinfo", "/usr/share/mime/globs2", "/usr/share/dict"),
@@ -92,6 +95,15 @@ def locate(program: str) -> str | None:
 def needs_placing(program: str) -> bool:
     """Whether the machine has it, but the sandbox shows it only if it is named."""
     return not os.path.isabs(program) and not _in_system_folder(program) and bool(find_program(program))
+
+
+def is_withheld(program: str, surroundings: Surroundings) -> bool:
+    """Whether this machine has a program that tests in these surroundings do not get."""
+    if program in GO_PROGRAMS or not locate(program):
+        return False
+    if "programs" in surroundings.needs:
+        return needs_placing(program) and program not in surroundings.programs
+    return not os.path.isabs(program) or is_among_host_programs(program)
 
 
 def require(programs: Iterable[str]) -> dict[str, str]:

@@ -46,7 +46,7 @@ def _started_programs(runs: Collection[RunResults]) -> set[str]:
 
 
 def _programs(runs: Collection[RunResults]) -> list[str]:
-    sought = _acted_on(runs, "seek") - {"go", "gofmt"}
+    sought = _acted_on(runs, "seek") - {*system.GO_PROGRAMS}
     found = set(sought) if len(sought) <= _MOST_SOUGHT else set()
     for path in _started_programs(runs):
         name = os.path.basename(path)
