@@ -30,6 +30,7 @@ _FAULTS_OF_ONE_ITEM = (
     "source_unavailable",
     "tool_killed",
     "no_c_compiler",
+    "c_library_missing",
     "program_missing",
 )
 # These took a build to learn. Any other reason is quickly found again, unless the input was mended since.

@@ -142,6 +142,7 @@ MANY = [f"Test{number}" for number in range(10)]
         (build_fails("/gomod/x/a.go", "undefined: gone"), [], OLD, 2),
         (build_fails("a.go", "undefined: typo"), [], None, 1),
         (Refusal("reference_fails", "the reference fails p TestOwn (needs_network): no host"), [], None, 1),
+        (build_fails("a.go", "ld: cannot find -llz4"), [], None, 1),
         (Refusal("source_passes", ""), [], None, 1),
     ],
 )

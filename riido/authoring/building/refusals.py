@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from riido.authoring.building import older_go
-from riido.authoring.building.release_choice import Failure, failed_check
+from riido.authoring.building.release_choice import Failure, failed_check, lacks_c_library, printed
 from riido.authoring.solved.split import SolvedWork
-from riido.core.errors import Refusal
+from riido.core.errors import Refusal, RiidoError, Unavailable
+from riido.core.text import excerpt
 from riido.golang.toolchain import at_hand
 from riido.golang.toolchain.releases import Toolchain
 
@@ -38,10 +39,7 @@ def _needs_older_go(toolchain: Toolchain, work: SolvedWork, failure: Failure) ->
     release, refusal = failure
     if refusal.code not in _MAY_BE_FOR_AGE:
         return None
-    printed = refusal.message
-    if check := failed_check(refusal):
-        printed = "\n".join(map(str, check.ruling.diagnostics))
-    why = older_go.why_needed(toolchain, work, release, printed)
+    why = older_go.why_needed(toolchain, work, release, printed(refusal))
     if why is None:
         return None
     message = f"the code needs an older Go than {release}: {why}. With {release}, {refusal.message}"
@@ -51,13 +49,16 @@ def _needs_older_go(toolchain: Toolchain, work: SolvedWork, failure: Failure) ->
     return Refusal("needs_older_go", message, remedy)
 
 
-def explain(toolchain: Toolchain, work: SolvedWork, failures: Sequence[Failure]) -> Refusal:
-    """The one refusal for all the releases that were tried, which are newest first."""
+def explain(toolchain: Toolchain, work: SolvedWork, failures: Sequence[Failure]) -> RiidoError:
+    """The one error for all the releases that were tried, which are newest first."""
     tried = [failure for failure in failures if failure.refusal.code != "needs_newer_go"] or failures[:1]
     # An older release that got as far as the untouched source knows more than one that failed before it.
     last = tried[-1]
     if last.refusal.code not in _MAY_BE_FOR_AGE:
         return _reworded(last.refusal)
+    if lacks_c_library(last.refusal):
+        message = f"this machine lacks a C library that the code needs:\n{excerpt(printed(last.refusal))}"
+        return Unavailable("c_library_missing", message, "Install it, with its headers.")
     if too_new := _needs_older_go(toolchain, work, last):
         return too_new
     refusal = _reworded(tried[0].refusal)

@@ -25,7 +25,12 @@ _NOT_GOS_DOING = re.compile(r"\((needs_network|needs_program|varies)\):")
 # The release is not one that riido can drive.
 _UNFIT = ("no_toolchain", "tool_failed")
 # Every release says these, unless a constraint picks files by release.
-_MISTAKE = re.compile(r"undefined|no required module|missing go\.sum|imported and not used|import cycle")
+_MISTAKE = re.compile(r"undefined: \w+$|undefined \(type|no required module|missing go\.sum|import cycle")
+# What pkg-config, the linker and the C compiler say. The last quotes the line that names a system header.
+_NO_C_LIBRARY = re.compile(
+    r"(?s)not found in the pkg-config search path|cannot find -l\w|"
+    r"\A(?=.*\.h: No such file or directory)(?=.*#\s*include <)"
+)
 
 
 class Failure(NamedTuple):
@@ -42,6 +47,16 @@ class NoReleaseWorks(Exception):
 def failed_check(refusal: Refusal) -> CheckFailed | None:
     cause = refusal.__cause__
     return cause if isinstance(cause, CheckFailed) else None
+
+
+def printed(refusal: Refusal) -> str:
+    """All that a failed build printed, of which the message has only the start."""
+    check = failed_check(refusal)
+    return "\n".join(map(str, check.ruling.diagnostics)) if check else refusal.message
+
+
+def lacks_c_library(refusal: Refusal) -> bool:
+    return failed_check(refusal) is not None and bool(_NO_C_LIBRARY.search(printed(refusal)))
 
 
 def _broken_tests(lock: Lock) -> list[SetAsideTest]:
@@ -80,7 +95,7 @@ class ReleaseChoice:
         check = failed_check(refusal)
         if check is None:
             return not _NOT_GOS_DOING.search(refusal.message)
-        if check.ruling.rule.check != "build":
+        if check.ruling.rule.check != "build" or lacks_c_library(refusal):
             return False
         are_mistakes = all(map(self._is_mistake, check.ruling.diagnostics))
         return not are_mistakes or self._may_differ_by_constraint(failure.release)

@@ -52,6 +52,10 @@ class SolvedWork(NamedTuple):
         return found
 
 
+def _tests_may_read(name: str, others: OtherFiles) -> bool:
+    return others.is_named(name, "test") or others.is_in_named_folder(name, "test")
+
+
 def _side_of_data(name: str, others: OtherFiles) -> _Side:
     """Where both name a file, it goes to the contract: a candidate then never has to guess a test's data."""
     is_prose = role(name) == "other"
@@ -62,7 +66,7 @@ def _side_of_data(name: str, others: OtherFiles) -> _Side:
     if is_prose:
         is_used = others.is_embedded(name, "test") or others.is_named(name, "test")
         return "contract" if is_used and not name.endswith(".go") else "neither"
-    if others.is_named(name, "source") and not others.is_named(name, "test"):
+    if others.is_named(name, "source") and not _tests_may_read(name, others):
         return "reference"
     return "contract"
 
@@ -86,7 +90,7 @@ def _may_hold_fix(name: str, others: OtherFiles, *, is_known_fix: bool) -> bool:
         return False
     if others.is_named(name, "source"):
         return True
-    if others.is_named(name, "test") or others.is_in_named_folder(name, "test"):
+    if _tests_may_read(name, others):
         return is_known_fix
     return others.is_in_named_folder(name, "source")
 
