@@ -126,6 +126,8 @@ def _folders_with_corpus(names: Iterable[str]) -> set[str]:
 
 def _library_key(package: ListedPackage, listing: Listing) -> str:
     """A folder in the module cache is named by its module's version."""
+    if package.standard:
+        return key(package.import_path)
     built_from = [listing[name] for name in (package.import_path, *package.deps) if name in listing]
     places = [f"{each.import_path} {each.dir}" for each in built_from if not each.standard]
     return key(package.import_path, *places)
@@ -192,7 +194,7 @@ def _new_plan(project: Project, workspace: Workspace, root: int) -> CompilePlan:
 
 def plan_of(project: Project, workspace: Workspace, headers: object) -> CompilePlan:
     """Return the go command's answer, reused while `headers`, all that it depends on, are the same."""
-    name = key("plan", project.modules.path.name, records.compact(headers))
+    name = key("plan", repr(project.patterns), project.modules.path.name, records.compact(headers))
     if known := project.recall(name, CompilePlan):
         return known
     made = CompilePlan.joined([_new_plan(project, workspace, root) for root in range(len(project.roots))])
