@@ -162,6 +162,7 @@ def test_tests_that_no_release_mends_cost_one_second_lock_at_most():
     [
         ("link: x: invalid reference to runtime.lastmoduledatap", "needs_older_go", "private name"),
         ("undefined: Legacy", "needs_older_go", "Legacy is declared in old.go"),
+        ("fatal error: lz4.h: No such file or directory", "c_library_missing", "lacks a C library"),
         ("undefined: Typo", "reference_fails", f"Tried with {NEW}, {OLD}."),
     ],
 )

@@ -56,7 +56,7 @@ def explain(toolchain: Toolchain, work: SolvedWork, failures: Sequence[Failure])
     last = tried[-1]
     if last.refusal.code not in _MAY_BE_FOR_AGE:
         return _reworded(last.refusal)
-    if lacks_c_library(last.refusal):
+    if lacks_c_library(last.refusal, work.solved):
         message = f"this machine lacks a C library that the code needs:\n{excerpt(printed(last.refusal))}"
         return Unavailable("c_library_missing", message, "Install it, with its headers.")
     if too_new := _needs_older_go(toolchain, work, last):

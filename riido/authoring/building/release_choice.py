@@ -26,11 +26,8 @@ _NOT_GOS_DOING = re.compile(r"\((needs_network|needs_program|varies)\):")
 _UNFIT = ("no_toolchain", "tool_failed")
 # Every release says these, unless a constraint picks files by release.
 _MISTAKE = re.compile(r"undefined: \w+$|undefined \(type|no required module|missing go\.sum|import cycle")
-# What pkg-config, the linker and the C compiler say. The last quotes the line that names a system header.
-_NO_C_LIBRARY = re.compile(
-    r"(?s)not found in the pkg-config search path|cannot find -l\w|"
-    r"\A(?=.*\.h: No such file or directory)(?=.*#\s*include <)"
-)
+_NO_C_LIBRARY = re.compile(r"not found in the pkg-config search path|cannot find -l\w")
+_NO_HEADER = re.compile(r"fatal error: (\S+): No such file or directory")
 
 
 class Failure(NamedTuple):
@@ -55,8 +52,14 @@ def printed(refusal: Refusal) -> str:
     return "\n".join(map(str, check.ruling.diagnostics)) if check else refusal.message
 
 
-def lacks_c_library(refusal: Refusal) -> bool:
-    return failed_check(refusal) is not None and bool(_NO_C_LIBRARY.search(printed(refusal)))
+def lacks_c_library(refusal: Refusal, tree: Tree) -> bool:
+    """A missing header that the source names in quotes is its own, and no library's."""
+    if failed_check(refusal) is None:
+        return False
+    for header in _NO_HEADER.findall(printed(refusal)):
+        if not any(f'"{header}"'.encode() in text for text in tree.values()):
+            return True
+    return bool(_NO_C_LIBRARY.search(printed(refusal)))
 
 
 def _broken_tests(lock: Lock) -> list[SetAsideTest]:
@@ -95,7 +98,7 @@ class ReleaseChoice:
         check = failed_check(refusal)
         if check is None:
             return not _NOT_GOS_DOING.search(refusal.message)
-        if check.ruling.rule.check != "build" or lacks_c_library(refusal):
+        if check.ruling.rule.check != "build" or lacks_c_library(refusal, self._tree):
             return False
         are_mistakes = all(map(self._is_mistake, check.ruling.diagnostics))
         return not are_mistakes or self._may_differ_by_constraint(failure.release)
