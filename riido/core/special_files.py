@@ -117,7 +117,8 @@ class SpecialFiles(SparseRecord):
             (root / name).symlink_to(target)
 
 
-NONE = SpecialFiles()
+# Validating it would build the record's schema as this module loads.
+NONE = SpecialFiles.model_construct()
 
 
 def confined(

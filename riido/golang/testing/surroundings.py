@@ -34,4 +34,5 @@ class Surroundings(SparseRecord):
         return "programs" in self.needs or "system_files" in self.needs
 
 
-BARE = Surroundings()
+# Validating it would build the record's schema as this module loads.
+BARE = Surroundings.model_construct()
