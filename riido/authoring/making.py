@@ -131,7 +131,7 @@ class _Draft:
 
     folder: Path
     work: SolvedWork
-    # Without tags, and with every package that the work touches.
+    # With every package that the work touches, whether Go builds it or not.
     definition: Definition
     # Without its conditions.
     prompt: str
@@ -198,7 +198,8 @@ def make(
 ) -> Lock:
     """`keys` are those of task.toml. A source that is a `path` is filled with the work's base.
 
-    The build tags and the Go release are found here. `failing_anyway` is as `ReleaseChoice` has it.
+    The Go release is found here, and so are the tags unless `keys` has them. `ReleaseChoice` explains
+    `failing_anyway`.
     If the reference fails a check, the refusal's `__cause__` is that `CheckFailed`.
     """
     _require_valid_id(keys["id"])
@@ -211,6 +212,10 @@ def make(
     if failing_anyway is None:
         failing_anyway = set()
     choice = ReleaseChoice(work.solved | work.contract, own_tests, failing_anyway)
+    if "tags" in keys:
+        tag_choices = [definition.tags or []]
+    else:
+        tag_choices = Tags(toolchain, work, race=settings.race).choices(named.tags, named.files)
     with files.new_folder(folder) as place:
         _write_work(place, work, definition)
         draft = _Draft(
@@ -224,7 +229,7 @@ def make(
             compare_paths=not is_one_of_many or _is_sampled(definition.id),
         )
         failures: list[Failure] = []
-        for tags in Tags(toolchain, work, race=settings.race).choices(named.tags, named.files):
+        for tags in tag_choices:
             try:
                 lock = choice.lock(settings.releases(), partial(draft.lock, tags))
             except NoReleaseWorks as failed:

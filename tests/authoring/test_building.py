@@ -163,11 +163,19 @@ def test_tests_that_no_release_mends_cost_one_second_lock_at_most():
         ("link: x: invalid reference to runtime.lastmoduledatap", "needs_older_go", "private name"),
         ("undefined: Legacy", "needs_older_go", "Legacy is declared in old.go"),
         ("fatal error: lz4.h: No such file or directory", "c_library_missing", "lacks a C library"),
+        ("quic-go doesn't build on Go 1.18 yet.", "needs_older_go", "does not support this Go"),
+        ("x\nnew.go:3: cannot use 1 as string", "needs_older_go", "only Go 1.22 and later build it"),
+        ("flag provided but not defined: -test.v", "reference_fails", "Tried with"),
         ("undefined: Typo", "reference_fails", f"Tried with {NEW}, {OLD}."),
     ],
 )
 def test_only_evidence_says_that_an_older_go_is_needed(toolchain, message, code, said):
-    work = SolvedWork({"old.go": b"//go:build !go1.20\n\npackage a\n\nfunc Legacy() {}\n"}, {}, {})
+    base = {
+        "go.mod": "module a\n\ngo 1.19\n",
+        "old.go": "//go:build !go1.20\n\npackage a\n\nfunc Legacy() {}\n",
+        "new.go": "//go:build go1.22\n\npackage a\n",
+    }
+    work = SolvedWork(encoded(base), {}, {})
     failures = [Failure(release, build_fails("a.go", message)) for release in (NEW, OLD)]
     refusal = refusals.explain(toolchain, work, failures)
     assert refusal.code == code

@@ -154,7 +154,7 @@ def exercise(**changes):
 
 
 def test_exercises_import_and_those_that_are_no_task_are_named(tmp_path):
-    write(tmp_path / "track/go/clamp", exercise())
+    write(tmp_path / "track/go/clamp", exercise(bonus_test="//go:build bonus\n\n" + go_test("Bonus", "true")))
     write(tmp_path / "track/go/solved", exercise(clamp=CLAMP + "\n// Tidy this.\n"))
     write(tmp_path / "track/go/untested", exercise(clamp_test="package stats\n"))
     write(tmp_path / "track/python/clamp", {".meta/config.json": "{}"})

@@ -103,6 +103,8 @@ def _make(exercise: Path, settings: TaskSettings, destination: Path) -> None:
         "id": destination.name,
         "source": {"path": "source"} | module_files,
         "mutable": [scope.exact_pattern(name) for name in config.files.solution],
+        # A tagged test is an optional extra of the exercise.
+        "tags": None,
         "format": "off",
         "origin": _origin(config),
     }
