@@ -51,6 +51,7 @@ NEEDY = checking(
     Write='ok = os.WriteFile("../made", nil, 0o644) == nil',
     Port='l, err := net.Listen("tcp", "127.0.0.1:80"); ok = err == nil && l.Close() == nil',
     Resolver='_, err := os.Stat("/etc/resolv.conf"); ok = err == nil',
+    Zone='ok = time.Local.String() == "Local"',
     Process='_, err := os.ReadFile("/proc/self/environ"); ok = err == nil',
 )
 OWN_FILES = checking(
@@ -121,6 +122,7 @@ def test_each_package_gets_only_what_it_needs(task):
         "/tool": {"needs": ["programs"], "programs": ["four", "sh"]},
     }
     assert len(task.lock.required_tests[f"{PACKAGE}/plain"]) == 6
+    assert len(task.lock.required_tests[f"{PACKAGE}/needy"]) == 5
     assert len(exposures(task.lock)) == 5
     assert task.lock.required_tests[f"{PACKAGE}/checkout"] == ["TestClean", "TestOld"]
 

@@ -1,6 +1,7 @@
 """The machine's own programs and files, as tests that need them see them."""
 
 import os
+import struct
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -32,10 +33,13 @@ _CERTIFICATE_ROOTS = (
     "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
     "/etc/ssl/cert.pem",
 )
-# The machine's own would tell of its users and its network.
+# As tzfile(5) has it: no transitions, and one zone with no offset.
+_UTC = b"TZif" + bytes(16) + struct.pack(">6I", 0, 0, 0, 0, 1, 4) + bytes(6) + b"UTC\0"
+# The machine's own would tell of its users, its network and its place.
 MADE_UP_FILES = {
     "/etc/passwd": b"root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/tmp:/bin/sh\n",
     "/etc/group": b"root:x:0:\nnogroup:x:65534:\n",
+    "/etc/localtime": _UTC,
     "/etc/hostname": b"sandbox\n",
     "/etc/resolv.conf": b"nameserver 127.0.0.1\n",
     "/etc/nsswitch.conf": b"passwd: files\ngroup: files\nhosts: files dns\n",

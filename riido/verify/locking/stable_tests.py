@@ -18,6 +18,8 @@ from riido.verify.testing.luck import other_orders
 
 # A crash shows one bad test at a time.
 MOST_ROUNDS = 40
+# A goroutine that outlives its test can fail now and then, where no test can be blamed.
+_MOST_STRAY_FAILURES = 2
 Run = Callable[[Collection[str], Order], RunResults]
 
 
@@ -40,7 +42,7 @@ def _steady_passes(runs: list[RunResults], elsewhere: list[RunResults]) -> list[
 
     If any other name varies, those beside it may be alike by chance, so only their parent is required.
     """
-    fleeting = re.compile(f"/.*(?:{time.strftime('%Y')}|0x[0-9a-f]{{6}})")
+    fleeting = re.compile(f"/.*(?:(?<![#0-9]){time.strftime('%Y')}|0x[0-9a-f]{{6}})")
     named = [{name for name in run.begun if not fleeting.search(name)} for run in runs + elsewhere]
     everywhere = set.intersection(*named)
     parents = {nearest_among(everywhere, ancestors(name)) for name in set.union(*named) - everywhere}
@@ -92,12 +94,19 @@ def find_stable_tests(
     excluded = known.reasons.keys()
     clean: list[RunResults] = []
     orders: list[Order] = []
-    rounds = 0
+    rounds = stray_failures = 0
     while rounds < MOST_ROUNDS:
         order = orders.pop(0) if clean and orders else Order.FORWARD
         latest = first or run(excluded, order)
         first = None
-        culprits = exclusions.culprits(latest)
+        try:
+            culprits = exclusions.culprits(latest)
+        except PackageFails:
+            stray_failures += 1
+            if stray_failures > _MOST_STRAY_FAILURES:
+                raise
+            orders.insert(0, order)
+            continue
         skips_at_times = False
         if clean and not culprits:
             skips = set(latest.skipped) ^ set(clean[0].skipped)
