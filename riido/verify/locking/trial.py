@@ -8,9 +8,10 @@ from riido.core.errors import Refusal
 from riido.core.system.threads import in_background, processors
 from riido.task.lock import Protection, SetAsideTests
 from riido.verify.candidate_build import CandidateBuild, open_build
-from riido.verify.locking import contract_tests, protection
-from riido.verify.locking.agreement import Disagreement, require_agreement
-from riido.verify.locking.required_tests import PackageTests, demands_of, examine_tests
+from riido.verify.locking import protection
+from riido.verify.locking.examining import contract_tests
+from riido.verify.locking.examining.agreement import Disagreement, require_agreement
+from riido.verify.locking.examining.required_tests import PackageTests, demands_of, examine_tests
 from riido.verify.locking.untouched_source import require_broken_before, require_source_fails
 from riido.verify.pipeline import check_changes, check_source
 from riido.verify.prepared_task import PreparedTask

@@ -1,7 +1,6 @@
 """The module as a test binary sees it, where that is more than a workspace holds."""
 
 import os
-import shutil
 from pathlib import Path
 
 from riido.core import files, forks, git
@@ -10,6 +9,13 @@ from riido.golang.testing.surroundings import Surroundings
 from riido.patch.diffs import commit_tree
 
 _laying_out = forks.ThreadLock()
+
+
+def _link_copy(original: Path, tree: Path) -> None:
+    for folder, _, _ in os.walk(original):
+        files.make_folder(tree / os.path.relpath(folder, original))
+    for name, entry in files.walk(original):
+        os.link(entry.path, tree / name, follow_symlinks=False)
 
 
 def _add_test_source(project: Project, workspace: Workspace, tree: Path) -> None:
@@ -36,7 +42,7 @@ def shown_tree(project: Project, workspace: Workspace, surroundings: Surrounding
     tree = workspace.out / "-".join(additions)
     with _laying_out:
         if not tree.exists():
-            shutil.copytree(workspace.tree, tree, symlinks=True, copy_function=os.link)
+            _link_copy(workspace.tree, tree)
             if "test_source" in additions:
                 _add_test_source(project, workspace, tree)
             if "repository" in additions:

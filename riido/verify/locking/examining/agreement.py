@@ -9,9 +9,9 @@ from riido.golang.testing.results import RunResults
 from riido.golang.testing.surroundings import Surroundings
 from riido.task.set_aside import WHOLE_PACKAGE
 from riido.verify.candidate_build import CandidateBuild, open_build
-from riido.verify.locking.exclusions import Exclusions, PackageFails
-from riido.verify.locking.required_tests import PackageTests
-from riido.verify.locking.stable_tests import Run, StableTests, find_stable_tests
+from riido.verify.locking.examining.exclusions import Exclusions, PackageFails
+from riido.verify.locking.examining.required_tests import PackageTests
+from riido.verify.locking.examining.stable_tests import Run, StableTests, find_stable_tests
 from riido.verify.rules import CheckFailed
 from riido.verify.testing.decision import ancestors
 from riido.verify.testing.running import run_package, settings_of

@@ -11,8 +11,8 @@ from riido.core.text import excerpt
 from riido.golang.testing.channel import Order
 from riido.golang.testing.results import RunResults
 from riido.task.set_aside import SetAside
-from riido.verify.locking import exclusions
-from riido.verify.locking.exclusions import Exclusions, PackageFails
+from riido.verify.locking.examining import exclusions
+from riido.verify.locking.examining.exclusions import Exclusions, PackageFails
 from riido.verify.testing.decision import ancestors, deepest, nearest_among
 from riido.verify.testing.luck import other_orders
 
@@ -20,6 +20,7 @@ from riido.verify.testing.luck import other_orders
 MOST_ROUNDS = 40
 # A goroutine that outlives its test can fail now and then, where no test can be blamed.
 _MOST_STRAY_FAILURES = 2
+_ADDRESS, _TEMPORARY_PATH = "0x[0-9a-f]{6}", "tmp/[^/]*[0-9]{6}"
 Run = Callable[[Collection[str], Order], RunResults]
 
 
@@ -38,11 +39,12 @@ class StableTests(NamedTuple):
 
 
 def _steady_passes(runs: list[RunResults], elsewhere: list[RunResults]) -> list[str]:
-    """A name with this year or an address in it is never required.
+    """A name with this year, an address or a temporary path in it is never required.
 
     If any other name varies, those beside it may be alike by chance, so only their parent is required.
     """
-    fleeting = re.compile(f"/.*(?:(?<![#0-9]){time.strftime('%Y')}|0x[0-9a-f]{{6}})")
+    this_year = f"(?<![#0-9]){time.strftime('%Y')}"
+    fleeting = re.compile(f"/.*(?:{this_year}|{_ADDRESS}|{_TEMPORARY_PATH})")
     named = [{name for name in run.begun if not fleeting.search(name)} for run in runs + elsewhere]
     everywhere = set.intersection(*named)
     parents = {nearest_among(everywhere, ancestors(name)) for name in set.union(*named) - everywhere}

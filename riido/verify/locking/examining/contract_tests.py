@@ -9,7 +9,7 @@ from riido.golang.layout import folder_of, is_test_file
 from riido.task.lock import SetAsideTests
 from riido.task.set_aside import WHOLE_PACKAGE, SetAside
 from riido.verify.candidate_build import CandidateBuild
-from riido.verify.locking.required_tests import PackageTests
+from riido.verify.locking.examining.required_tests import PackageTests
 from riido.verify.testing.decision import top_of
 
 # As `go help testfunc` has it.

@@ -14,9 +14,9 @@ from riido.golang.testing.surroundings import BARE, Surroundings
 from riido.task.lock import Tests
 from riido.task.set_aside import WHOLE_PACKAGE
 from riido.verify.candidate_build import CandidateBuild
-from riido.verify.locking.exclusions import PackageFails, explain
-from riido.verify.locking.stable_tests import StableTests, find_stable_tests, protected_test_fails
-from riido.verify.locking.survey import Findings, Survey
+from riido.verify.locking.examining.exclusions import PackageFails, explain
+from riido.verify.locking.examining.stable_tests import StableTests, find_stable_tests, protected_test_fails
+from riido.verify.locking.examining.survey import Findings, Survey
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.testing.decision import ancestors, deepest
 from riido.verify.testing.suite import Demands

@@ -14,9 +14,9 @@ from riido.golang.testing.results import RunResults
 from riido.golang.testing.surroundings import NEEDS, Need, Surroundings
 from riido.sandbox.bubblewrap import is_among_host_programs
 from riido.verify.candidate_build import CandidateBuild
-from riido.verify.locking import exclusions
-from riido.verify.locking.exclusions import Exclusions
-from riido.verify.locking.stable_tests import MOST_ROUNDS
+from riido.verify.locking.examining import exclusions
+from riido.verify.locking.examining.exclusions import Exclusions
+from riido.verify.locking.examining.stable_tests import MOST_ROUNDS
 from riido.verify.testing.decision import ancestors, deepest, parent_of, top_of
 from riido.verify.testing.running import run_package, settings_of
 
