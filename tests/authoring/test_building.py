@@ -92,13 +92,13 @@ def test_one_release_of_each_language_version_is_at_hand(tmp_path, monkeypatch):
     assert f"go 1.{at_hand.OLDEST_MINOR}\n" in helper
 
 
-def lock_setting_aside(names, reason="fails"):
+def lock_setting_aside(names, reason="fails", output=""):
     """That of a task with TestOwn and 200 other tests."""
     tests = ["TestOwn", *(f"Test{number}" for number in range(200))]
     changes = {
         "required_tests": {"p": [name for name in tests if name not in names]},
         "excluded_tests": {"p": names},
-        "set_aside": {"p": {name: SetAside(reason=reason, output="") for name in names}},
+        "set_aside": {"p": {name: SetAside(reason=reason, output=output) for name in names}},
     }
     return load("shlex-join").lock.model_copy(update=changes)
 
@@ -154,7 +154,14 @@ def test_an_older_release_is_tried_only_where_it_may_do_better(newer, older, cho
 def test_tests_that_no_release_mends_cost_one_second_lock_at_most():
     results, failing_anyway = {NEW: lock_setting_aside(MANY), OLD: lock_setting_aside(MANY)}, set()
     assert [choose(results, failing_anyway) for _ in range(2)] == [(NEW, 2), (NEW, 1)]
-    assert choose({NEW: lock_setting_aside(MANY, "needs_network")}, set()) == (NEW, 1)
+
+
+@pytest.mark.parametrize(
+    ("output", "choice"), [("lookup a.example on [::1]:53", (NEW, 1)), ("localhost:2999: EOF", (OLD, 2))]
+)
+def test_no_release_brings_the_network_but_one_may_mend_a_tests_own_server(output, choice):
+    results = {NEW: lock_setting_aside(MANY, "needs_network", output), OLD: lock_setting_aside([])}
+    assert choose(results, set()) == choice
 
 
 @pytest.mark.parametrize(

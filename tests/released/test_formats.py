@@ -293,7 +293,16 @@ def test_a_batch_reads_every_old_result_and_sets_it_aside(tmp_path):
     assert lines(tmp_path / "results.jsonl.superseded") == lines(FIRST / "batch/results.jsonl")
 
 
-def test_mining_resumes_with_nothing_left_to_do(repository, tmp_path):
-    mined = shutil.copytree(FIRST / "authoring/mined", tmp_path / "mined")
-    assert_prints("authoring/summary.json", "task", "mine", repository, "--out", mined)
-    assert contents(mined) == contents(FIRST / "authoring/mined")
+def test_mining_resumes_with_the_same_tasks_and_only_adds_lines(repository, tmp_path):
+    """That release's reasons for a failed build or test were not always true, so those are tried again."""
+    stored = FIRST / "authoring/mined"
+    mined = shutil.copytree(stored, tmp_path / "mined")
+    summary = riido_json("task", "mine", repository, "--out", mined, expect=0)
+    released = json.loads((FIRST / "authoring/summary.json").read_bytes())
+    for outcome, old in zip(summary["outcomes"], released["outcomes"], strict=True):
+        assert {name: outcome[name] for name in old} == old
+        assert ("releases" in outcome) == (old["reason"] in ("reference_fails", "source_passes"))
+    log = Path("outcomes.jsonl")
+    before, after = contents(stored), contents(mined)
+    assert after.pop(log).startswith(before.pop(log))
+    assert after == before

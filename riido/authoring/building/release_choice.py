@@ -12,6 +12,7 @@ from riido.authoring import set_aside
 from riido.authoring.set_aside import SetAsideTest
 from riido.authoring.solved.trees import Tree
 from riido.core.errors import Refusal, Unavailable
+from riido.golang import layout
 from riido.golang.toolchain import at_hand, pins
 from riido.task.lock import Lock
 from riido.verify.rules import CheckFailed
@@ -22,10 +23,14 @@ _MANY_TESTS, _MANY_SHARE = 10, 0.1
 # No release brings a network or a program, or makes a test steady.
 _BROKEN = ("fails", "crashes", "passes_limit")
 _NOT_GOS_DOING = re.compile(r"\((needs_network|needs_program|varies)\):")
+# A test that cannot reach a server of its own may seem to need the network. Port 53 is the resolver's.
+_OWN_SERVER = re.compile(r"(localhost|127\.0\.0\.1|\[::1\]):(?!53\b)\d")
 # The release is not one that riido can drive.
 _UNFIT = ("no_toolchain", "tool_failed")
-# Every release says these, unless a constraint picks files by release.
-_MISTAKE = re.compile(r"undefined: \w+$|undefined \(type|no required module|missing go\.sum|import cycle")
+# Constraints aside, a new release breaks a project's own code only where that leans on Go's library.
+_LEANS_ON_LIBRARY = re.compile(
+    r"undefined: \w+\.|missing method|redeclared|already declared|invalid array length"
+)
 _NO_C_LIBRARY = re.compile(r"not found in the pkg-config search path|cannot find -l\w")
 _NO_HEADER = re.compile(r"fatal error: (\S+): No such file or directory")
 
@@ -62,8 +67,14 @@ def lacks_c_library(refusal: Refusal, tree: Tree) -> bool:
     return bool(_NO_C_LIBRARY.search(printed(refusal)))
 
 
+def _may_be_broken(test: SetAsideTest) -> bool:
+    if test.reason == "needs_network":
+        return bool(_OWN_SERVER.search(test.output))
+    return test.reason in _BROKEN
+
+
 def _broken_tests(lock: Lock) -> list[SetAsideTest]:
-    return [test for test in set_aside.tests_of(lock) if test.reason in _BROKEN]
+    return [test for test in set_aside.tests_of(lock) if _may_be_broken(test)]
 
 
 def _passes(lock: Lock, test: SetAsideTest) -> bool:
@@ -87,7 +98,9 @@ class ReleaseChoice:
         return any(language in text for name, text in self._tree.items() if name.endswith(".go"))
 
     def _is_mistake(self, diagnostic: Diagnostic) -> bool:
-        return diagnostic.file in self._tree and bool(_MISTAKE.search(diagnostic.message))
+        name = diagnostic.file or ""
+        is_own = name in self._tree and not layout.is_in_vendor(name)
+        return is_own and not _LEANS_ON_LIBRARY.search(diagnostic.message)
 
     def _older_may_help(self, failure: Failure) -> bool:
         refusal = failure.refusal
@@ -97,7 +110,7 @@ class ReleaseChoice:
             return False
         check = failed_check(refusal)
         if check is None:
-            return not _NOT_GOS_DOING.search(refusal.message)
+            return not _NOT_GOS_DOING.search(refusal.message) or bool(_OWN_SERVER.search(refusal.message))
         if check.ruling.rule.check != "build" or lacks_c_library(refusal, self._tree):
             return False
         are_mistakes = all(map(self._is_mistake, check.ruling.diagnostics))
