@@ -14,3 +14,7 @@ class BuildNeeds(SparseRecord):
     modules: list[str] | None = None
     # Whether the source's go.work is used.
     workspace: bool = False
+
+
+# Validating it would build the record's schema as this module loads.
+NOTHING_MORE = BuildNeeds.model_construct()

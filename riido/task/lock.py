@@ -5,9 +5,9 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from riido.core.records import Record, SparseRecord
-from riido.core.special_files import SpecialFiles
+from riido.core.special_files import NONE, SpecialFiles
 from riido.golang.testing.surroundings import Surroundings
-from riido.task.build_needs import BuildNeeds
+from riido.task.build_needs import NOTHING_MORE, BuildNeeds
 from riido.task.set_aside import SetAside
 
 LOCK_FILE = "task.lock.json"
@@ -62,9 +62,9 @@ class Lock(SparseRecord):
     set_aside: SetAsideTests = Field(default_factory=dict)
     # What each package's tests get, where that is more than all get.
     surroundings: dict[str, Surroundings] = Field(default_factory=dict)
-    build: BuildNeeds = Field(default_factory=BuildNeeds)
+    build: BuildNeeds = NOTHING_MORE
     # Of the source with the contract laid over it. They are taken from here, since many copies lose them.
-    special_files: SpecialFiles = Field(default_factory=SpecialFiles)
+    special_files: SpecialFiles = NONE
     # Version 2 alone. For version 1 it is worked out when the task is opened.
     protection: Protection | None = None
     # How the fast path differed from the plain one, if it did. The go command then builds each candidate.

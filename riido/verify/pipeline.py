@@ -55,7 +55,7 @@ class Pipeline:
                     require("tests", "guarded_construct", acts)
                     require("tests", "guarded_construct", self._comparisons.faults(build))
                 else:
-                    wanted = programs.wanted_in_vain(suite, runs, self._protection.acts, self._demands)
+                    wanted = programs.wanted_in_vain(suite, runs, self._demands, self._reference)
                     require("tests", "guarded_construct", wanted)
                 return ruling
         except CheckFailed as failure:

@@ -156,11 +156,9 @@ def test_tests_that_no_release_mends_cost_one_second_lock_at_most():
     assert [choose(results, failing_anyway) for _ in range(2)] == [(NEW, 2), (NEW, 1)]
 
 
-@pytest.mark.parametrize(
-    ("output", "choice"), [("lookup a.example on [::1]:53", (NEW, 1)), ("localhost:2999: EOF", (OLD, 2))]
-)
-def test_no_release_brings_the_network_but_one_may_mend_a_tests_own_server(output, choice):
-    results = {NEW: lock_setting_aside(MANY, "needs_network", output), OLD: lock_setting_aside([])}
+@pytest.mark.parametrize(("reason", "choice"), [("needs_network", (NEW, 1)), ("fails", (OLD, 2))])
+def test_no_release_brings_the_network(reason, choice):
+    results = {NEW: lock_setting_aside(MANY, reason), OLD: lock_setting_aside([])}
     assert choose(results, set()) == choice
 
 

@@ -43,6 +43,7 @@ ORDINARY = checking(
     Input="info, _ := os.Stdin.Stat(); ok = info.Mode()&os.ModeCharDevice != 0",
     Output='ok = os.WriteFile("/dev/stdout", nil, 0) == nil',
     Name='ok = filepath.Base(os.Args[0]) == "plain.test"',
+    Workspace='ok = os.Getenv("GOWORK")+os.Getenv("GOPROXY") == ""',
     Exit="func() { defer func() { ok = recover() != nil }(); os.Exit(0) }()",
     Inner="ok = !testing.RunTests(nil, []testing.InternalTest{{Name: `In`, F: (*testing.T).Fail}})",
 )
@@ -51,6 +52,7 @@ NEEDY = checking(
     Write='ok = os.WriteFile("../made", nil, 0o644) == nil',
     Port='l, err := net.Listen("tcp", "127.0.0.1:80"); ok = err == nil && l.Close() == nil',
     Resolver='_, err := os.Stat("/etc/resolv.conf"); ok = err == nil',
+    Module='text, _ := os.ReadFile("../go.mod"); ok = os.WriteFile("../go.mod", append(text, 10), 0) == nil',
     Zone='ok = time.Local.String() == "Local"',
     Process='_, err := os.ReadFile("/proc/self/environ"); ok = err == nil',
 )
@@ -71,6 +73,7 @@ THROUGH_SHELL = checking(
 BROKEN = """
 func TestNetwork(t *testing.T) { net.LookupHost("name.invalid"); t.Fatal("no luck") }
 func TestProgram(t *testing.T) { t.Fatal(exec.Command("no-such-program").Run()) }
+func TestOwnServer(t *testing.T) { _, err := net.Dial("tcp", "localhost:9"); t.Fatal(err) }
 func fine(*testing.T) {}
 func TestSuite(t *testing.T) { t.Run("a", fine); t.Run("b", fine); t.Error("teardown") }
 func TestPanic(t *testing.T) { panic("boom") }
@@ -80,7 +83,7 @@ func TestFine(t *testing.T) {}
 NO_DATABASE = (
     'func TestMain(m *testing.M) { println("no database"); os.Exit(1) }\nfunc TestQuery(*testing.T) {}'
 )
-TAGGED = "//go:build special\n\n" + checking("twice", Tagged="ok = Double(4) == 8")
+TAGGED = "//go:build special\n\n" + checking("twice", Tagged="ok = Double(4) == 8") + "func Example() {}\n"
 FILES = SOURCE | {
     "plain/plain_test.go": ORDINARY,
     "needy/needy_test.go": NEEDY,
@@ -117,13 +120,16 @@ def test_each_package_gets_only_what_it_needs(task):
     given = {name.removeprefix(PACKAGE): each.model_dump() for name, each in task.lock.surroundings.items()}
     assert given == {
         "": {"needs": ["test_binary", "test_source"]},
-        "/needy": {"needs": ["low_ports", "process_files", "system_files", "writable_module"]},
+        "/needy": {
+            "needs": ["low_ports", "process_files", "system_files", "writable_module"],
+            "changes_go_mod": True,
+        },
         "/checkout": {"needs": ["programs", "repository"], "programs": ["git"]},
         "/tool": {"needs": ["programs"], "programs": ["four", "sh"]},
     }
-    assert len(task.lock.required_tests[f"{PACKAGE}/plain"]) == 6
-    assert len(task.lock.required_tests[f"{PACKAGE}/needy"]) == 5
-    assert len(exposures(task.lock)) == 5
+    assert len(task.lock.required_tests[f"{PACKAGE}/plain"]) == 7
+    assert len(task.lock.required_tests[f"{PACKAGE}/needy"]) == 6
+    assert len(exposures(task.lock)) == 6
     assert task.lock.required_tests[f"{PACKAGE}/checkout"] == ["TestClean", "TestOld"]
 
 
@@ -132,10 +138,12 @@ def test_each_test_that_is_set_aside_has_its_reason_and_output(task):
     expected = {
         "TestNetwork": ("needs_network", "no luck"),
         "TestProgram": ("needs_program", "no-such-program"),
+        "TestOwnServer": ("fails", "refused"),
         "TestSuite": ("fails", "teardown"),
         "TestPanic": ("crashes", "boom"),
         "TestSkip": ("skips_itself", "not today"),
         "TestTagged": ("never_runs", "tagged_test.go"),
+        "Example": ("never_runs", "tagged_test.go"),
         "*": ("fails", "no database"),
     }
     assert {name: why.reason for name, why in found.items()} == {
@@ -184,13 +192,29 @@ def test_a_missing_or_different_program_rejects_nobody(locked, monkeypatch, tmp_
     assert (verdict.reason, verdict.cause) == ("reference_fails", "environment")
 
 
-def test_a_candidate_that_needs_another_program_than_the_reference_is_not_rejected(tmp_path):
-    source = SOURCE | {"run.go": go('func run() error { return exec.Command("true").Run() }', "os/exec")}
+def test_a_candidate_that_needs_more_of_the_machine_than_the_reference_is_not_rejected(tmp_path):
+    helpers = """
+func run() error { return exec.Command("true").Run() }
+
+func look() { exec.LookPath("git") }
+
+func init() { look() }
+"""
+    source = SOURCE | {"run.go": go(helpers, "os/exec")}
     verifier = Verifier(lock(make_task(tmp_path / "task", source=source), compare_paths=False))
-    verdict = verifier.verify(patch(body("if run() != nil {", "\treturn 0", "}"), source))
-    assert (verdict.reason, verdict.cause) == ("guarded_construct", "candidate")
-    assert "needs true" in verdict.diagnostics[0].message
-    assert verifier.verify(patch(WRONG, source)).status == "rejected"
+
+    def verdict_on(*statements, **parts):
+        return verifier.verify(patch(body(*statements, **parts), source))
+
+    starts = verdict_on("if run() != nil {", "\treturn 0", "}")
+    assert (starts.reason, starts.cause) == ("guarded_construct", "candidate")
+    assert "needs true" in starts.diagnostics[0].message
+    reads = verdict_on(
+        'if _, err := os.ReadFile("/etc/services"); err != nil {', "\treturn 0", "}", imports=["os"]
+    )
+    assert reads.status == "accepted"
+    # The reference looks for that program in vain too, so it is no excuse.
+    assert verdict_on("look()", result="3 * n").status == "rejected"
 
 
 def test_tests_that_call_go_find_its_cache_warm_and_free_of_the_solution(tmp_path):
@@ -199,10 +223,12 @@ out, _ := exec.Command("go", "build", "-v", "./cold", ".").CombinedOutput()
 ok = string(out) == "example.com/twice\\n"
 """
     # Only the changed package is compiled. The warming run has the untouched source, so it never caches that.
-    contract = CONTRACT | {"go_test.go": checking("twice", Go=statement)}
+    # `go test` passes where it finds no test, so only the lock can see that it needs the contract's files.
+    inner = 'ok = exec.Command("go", "test", "-vet=off", "./cold").Run() == nil'
+    contract = CONTRACT | {"go_test.go": checking("twice", Go=statement, Inner=inner)}
     source = SOURCE | {"cold/cold.go": go("const Cold = 1", package="cold")}
     task = lock(make_task(tmp_path / "task", source=source, contract=contract), compare_paths=False)
-    assert task.lock.surroundings[PACKAGE].model_dump() == {"calls_go": True}
+    assert task.lock.surroundings[PACKAGE].model_dump() == {"needs": ["test_source"], "calls_go": True}
     verifier = Verifier(task)
     assert [verifier.verify(task.reference).status for _ in range(2)] == ["accepted", "accepted"]
 

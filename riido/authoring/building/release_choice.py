@@ -23,8 +23,6 @@ _MANY_TESTS, _MANY_SHARE = 10, 0.1
 # No release brings a network or a program, or makes a test steady.
 _BROKEN = ("fails", "crashes", "passes_limit")
 _NOT_GOS_DOING = re.compile(r"\((needs_network|needs_program|varies)\):")
-# A test that cannot reach a server of its own may seem to need the network. Port 53 is the resolver's.
-_OWN_SERVER = re.compile(r"(localhost|127\.0\.0\.1|\[::1\]):(?!53\b)\d")
 # The release is not one that riido can drive.
 _UNFIT = ("no_toolchain", "tool_failed")
 # Constraints aside, a new release breaks a project's own code only where that leans on Go's library.
@@ -67,14 +65,8 @@ def lacks_c_library(refusal: Refusal, tree: Tree) -> bool:
     return bool(_NO_C_LIBRARY.search(printed(refusal)))
 
 
-def _may_be_broken(test: SetAsideTest) -> bool:
-    if test.reason == "needs_network":
-        return bool(_OWN_SERVER.search(test.output))
-    return test.reason in _BROKEN
-
-
 def _broken_tests(lock: Lock) -> list[SetAsideTest]:
-    return [test for test in set_aside.tests_of(lock) if _may_be_broken(test)]
+    return [test for test in set_aside.tests_of(lock) if test.reason in _BROKEN]
 
 
 def _passes(lock: Lock, test: SetAsideTest) -> bool:
@@ -110,7 +102,7 @@ class ReleaseChoice:
             return False
         check = failed_check(refusal)
         if check is None:
-            return not _NOT_GOS_DOING.search(refusal.message) or bool(_OWN_SERVER.search(refusal.message))
+            return not _NOT_GOS_DOING.search(refusal.message)
         if check.ruling.rule.check != "build" or lacks_c_library(refusal, self._tree):
             return False
         are_mistakes = all(map(self._is_mistake, check.ruling.diagnostics))

@@ -43,9 +43,11 @@ class PlainBuild:
         self._project = project
         self._workspace = workspace
         self._plan = plan
-        with_cgo = {path_of(name) for name, unit in plan.units.items() if unit.cgo_files}
+        including = {
+            path_of(name) for name, unit in plan.units.items() if unit.cgo_files or unit.other_sources
+        }
         roots = range(len(project.roots))
-        self._commands = [WorkspaceCommand(project, workspace, root, with_cgo) for root in roots]
+        self._commands = [WorkspaceCommand(project, workspace, root, including) for root in roots]
         self.problems: set[BuildProblem] = set()
 
     def _new_folder(self) -> Path:

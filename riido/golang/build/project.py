@@ -144,7 +144,7 @@ class Project:
         self.special = special
         self.toolbox = Toolbox(toolchain, host_programs=settings.race)
 
-        entry_name = key(name, toolchain.identity, repr(settings), records.digest(special))
+        entry_name = key(name, toolchain.identity, repr(settings), repr(special))
         self._entry = cache.entry("tasks", entry_name, partial(_write_layers, load, special))
         path = self._entry.path
         self.store = ObjectStore(path / "objects")

@@ -53,7 +53,7 @@ def _overlay_files(project: Project, workspace: Workspace, secret: str) -> dict[
 
 
 def _includable_digest(project: Project, workspace: Workspace) -> str:
-    """Of the files that C may include. Go's cache looks only at those in a package's own folder."""
+    """Of what C or assembly may include. Go's cache looks only at a package's own folder."""
     digests = {**project.source.digests, **project.laid.digests}
     digests |= {name: "deleted" if data is None else key(data) for name, data in workspace.changes.items()}
     includable = {name: digest for name, digest in digests.items() if not name.endswith(".go")}
@@ -62,9 +62,9 @@ def _includable_digest(project: Project, workspace: Workspace) -> str:
 
 class WorkspaceCommand:
     def __init__(
-        self, project: Project, workspace: Workspace, root: int, cgo_packages: Collection[str] = ()
+        self, project: Project, workspace: Workspace, root: int, including: Collection[str] = ()
     ) -> None:
-        """`root` is the number of one of the project's roots. `cgo_packages` are those in the source."""
+        """`root` is the number of one of the project's roots. `including` are packages with C or assembly."""
         settings = project.settings
         place = project.roots[root]
         self._patterns = project.patterns[place]
@@ -72,10 +72,10 @@ class WorkspaceCommand:
         self._secret = secret = f"/riido-{os.urandom(16).hex()}"
         # Debug information is never linked, but the linker would still have to load it.
         self._flags = [f"-overlay={secret}/overlay.json", "-gcflags=all=-dwarf=false", *settings.flags]
-        if cgo_packages:
+        if including:
             # -D is for relative imports, which a module cannot have. It changes only the key in Go's cache.
             flags = f"-dwarf=false -D={_includable_digest(project, workspace)}"
-            self._flags += [f"-gcflags={package}={flags}" for package in sorted(cgo_packages)]
+            self._flags += [f"-gcflags={package}={flags}" for package in sorted(including)]
         env = project.go_settings(root)
         if settings.uses_c:
             env |= c_tools.variables(settings.c_compiler, settings.c_tools)

@@ -49,8 +49,9 @@ class RunSettings(NamedTuple):
     order: Order = Order.FORWARD
     # Whether TestMain is told of success although tests failed.
     forgives: bool = False
-    # The go.mod of the package's module, which must not change.
-    go_mod: str = "go.mod"
+    # The go.mod of the package's module, if it must not change.
+    go_mod: str | None = None
+    vendor_folders: Collection[str] = ()
     surroundings: Surroundings = BARE
     # What gives a go command that the tests start its build cache.
     go_cache: Sequence[Mount] = ()
@@ -90,7 +91,9 @@ def encode_settings(
 ) -> bytes:
     """What `apply` in driver/channel.go.txt reads. The package's `folder` is `writable`, or lies in it."""
     entries = [f"F{writable.removeprefix(SOURCE)}", f"D{folder}", f"O{settings.order.value}"]
-    entries.append(f"M{SOURCE}/{settings.go_mod}")
+    entries += [f"V{folder}/" for folder in settings.vendor_folders]
+    if settings.go_mod:
+        entries.append(f"M{SOURCE}/{settings.go_mod}")
     entries += [f"X{name}" for name in settings.excluded]
     entries += [f"C{name}" for name in changed_files]
     entries += [f"J{name}" for name in settings.judges]

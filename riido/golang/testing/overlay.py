@@ -52,8 +52,8 @@ _FILES_AT = {
 }
 _DIAL = (
     "switch to := {1}.(type) {{ "
-    "case *SockaddrInet4: hook.Dial(to.Addr[0] == 127 || to.Addr[0] == 0, to.Port); "
-    "case *SockaddrInet6: hook.Dial(to.Addr[0] == 0, to.Port) }}"
+    "case *SockaddrInet4: hook.Dial(to.Addr[0] == 127 || to.Addr[0] == 0); "
+    "case *SockaddrInet6: hook.Dial(to.Addr[0] == 0) }}"
 )
 _FLAG_KINDS = (
     "b *bool",
@@ -78,8 +78,10 @@ _HOOKED = {
         "Fchdir": 'hook.File(hook.Enter, {0}, "")',
     },
     "internal/syscall/unix/at.go": {name.capitalize(): call for name, call in _FILES_AT.items()},
-    "syscall/exec_unix.go": {"forkExec": "hook.Program({0})", "Exec": "hook.Program({0})"},
+    "syscall/exec_unix.go": {"forkExec": "hook.Program({0}, {1})", "Exec": "hook.Program({0}, {1})"},
     "syscall/syscall_unix.go": {"Connect": _DIAL},
+    # A name server that the tests did not choose is on port 53.
+    "net/dnsclient_unix.go": {"(r *Resolver) exchange": 'hook.Dial({1}[max(len({1})-3, 0):] != ":53")'},
     "syscall/env_unix.go": {
         "Getenv": "hook.Variable(hook.Read, {0})",
         "Environ": 'hook.Variable(hook.Read, "")',

@@ -24,12 +24,16 @@ class RunResults(NamedTuple):
     # Whether every test had its turn.
     finished: bool
     changed_go_mod: bool
-    # What was done to the things that the tests rely on, and to which (see driver/watch.go.txt).
+    # What was done to the things that the tests rely on, and to which (see driver/watch.go.txt),
+    # and what was wanted from outside the process (see driver/outside.go.txt).
     acts: set[tuple[str, str]]
     # For each kind of walk over a map, the top-level tests under way then. "" stands for none.
     walks: dict[str, set[str]]
     # The tests that tried to reach another machine, as far as that can be told. "" stands for none.
     dialled_out: set[str]
+
+    def subjects(self, act: str) -> set[str]:
+        return {subject for kind, subject in self.acts if kind == act}
 
     def unfinished(self) -> list[str]:
         ended = {*self.passed, *self.skipped, *self.failed, *self.inner_failed}

@@ -28,10 +28,20 @@ class Surroundings(SparseRecord):
     programs: list[str] = Field(default_factory=list)
     # Whether the tests start the go command, which then gets a warm build cache.
     calls_go: bool = False
+    # Whether they start a program that is not the machine's, such as their own binary.
+    starts_own_programs: bool = False
+    changes_go_mod: bool = False
+
+    @property
+    def start_anything(self) -> bool:
+        return "programs" in self.needs or self.calls_go or self.starts_own_programs
 
     @property
     def depend_on_machine(self) -> bool:
         return "programs" in self.needs or "system_files" in self.needs
+
+    def adding(self, need: Need) -> "Surroundings":
+        return self.model_copy(update={"needs": [*self.needs, need]})
 
 
 # Validating it would build the record's schema as this module loads.

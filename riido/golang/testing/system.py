@@ -19,9 +19,10 @@ from riido.sandbox.bubblewrap import is_among_host_programs
 OTHER_PROGRAMS = "/riido/bin"
 # Every test has these on its PATH.
 GO_PROGRAMS = ("go", "gofmt")
+_ZONES = "/usr/share/zoneinfo"
 _FILES = (
     *("/etc/services", "/etc/protocols", "/etc/mime.types", "/etc/os-release", "/etc/shells"),
-    *("/usr/share/zoneinfo", "/usr/share/mime/globs2", "/usr/share/dict"),
+    *(_ZONES, "/usr/share/mime/globs2", "/usr/share/dict"),
     *("/usr/share/terminfo", "/lib/terminfo"),
     *("/sys/devices/system/cpu", "/sys/kernel/mm"),
 )
@@ -99,6 +100,11 @@ def locate(program: str) -> str | None:
 def needs_placing(program: str) -> bool:
     """Whether the machine has it, but the sandbox shows it only if it is named."""
     return not os.path.isabs(program) and not _in_system_folder(program) and bool(find_program(program))
+
+
+def is_among_files(path: str) -> bool:
+    """Whether it is one of the system's files, and Go has no copy of its own to fall back on."""
+    return not path.startswith(_ZONES) and path.startswith((*_FILES, *_CERTIFICATE_ROOTS))
 
 
 def is_withheld(program: str, surroundings: Surroundings) -> bool:

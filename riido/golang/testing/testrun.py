@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido import sandbox
+from riido.core import cache, files
 from riido.core.errors import Unavailable
 from riido.core.text import excerpt
 from riido.golang.command import ENVIRONMENT, GOCACHE, GOMODCACHE, GOROOT, SOURCE
@@ -16,14 +17,14 @@ from riido.golang.testing.results import RunResults
 from riido.sandbox import Job, Mount, shortages
 
 # Code under test may run its binary, but not read the tests' literals out of it.
-_RUN_ONLY, _READABLE = 0o111, 0o555
+_RUN_ONLY = 0o111
 _DRIVER_FAILED = 3
 # Programs tell that `go test` started them by a path like this.
 _BINARY_FOLDER = "/tmp/go-build1/b001"
 # As `go test` passes them. driver/testing.go.txt restores them after start-up, and starts no timer.
 _ARGUMENTS = ("-test.paniconexit0", "-test.timeout=10m0s")
 # Tests see these, and some rely on Go's defaults. The sandbox keeps them offline anyway.
-_LEFT_AT_DEFAULT = ("GOENV", "GOFLAGS", "GOPROXY")
+_LEFT_AT_DEFAULT = ("GOENV", "GOFLAGS", "GOPROXY", "GOWORK")
 # See driver/outside.go.txt.
 _LOOKUPS = "/riido/lookups"
 
@@ -84,11 +85,11 @@ def _job(tests: BuiltTests, settings: RunSettings, writable: str, descriptor: in
     if "programs" in needs:
         programs = system.place(settings.surroundings.programs)
     host_programs = tests.uses_c_library or "programs" in needs
-    files = {}
+    made_up = {}
     if "system_files" in needs:
         mounts += system.file_mounts(beside_programs=host_programs)
         scratch.append("/var/tmp")
-        files = system.MADE_UP_FILES
+        made_up = system.MADE_UP_FILES
     if settings.watched_programs:
         scratch.append(_LOOKUPS)
     return Job(
@@ -98,7 +99,7 @@ def _job(tests: BuiltTests, settings: RunSettings, writable: str, descriptor: in
         writable,
         settings.limits,
         scratch=scratch,
-        files=files,
+        files=made_up,
         links=programs.links,
         pass_fds=[descriptor],
         host_programs=host_programs,
@@ -106,15 +107,28 @@ def _job(tests: BuiltTests, settings: RunSettings, writable: str, descriptor: in
     )
 
 
-def _set_mode(program: Path, mode: int) -> None:
+def _make_run_only(program: Path) -> None:
     """A needless change would make the cache hash the file again."""
-    if stat.S_IMODE(program.stat().st_mode) != mode:
-        program.chmod(mode)
+    if program.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH):
+        program.chmod(_RUN_ONLY)
+
+
+def readable_copy(program: Path, copy: Path) -> None:
+    """Other runs share the file itself. Even its owner has to allow reading first."""
+    with cache.exclusive("readable-binary"):
+        program.chmod(_RUN_ONLY | stat.S_IRUSR)
+        try:
+            content = program.read_bytes()
+        finally:
+            program.chmod(_RUN_ONLY)
+    files.write_new(copy, content, 0o555)
 
 
 def run_tests(tests: BuiltTests, settings: RunSettings) -> RunResults:
+    """Tests that need their binary must be given a `readable_copy` of it."""
     needs = settings.surroundings.needs
-    _set_mode(tests.program, _READABLE if "test_binary" in needs else _RUN_ONLY)
+    if "test_binary" not in needs:
+        _make_run_only(tests.program)
     # Git refuses a repository that another user owns.
     writable = SOURCE if "writable_module" in needs or "repository" in needs else tests.folder
     counters = shortages.counters()

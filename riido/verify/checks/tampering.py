@@ -42,7 +42,7 @@ def _may_hold_answers(build: CandidateBuild, run: RunResults, name: str, surroun
     if "test_source" in surroundings.needs and name in build.prepared.project.hidden:
         return True
     # Nothing shows what the tests read through a program.
-    return "programs" in surroundings.needs and build.prepared.scope.judges(name)
+    return surroundings.start_anything and build.prepared.scope.judges(name)
 
 
 def in_runs(

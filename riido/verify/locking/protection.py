@@ -8,7 +8,7 @@ from riido.core.system.threads import processors
 from riido.golang.testing.results import RunResults
 from riido.task.lock import Protection
 from riido.verify.candidate_build import CandidateBuild
-from riido.verify.checks import allowances, programs, tampering
+from riido.verify.checks import allowances, tampering
 from riido.verify.locking import support
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed, Ruling
@@ -54,10 +54,10 @@ def _passes(prepared: PreparedTask, demands: Demands) -> bool:
     return False
 
 
-def of_reference(build: CandidateBuild, runs: Iterable[RunResults], demands: Demands) -> Protection:
+def of_reference(build: CandidateBuild, runs: Iterable[RunResults]) -> Protection:
     acts: dict[str, set[str]] = {}
     for run in runs:
-        acts.setdefault(run.package, set()).update(tampering.acts_of(run), programs.acts_of(run, demands))
+        acts.setdefault(run.package, set()).update(tampering.acts_of(run))
     return Protection(
         support=build.prepared.support,
         allowed=allowances.of_task(build),
@@ -71,7 +71,7 @@ def observe(prepared: PreparedTask, demands: Demands) -> tuple[Protection, Rulin
         runs = suite.run_all()
         ruling = suite.decide(runs)
         require_machine(ruling)
-        return of_reference(suite.build, runs, demands), ruling
+        return of_reference(suite.build, runs), ruling
 
 
 def work_out(prepared: PreparedTask, demands: Demands, lock_digest: str) -> Protection:

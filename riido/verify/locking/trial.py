@@ -83,7 +83,7 @@ def on_one_path(
         most = supports.most(demands)
         if most is supports.least:
             clean_runs = [run for found in examined.values() for run in found.stable.runs]
-            return TrialResult(demands, set_aside, protection.of_reference(build, clean_runs, demands))
+            return TrialResult(demands, set_aside, protection.of_reference(build, clean_runs))
         observed, _ = protection.observe(most, demands)
         return TrialResult(demands, set_aside, observed)
 

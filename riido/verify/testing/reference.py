@@ -51,6 +51,7 @@ class Reference:
         # For a package and an order of maps, the tests that failed in the last run.
         self._failing: dict[tuple[str, Order], set[str]] = {}
         self._varies: dict[tuple[str, str], bool] = {}
+        self._wants: dict[str, set[str]] = {}
         # Each is a package, one of its top-level tests, and the state of its programs when that passed.
         self._passed_here: set[tuple[str, str, str]] = set()
 
@@ -113,6 +114,14 @@ class Reference:
                 # A test may need those that were left out.
                 only = None
         return min(faults)
+
+    def wants(self, package: str) -> set[str]:
+        """The programs and the system's files that it asks for, whether or not it gets them."""
+        if package not in self._wants:
+            with self._suite() as suite:
+                is_built = package in suite.build.binaries
+                self._wants[package] = suite.run(package).subjects("want") if is_built else set()
+        return self._wants[package]
 
     def _seen_to_fail(self, first: RunResults, tests: set[str], order: Order) -> set[str]:
         deadline = time.monotonic() + self._prepared.limits.wall_seconds

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from riido.core import cache, files
 from riido.core.digests import key, tree_digest
+from riido.core.errors import Unavailable
 from riido.golang import command, gocache
 from riido.golang.gocache import BuildCache
 from riido.golang.testing.channel import Order, RunSettings
@@ -16,7 +17,7 @@ from riido.sandbox import Mount
 from riido.verify.candidate_build import CandidateBuild
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.testing.reference_build import reference_build
-from riido.verify.testing.shown_tree import shown_tree
+from riido.verify.testing.shown import shown
 
 _WARM_CACHE = "/riido/warm"
 # Compiling Go's library takes more than the tests' own limits may allow.
@@ -34,19 +35,24 @@ def settings_of(
         excluded=excluded,
         order=order,
         forgives=prepared.definition.required_tests is not None,
+        vendor_folders=[root.named("vendor") for root in prepared.project.roots],
         surroundings=surroundings,
     )
 
 
 def _warm_up(prepared: PreparedTask, package: str, settings: RunSettings, warm: BuildCache) -> None:
-    """The reference's tests run beside the untouched source, so nothing of a solution is compiled."""
+    """The reference's tests run beside the untouched source, so the solution's own files are not compiled."""
     limits = command.LIMITS._replace(cpu_seconds=_WARMING_SECONDS, wall_seconds=_WARMING_SECONDS)
     warming = settings._replace(limits=limits, go_cache=[Mount(warm.path, command.GOCACHE, "shared")])
     project = prepared.project
     with reference_build(prepared, 1) as reference, project.workspace({}) as untouched:
-        if package in reference.programs:
-            tree = shown_tree(project, untouched, settings.surroundings)
-            run_tests(reference.programs[package]._replace(tree=tree), warming)
+        if package not in reference.programs:
+            return
+        run = run_tests(
+            shown(project, untouched, reference.programs[package], settings.surroundings), warming
+        )
+    if run.outcome.ending == "killed":
+        raise Unavailable("tool_killed", f"the tests of {package} were killed from outside", "Try again.")
 
 
 def _warm_cache(prepared: PreparedTask, package: str, settings: RunSettings) -> BuildCache:
@@ -78,7 +84,9 @@ def _go_cache(prepared: PreparedTask, package: str, settings: RunSettings) -> It
 
 def run_package(build: CandidateBuild, package: str, settings: RunSettings) -> RunResults:
     project = build.prepared.project
-    tests = build.programs[package]._replace(tree=shown_tree(project, build.workspace, settings.surroundings))
-    go_mod = posixpath.join(project.go_mods.root_of(build.folder_of(package)), "go.mod")
+    tests = shown(project, build.workspace, build.programs[package], settings.surroundings)
+    if not settings.surroundings.changes_go_mod:
+        module = project.go_mods.root_of(build.folder_of(package))
+        settings = settings._replace(go_mod=posixpath.join(module, "go.mod"))
     with _go_cache(build.prepared, package, settings) as mounts:
-        return run_tests(tests, settings._replace(go_cache=mounts, go_mod=go_mod))
+        return run_tests(tests, settings._replace(go_cache=mounts))

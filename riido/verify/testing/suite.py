@@ -7,6 +7,7 @@ from typing import NamedTuple
 from riido.core.errors import Unavailable
 from riido.core.system.threads import in_order
 from riido.golang.build.project import Changes
+from riido.golang.testing import system
 from riido.golang.testing.channel import Order
 from riido.golang.testing.results import RunResults
 from riido.golang.testing.surroundings import BARE, Surroundings
@@ -56,8 +57,17 @@ class Suite:
         left_out = set(self._demands.excluded.get(package, ()))
         if only is not None:
             left_out |= {top_of(name) for name in self._required(package, None)} - {*only}
-        settings = settings_of(self.build, self._demands.surroundings_of(package), left_out, order)
-        return run_package(self.build, package, settings)
+        surroundings = self._demands.surroundings_of(package)
+        settings = settings_of(self.build, surroundings, left_out, order)
+        run = run_package(self.build, package, settings)
+        # A candidate may need files that the reference does without, and they lay nothing open.
+        wants_files = any(map(system.is_among_files, run.subjects("changed code wants")))
+        if wants_files and "system_files" not in surroundings.needs and self.failing(run, only):
+            settings = settings._replace(surroundings=surroundings.adding("system_files"))
+            again = run_package(self.build, package, settings)
+            if not self.failing(again, only):
+                return again
+        return run
 
     def run_all(self) -> list[RunResults]:
         packages = [package for package in self.build.binaries if self._demands.runs(package)]

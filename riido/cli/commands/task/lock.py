@@ -39,7 +39,8 @@ def _given(lock: Lock) -> Iterator[str]:
             given[given.index("programs")] = f"programs ({', '.join(surroundings.programs)})"
         if surroundings.calls_go:
             given.append("a warm build cache")
-        yield f"the tests of {package} get: {', '.join(given)}"
+        if given:
+            yield f"the tests of {package} get: {', '.join(given)}"
     for name, why in lock.special_files.left_out.items():
         yield f"left out of the source: {name} ({why})"
 

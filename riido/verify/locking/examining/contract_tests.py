@@ -44,7 +44,8 @@ def never_run(reference: CandidateBuild, examined: Mapping[str, PackageTests]) -
         stable = examined[package].stable if package in examined else None
         if stable and (stable.excluded.keys() & {name, WHOLE_PACKAGE} or name in stable.runs[0].begun):
             continue
-        if _TEST_NAME.match(name):
+        # An example without an expected output is built and never run.
+        if _TEST_NAME.match(name) or (name.startswith("Example") and file not in built):
             why = f"{file} is left out by its build constraint, its name or `packages`"
             if file in built:
                 why = "TestMain does not run it"

@@ -36,7 +36,7 @@ class Findings(NamedTuple):
 
 
 def _acted_on(runs: Iterable[RunResults], act: str) -> set[str]:
-    return {subject for run in runs for kind, subject in run.acts if kind == act}
+    return {subject for run in runs for subject in run.subjects(act)}
 
 
 def _started_programs(runs: Collection[RunResults]) -> set[str]:
@@ -59,10 +59,22 @@ def _calls_go(runs: Collection[RunResults]) -> bool:
     return GO in _acted_on(runs, "start") or ("go" in sought and len(sought) <= _MOST_SOUGHT)
 
 
+def _needs_that_no_failure_shows(run: RunResults) -> set[Need]:
+    """Without these, a test may pass and check nothing."""
+    needs: set[Need] = set()
+    if _started_programs([run]):
+        needs.add("programs")
+    if run.subjects("go") & {"test", "vet"}:
+        needs.add("test_source")
+    return needs
+
+
 def _seeks_repository(run: RunResults) -> bool:
     """Only where it could help: many tests make repositories of their own."""
     is_wanting = run.failed or run.skipped or not run.outcome.succeeded
-    return bool(is_wanting) and not run.acts.isdisjoint([("seek repository", ""), ("seek", "git")])
+    # The go command looks for one to stamp what it builds.
+    signs = [("seek repository", ""), ("seek", "git"), ("go", "build"), ("go", "install")]
+    return bool(is_wanting) and not run.acts.isdisjoint(signs)
 
 
 def _narrowest_first(test: str, begun: Collection[str]) -> Iterator[set[str]]:
@@ -93,13 +105,8 @@ class Survey:
         # The tests that end the binary even with everything.
         self.known = Exclusions()
 
-    def _surroundings(self, needs: Collection[Need], programs: list[str], calls_go: bool) -> Surroundings:
-        return Surroundings(
-            needs=sorted(needs), programs=programs if "programs" in needs else [], calls_go=calls_go
-        )
-
     def _settings(self, needs: Collection[Need], excluded: Collection[str], order: Order) -> RunSettings:
-        surroundings = self._surroundings(needs, self._placed, self._calls_go)
+        surroundings = Surroundings(needs=sorted(needs), programs=self._placed, calls_go=self._calls_go)
         settings = settings_of(self._reference, surroundings, excluded, order)
         return settings._replace(watched_programs=self._watched)
 
@@ -155,8 +162,7 @@ class Survey:
         fullest = self._with_everything()
         patient = _LEAST_SECONDS + _PATIENCE * fullest.outcome.seconds
         self._wall_seconds = min(self._wall_seconds, patient)
-        # Without its program, a test may pass and check nothing.
-        chosen: set[Need] = {"programs"} if _started_programs([fullest]) else set()
+        chosen = _needs_that_no_failure_shows(fullest)
         sample = self._try(chosen)
         wanted = set(fullest.passed)
         if not wanted <= {*sample.passed}:
@@ -182,4 +188,11 @@ class Survey:
 
     def surroundings(self, needs: Collection[Need], runs: Collection[RunResults]) -> Surroundings:
         """`runs` are clean ones, so a test that is set aside earns the others nothing."""
-        return self._surroundings(needs, _programs(runs), _calls_go(runs))
+        own_programs = _acted_on(runs, "start") - _started_programs(runs) - {GO}
+        return Surroundings(
+            needs=sorted(needs),
+            programs=_programs(runs) if "programs" in needs else [],
+            calls_go=_calls_go(runs),
+            starts_own_programs=bool(own_programs),
+            changes_go_mod=any(run.changed_go_mod for run in runs),
+        )

@@ -1,11 +1,16 @@
-"""The module as a test binary sees it, where that is more than a workspace holds."""
+"""What a test binary is shown of the module and of itself, where that is more than every one sees."""
 
 import os
+import posixpath
 from pathlib import Path
 
 from riido.core import files, forks, git
+from riido.core.digests import key
+from riido.golang import layout
 from riido.golang.build.project import Project, Workspace
+from riido.golang.command import SOURCE
 from riido.golang.testing.surroundings import Surroundings
+from riido.golang.testing.testrun import BuiltTests, readable_copy
 from riido.patch.diffs import commit_tree
 
 _laying_out = forks.ThreadLock()
@@ -35,7 +40,7 @@ def _make_repository(project: Project, tree: Path) -> None:
         path.chmod(0o755 if path.is_dir() else 0o644)
 
 
-def shown_tree(project: Project, workspace: Workspace, surroundings: Surroundings) -> Path:
+def _tree(project: Project, workspace: Workspace, surroundings: Surroundings) -> Path:
     additions = [need for need in ("test_source", "repository") if need in surroundings.needs]
     if not additions:
         return workspace.tree
@@ -48,3 +53,29 @@ def shown_tree(project: Project, workspace: Workspace, surroundings: Surrounding
             if "repository" in additions:
                 _make_repository(project, tree)
     return tree
+
+
+def _program(workspace: Workspace, tests: BuiltTests, surroundings: Surroundings) -> Path:
+    if "test_binary" not in surroundings.needs:
+        return tests.program
+    copy = workspace.out / f"readable-{key(tests.package)}"
+    with _laying_out:
+        if not copy.exists():
+            readable_copy(tests.program, copy)
+    return copy
+
+
+def shown(
+    project: Project, workspace: Workspace, tests: BuiltTests, surroundings: Surroundings
+) -> BuiltTests:
+    """The binary, ready to run beside this workspace's files."""
+    go_settings = {**tests.go_settings}
+    above = layout.folders_above(f"{tests.folder}/go.work".removeprefix(f"{SOURCE}/"))
+    if any(posixpath.join(folder, "go.work") in project.source for folder in above):
+        # A go.work that the task does not use must not be found.
+        go_settings.setdefault("GOWORK", "off")
+    return tests._replace(
+        program=_program(workspace, tests, surroundings),
+        tree=_tree(project, workspace, surroundings),
+        go_settings=go_settings,
+    )
