@@ -30,7 +30,7 @@ def test_a_verdict_shows_its_commands_and_the_cache(twice):
     assert all(line.startswith("riido: ") for line in done.stderr.splitlines())
     ran = {("facts", "answered"), ("compile", "exit 0"), ("link", "exit 0"), ("twice.test", "exit 1")}
     assert ran <= set(endings(done.stderr))
-    assert re.search(r"\[(\d+)\] sandbox: /riido/twice.test .*\nriido: \[\1\] twice.test: ", done.stderr)
+    assert re.search(r"\[(\d+)\] sandbox: \S+/twice.test .*\nriido: \[\1\] twice.test: ", done.stderr)
     for use in "hit: tasks/", "hit: record of ", "hit: compiled file ", "miss: compiled file ":
         assert f"riido: cache {use}" in done.stderr
 

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Set
 from typing import NamedTuple
 
 from riido.core.errors import Refusal
@@ -38,14 +38,18 @@ class StableTests(NamedTuple):
         return {name: exclusions.explain(first, name, (), "skips_itself") for name in sorted(names)}
 
 
-def _steady_passes(runs: list[RunResults], elsewhere: list[RunResults]) -> list[str]:
+def _steady_passes(runs: list[RunResults], elsewhere: list[RunResults], excluded: Set[str]) -> list[str]:
     """A name with this year, an address or a temporary path in it is never required.
 
     If any other name varies, those beside it may be alike by chance, so only their parent is required.
     """
     this_year = f"(?<![#0-9]){time.strftime('%Y')}"
     fleeting = re.compile(f"/.*(?:{this_year}|{_ADDRESS}|{_TEMPORARY_PATH})")
-    named = [{name for name in run.begun if not fleeting.search(name)} for run in runs + elsewhere]
+
+    def counts(name: str) -> bool:
+        return not fleeting.search(name) and excluded.isdisjoint([name, *ancestors(name)])
+
+    named = [set(filter(counts, run.begun)) for run in runs + elsewhere]
     everywhere = set.intersection(*named)
     parents = {nearest_among(everywhere, ancestors(name)) for name in set.union(*named) - everywhere}
     passed = everywhere.intersection(*(run.passed for run in runs))
@@ -88,7 +92,7 @@ def find_stable_tests(
     first: RunResults | None = None,
     counts_processors: bool = False,
 ) -> StableTests:
-    """Exclude tests until `times` runs in a row are clean and alike. A `protected` test refuses instead.
+    """Exclude tests until `times` runs are clean and alike. A `protected` test refuses instead.
 
     The runs take in each order of maps that a verdict will try, even if they are then more than `times`.
     `first` is a run that was already made. Raises `PackageFails`.
@@ -120,7 +124,8 @@ def find_stable_tests(
             raise protected_test_fails(latest, name, varies=varies)
         known.learn(latest, culprits, "varies" if skips_at_times else None)
         if culprits:
-            clean = []
+            # The earlier runs still count for the other tests, and a slow suite could not afford them again.
+            orders.insert(0, order)
             rounds += 1
             continue
         if not clean:
@@ -128,5 +133,5 @@ def find_stable_tests(
         clean.append(latest)
         if len(clean) >= times and not orders:
             elsewhere = _on_one_processor(lambda: run(excluded, Order.FORWARD)) if counts_processors else []
-            return StableTests(_steady_passes(clean, elsewhere), known.outermost(), clean)
+            return StableTests(_steady_passes(clean, elsewhere, excluded), known.outermost(), clean)
     raise PackageFails(latest, "keep failing")
