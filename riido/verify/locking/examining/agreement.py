@@ -1,7 +1,6 @@
 """Hold the fast path to the plain one, on a task's reference."""
 
-from collections.abc import Callable, Collection, Mapping
-from functools import partial
+from collections.abc import Collection, Mapping
 
 from riido.core.system.threads import in_order
 from riido.golang.testing.channel import Order
@@ -18,15 +17,24 @@ from riido.verify.testing.running import run_package, settings_of
 
 # A difference counts if it shows this many times in a row, since a test may vary on either path.
 _RUNS = 5
-_SLOW_TO_FAIL = ("needs_network", "passes_limit")
+# Neither path has a part in these, and they are slow to find again.
+_NOT_THE_BUILDS_DOING = ("needs_network", "passes_limit", "varies")
 
 
 class Disagreement(Exception):
     """Says how the two paths differ."""
 
 
-def _passes(run: Callable[[], RunResults], test: str) -> set[bool]:
-    return {test in run().passed for _ in range(_RUNS)}
+def _only_passing(fast: Run, plain: Run, test: str, excluded: Collection[str]) -> str | None:
+    """The path on which alone the test passes, if it does so every time."""
+    on_fast: set[bool] = set()
+    on_plain: set[bool] = set()
+    for _ in range(_RUNS):
+        on_fast.add(test in fast(excluded, Order.FORWARD).passed)
+        on_plain.add(test in plain(excluded, Order.FORWARD).passed)
+        if on_fast & on_plain:
+            return None
+    return "the fast path" if True in on_fast else "the go command's build"
 
 
 def _runner(build: CandidateBuild, package: str, surroundings: Surroundings) -> Run:
@@ -38,8 +46,7 @@ def _runner(build: CandidateBuild, package: str, surroundings: Surroundings) -> 
 
 def _compare(fast: Run, plain: Run, package: str, found: StableTests) -> None:
     known = Exclusions()
-    # Waiting for these again would take long, and neither path has a part in it.
-    known.reasons = {name: why for name, why in found.excluded.items() if why.reason in _SLOW_TO_FAIL}
+    known.reasons = {name: why for name, why in found.excluded.items() if why.reason in _NOT_THE_BUILDS_DOING}
     try:
         other = find_stable_tests(plain, 1, lambda _: False, known)
     except PackageFails as failure:
@@ -54,11 +61,7 @@ def _compare(fast: Run, plain: Run, package: str, found: StableTests) -> None:
     excluded = {*found.excluded, *other.excluded}
     suspects = ({*found.passing} - passed) | ({*found.excluded} & passed)
     for test in sorted(suspects):
-        others = excluded - {test, *ancestors(test)}
-        on_fast = _passes(partial(fast, others, Order.FORWARD), test)
-        on_plain = _passes(partial(plain, others, Order.FORWARD), test)
-        if on_fast.isdisjoint(on_plain):
-            only = "the fast path" if True in on_fast else "the go command's build"
+        if only := _only_passing(fast, plain, test, excluded - {test, *ancestors(test)}):
             raise Disagreement(f"{package} {test} passes only with {only}")
 
 
