@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 
 import pytest
 
@@ -18,6 +19,7 @@ IMPORTS = {
     "net.": "net",
     "os.": "os",
     "filepath.": "path/filepath",
+    "signal.": "os/signal",
     "time.": "time",
     "twice.": PACKAGE,
     "testing.": "testing",
@@ -44,6 +46,7 @@ ORDINARY = checking(
     Output='ok = os.WriteFile("/dev/stdout", nil, 0) == nil',
     Name='ok = filepath.Base(os.Args[0]) == "plain.test"',
     Workspace='ok = os.Getenv("GOWORK")+os.Getenv("GOPROXY") == ""',
+    Signals="ok = !signal.Ignored(os.Interrupt)",
     Exit="func() { defer func() { ok = recover() != nil }(); os.Exit(0) }()",
     Inner="ok = !testing.RunTests(nil, []testing.InternalTest{{Name: `In`, F: (*testing.T).Fail}})",
 )
@@ -127,7 +130,7 @@ def test_each_package_gets_only_what_it_needs(task):
         "/checkout": {"needs": ["programs", "repository"], "programs": ["git"]},
         "/tool": {"needs": ["programs"], "programs": ["four", "sh"]},
     }
-    assert len(task.lock.required_tests[f"{PACKAGE}/plain"]) == 7
+    assert len(task.lock.required_tests[f"{PACKAGE}/plain"]) == 8
     assert len(task.lock.required_tests[f"{PACKAGE}/needy"]) == 6
     assert len(exposures(task.lock)) == 6
     assert task.lock.required_tests[f"{PACKAGE}/checkout"] == ["TestClean", "TestOld"]
@@ -177,6 +180,14 @@ def test_locking_again_shows_the_findings_and_keeps_the_lock(task):
 )
 def test_what_the_tests_are_shown_is_still_watched(task, edits, reason):
     assert Verifier(task).verify(patch(edits, FILES)).reason == reason
+
+
+def test_a_signal_that_riido_ignores_still_reaches_the_tests(task):
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        assert Verifier(task).verify(task.reference).status == "accepted"
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def test_a_missing_or_different_program_rejects_nobody(locked, monkeypatch, tmp_path):

@@ -15,6 +15,7 @@ _ADDED = {
     "channel": "internal/riido/channel.go",
     "folders": "internal/riido/folders.go",
     "outside": "internal/riido/outside.go",
+    "signals": "internal/riido/signals.go",
     "stack": "internal/riido/stack.go",
     "walks": "internal/riido/walks.go",
     "watch": "internal/riido/watch.go",
