@@ -57,8 +57,8 @@ class RunSettings(NamedTuple):
     go_cache: Sequence[Mount] = ()
     # With these, the run tells which of them were looked for, and which programs were started.
     watched_programs: Collection[str] = ()
-    # Whether such a run ends when the go command is started.
-    stops_at_go: bool = False
+    # Such a run ends when it starts one of these programs. An empty name stands for any.
+    stops_at: Collection[str] = ()
 
 
 class EventKind(StrEnum):
@@ -101,8 +101,7 @@ def encode_settings(
     if settings.forgives:
         entries.append("L")
     entries += [f"T{name}" for name in settings.watched_programs]
-    if settings.stops_at_go:
-        entries.append("G")
+    entries += [f"G{program}" for program in settings.stops_at]
     for need in settings.surroundings.needs:
         entries += _SETTINGS_OF_NEED.get(need, ())
     return b"".join(entry.encode() + b"\0" for entry in entries)

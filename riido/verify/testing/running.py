@@ -65,7 +65,7 @@ def _warm_cache(prepared: PreparedTask, package: str, settings: RunSettings) -> 
     if not mark.exists():
         with cache.exclusive(f"warm-{name[:2]}"):
             if not mark.exists():
-                _warm_up(prepared, package, settings._replace(stops_at_go=False), warm)
+                _warm_up(prepared, package, settings._replace(stops_at=()), warm)
                 mark.touch()
     return warm
 

@@ -46,7 +46,8 @@ def _started_programs(runs: Collection[RunResults]) -> set[str]:
 
 
 def _programs(runs: Collection[RunResults]) -> list[str]:
-    sought = _acted_on(runs, "seek") - {*system.GO_PROGRAMS}
+    by_name = {wanted for wanted in _acted_on(runs, "want") if "/" not in wanted}
+    sought = (_acted_on(runs, "seek") | by_name) - {*system.GO_PROGRAMS}
     found = set(sought) if len(sought) <= _MOST_SOUGHT else set()
     for path in _started_programs(runs):
         name = os.path.basename(path)
@@ -95,7 +96,9 @@ class Survey:
     def __init__(self, reference: CandidateBuild, package: str) -> None:
         self._reference = reference
         self._package = package
-        self._watched = sorted({"go", *system.names_on_path()})
+        # Watching all of PATH takes time, and only a child process can look there unseen.
+        self._watched = ["go"]
+        self._starts_programs = False
         # Programs from outside the system's folders that the tests looked for.
         self._placed: list[str] = []
         self._calls_go = False
@@ -118,14 +121,25 @@ class Survey:
         limits = settings.limits._replace(wall_seconds=self._wall_seconds)
         return run_package(self._reference, self._package, settings._replace(limits=limits))
 
+    def _reasons_to_stop(self) -> list[str]:
+        """The programs whose start would call for another run in any case."""
+        if not self._starts_programs:
+            return [""]
+        return [] if self._calls_go else [GO]
+
     def _with_everything(self) -> RunResults:
         """Run again for as long as a run shows something more that the tests could be given."""
         for _ in range(MOST_ROUNDS):
             settings = self._settings(self.everything, self.known.reasons, Order.FORWARD)
-            settings = settings._replace(stops_at_go=not self._calls_go)
-            run = run_package(self._reference, self._package, settings)
+            run = run_package(
+                self._reference, self._package, settings._replace(stops_at=self._reasons_to_stop())
+            )
             placed = [name for name in _programs([run]) if system.needs_placing(name)]
-            if _calls_go([run]) and not self._calls_go:
+            if run.subjects("start") and not self._starts_programs:
+                self._starts_programs = True
+                self._watched = sorted({"go", *system.names_on_path()})
+                self._calls_go = _calls_go([run])
+            elif _calls_go([run]) and not self._calls_go:
                 self._calls_go = True
             elif _seeks_repository(run) and "repository" not in self.everything:
                 self.everything = set(NEEDS)
