@@ -11,7 +11,7 @@ from tests.differential.suites import Suite
 _MODULE_PATHS = ("example.com/made", "a.example/made", "zoo.example/made/v2")
 _NAMES = ("alder", "birch", "cedar", "elm", "hazel", "larch", "maple", "oak", "rowan", "willow", "yew")
 _PARENTS = ("", "", "", "internal/", "lib/", "x/deep/")
-_CONSTRAINTS = (("linux", "!linux"), ("!special", "special"), ("unix && !cgo", "windows || cgo"))
+_CONSTRAINTS = (("linux", "!linux"), ("!special", "special"), ("unix && !race", "windows || race"))
 
 
 class Candidate(NamedTuple):
