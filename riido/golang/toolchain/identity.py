@@ -6,7 +6,7 @@ top-level folders that no build reads, and in `go.mod` files, which the module n
 
 import os
 from array import array
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,11 +39,7 @@ def _is_unused(folder: str) -> bool:
 def _state(root: Path, names: list[str]) -> str:
     """No write escapes a file's change time, and no new file escapes its folder's. A power cut can."""
     try:
-        # Following the whole path for each of thousands of files would take twice as long.
-        with ExitStack() as stack:
-            folder = os.open(root, os.O_PATH | os.O_DIRECTORY)
-            stack.callback(os.close, folder)
-            statuses = [os.stat(name, dir_fd=folder) for name in names]
+        statuses = [os.stat(f"{root}/{name}") for name in names]
     except OSError:
         return ""
     numbers = array("q", [status.st_ctime_ns ^ status.st_size for status in statuses])
