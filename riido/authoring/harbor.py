@@ -16,6 +16,7 @@ from riido.core import files
 from riido.core.records import Record
 from riido.core.special_files import NONE, SpecialFiles
 from riido.golang import layout
+from riido.golang.build.settings import BuildSettings
 from riido.golang.c_tools import CXX_COMPILERS
 from riido.golang.modules import patterns
 from riido.golang.modules.module_tree import ModuleTree, Root
@@ -147,11 +148,7 @@ def _wall_seconds(task: Task) -> float:
 
 def _go_flags(task: Task, modules: _Modules) -> list[str]:
     """Those of every go command."""
-    flags = []
-    if task.definition.race:
-        flags.append("-race")
-    if task.definition.tags:
-        flags.append(f"-tags={','.join(task.definition.tags)}")
+    flags = BuildSettings(tags=task.definition.tags or (), race=task.definition.race).flags
     has_old_vendor = modules.base.has_vendor(Root("")) and not modules.base.go_mod("").requirements
     if task.definition.source.go_mod and has_old_vendor:
         flags.append("-mod=vendor")

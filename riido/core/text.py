@@ -50,3 +50,11 @@ def excerpt(output: bytes | str, most: int = 2000) -> str:
         end = text[-most // 4 :]
         text = f"{start}\n[...]\n{end}"
     return printable(text)
+
+
+def first_few(names: list[str], most: int) -> str:
+    """Such as `a, b and 3 more`."""
+    named = ", ".join(names[:most])
+    if len(names) > most:
+        return f"{named} and {len(names) - most} more"
+    return named

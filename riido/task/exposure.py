@@ -1,5 +1,6 @@
 """Say what a candidate could read or do where a task's needs give up part of the tests' protection."""
 
+from riido.core.text import first_few
 from riido.golang.testing.surroundings import Need, Surroundings
 from riido.task.lock import Lock
 
@@ -24,13 +25,6 @@ _OF_CGO = (
 )
 
 
-def _named(packages: list[str]) -> str:
-    named = ", ".join(packages[:_MOST_NAMED])
-    if len(packages) > _MOST_NAMED:
-        return f"{named} and {len(packages) - _MOST_NAMED} more"
-    return named
-
-
 def _of_surroundings(given: Surroundings) -> list[str]:
     found = [_OF_ANY_PROGRAM] if given.start_anything else []
     if given.calls_go:
@@ -44,4 +38,4 @@ def exposures(lock: Lock) -> list[str]:
         for exposure in _of_surroundings(given):
             packages.setdefault(exposure, []).append(package)
     found = [_OF_CGO] if lock.build.cgo else []
-    return found + [f"in {_named(names)}, {exposure}" for exposure, names in packages.items()]
+    return found + [f"in {first_few(names, _MOST_NAMED)}, {exposure}" for exposure, names in packages.items()]

@@ -7,6 +7,7 @@ from riido.authoring.review.findings import ReviewFinding, warning
 from riido.authoring.set_aside import SetAsideTest
 from riido.authoring.solved import scope, trees
 from riido.authoring.solved.solution import Solution
+from riido.core.text import first_few
 from riido.golang.modules.go_mod import GoMods
 from riido.task.loading import Task
 
@@ -21,10 +22,7 @@ def changed_packages(task: Task, solution: Solution, go_mods: GoMods) -> set[str
 
 
 def _named(tests: Sequence[SetAsideTest]) -> str:
-    named = ", ".join(f"{test.name} ({test.reason})" for test in tests[:_MOST_NAMED])
-    if len(tests) > _MOST_NAMED:
-        return f"{named} and {len(tests) - _MOST_NAMED} more"
-    return named
+    return first_few([f"{test.name} ({test.reason})" for test in tests], _MOST_NAMED)
 
 
 def _lost_suite(test: SetAsideTest) -> ReviewFinding:
