@@ -11,6 +11,11 @@ def add_toolchain(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--go-root", type=Path, metavar="DIR", help="the folder that holds the release")
 
 
+def add_fail_fast(parser: argparse.ArgumentParser) -> None:
+    text = "reach the same status sooner, by stopping at the first failure; some tests then get no result"
+    parser.add_argument("--fail-fast", action="store_true", help=text)
+
+
 def add_evidence_folder(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "folder", metavar="EVIDENCE_DIR", type=Path, nargs="?", help="default: the repository's evidence/"

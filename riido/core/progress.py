@@ -1,5 +1,6 @@
 """How long work tells its caller how far it is."""
 
+import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
@@ -7,6 +8,14 @@ from contextlib import AbstractContextManager, nullcontext
 Advance = Callable[[], None]
 # Given a label and the number of steps, it yields an `Advance` for as long as that work lasts.
 Progress = Callable[[str, int], AbstractContextManager[Advance]]
+
+# Whoever wants to show what a slow piece of work is doing gives this logger a handler.
+STAGES = logging.getLogger("riido.stages")
+
+
+def stage(doing: str) -> None:
+    """Say what the work turns to now, as in "building the reference"."""
+    STAGES.debug("%s", doing)
 
 
 def ignore_step() -> None:

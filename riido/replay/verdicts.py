@@ -124,6 +124,9 @@ def replay(piece: Piece, go: str | None) -> Iterable[str]:
     for name, then in recorded.verdicts.items():
         if name in verdicts and verdicts[name].reason == "wall_limit" and then.reason != "wall_limit":
             raise out_of_time(name)
+        if name in verdicts and then.tests is None:
+            # It was recorded before verdicts had them.
+            verdicts[name] = verdicts[name].model_copy(update={"tests": None})
 
     notes: list[str] = []
     left_out: tuple[str, ...] = ()

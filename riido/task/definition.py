@@ -72,6 +72,9 @@ class Definition(SparseRecord):
     memory_mib: Annotated[int, Field(ge=64, le=65_536)] = 2048
     # Each is `Name` or `import/path Name`. By default, all that the reference passes.
     required_tests: list[str] | None = None
+    # If given, only these of `required_tests` must pass with the reference. A lock sets aside any other.
+    essential_tests: list[str] | None = None
+    run: Literal["all", "required"] = "all"
     # The packages that are built and tested, as the go command takes them.
     packages: Annotated[list[Annotated[str, Field(pattern=r"^\.(/|$)")]], Field(min_length=1)] | None = None
     # Build tags, as the go command takes them with -tags.
@@ -85,3 +88,9 @@ class Definition(SparseRecord):
     prompt_is_draft: bool = False
     minimum_strength: Annotated[float, Field(ge=0, le=1)] | None = None
     origin: dict[str, str] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _require_consistent(self) -> Self:
+        if strays := {*(self.essential_tests or ())} - {*(self.required_tests or ())}:
+            raise ValueError(f"`essential_tests` names {min(strays)}, and `required_tests` does not")
+        return self

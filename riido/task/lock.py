@@ -55,6 +55,8 @@ class Lock(SparseRecord):
     digests: Digests
     recipe: TaskRecipe
     required_tests: Tests
+    # Those of them that the untouched source does not pass. Without it, that is found on opening the task.
+    must_fix: Tests | None = None
     # Original tests that fail or vary with the reference. They are neither run nor counted.
     # `*` stands for all of a package's.
     excluded_tests: Tests

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from riido.core.records import Record, SparseRecord
 from riido.core.records.circumstance import Circumstance
 
@@ -98,6 +100,24 @@ class Output(Record):
     text: str
 
 
+# A test is `unfinished` if its binary ended while it ran, before it had reported an error.
+Result = Literal["passed", "failed", "skipped", "unfinished", "not_run"]
+
+
+class ResultGroup(Record):
+    passed: int
+    total: int
+    # By package and name.
+    results: dict[str, dict[str, Result]]
+
+
+class RequiredResults(Record):
+    """Each required test is in one group: those that the untouched source fails, or the rest."""
+
+    must_fix: ResultGroup
+    must_keep: ResultGroup
+
+
 class Verdict(Record):
     """All but `output` and `circumstance` is deterministic; `observation()` is that part."""
 
@@ -107,6 +127,10 @@ class Verdict(Record):
     reason: Reason
     cause: Cause | None
     terminal_passes: int | None
+    # Absent if the task could not be opened, and from the verdicts of riido 0.1.0.
+    tests: RequiredResults | None = Field(default=None, exclude_if=lambda tests: tests is None)
+    # Whether the tests were to stop at their first failure.
+    fail_fast: bool = Field(default=False, exclude_if=lambda fail_fast: not fail_fast)
     checks: dict[str, CheckResult]
     diagnostics: list[Diagnostic]
     changed: list[str]
@@ -120,5 +144,10 @@ class Verdict(Record):
     circumstance: Circumstance
 
     def observation(self) -> dict[str, object]:
-        names = (name for name in type(self).model_fields if name not in ("output", "circumstance"))
-        return {name: getattr(self, name) for name in names}
+        left_out = {"output", "circumstance"}
+        # How far parallel tests had come when a binary ended early is chance.
+        if self.tests is None or self.terminal_passes is None:
+            left_out.add("tests")
+        if not self.fail_fast:
+            left_out.add("fail_fast")
+        return {name: getattr(self, name) for name in type(self).model_fields if name not in left_out}

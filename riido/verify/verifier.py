@@ -76,6 +76,7 @@ class Verifier:
     `task` is a shipped id, a folder or a loaded task. `go` tries another release than the lock's.
     `wall_seconds` replaces the wall limit of each test binary, which can only ever give an unknown.
     With `plain`, the go command builds each candidate: slower, and a check on riido's own build.
+    With `fail_fast`, the tests stop at the first failure that decides the status.
     """
 
     def __init__(
@@ -86,12 +87,14 @@ class Verifier:
         go_root: Path | None = None,
         wall_seconds: float | None = None,
         plain: bool = False,
+        fail_fast: bool = False,
     ) -> None:
         self.task = task if isinstance(task, Task) else load(task)
         self._release = releases.release_name(go or self.task.lock.recipe.toolchain)
         self._go_root = go_root
         self._wall_seconds = wall_seconds
         self._plain = plain
+        self._fail_fast = fail_fast
         self._pipeline: Pipeline | None = None
         self._opening = forks.ThreadLock()
 
@@ -191,6 +194,7 @@ class Verifier:
             reason=ruling.rule.reason,
             cause=ruling.rule.cause,
             terminal_passes=ruling.terminal_passes,
+            fail_fast=self._fail_fast,
             checks=checks,
             diagnostics=[*ruling.diagnostics],
             changed=[printable(name) for name in found.taken] if found else [],

@@ -21,6 +21,7 @@ exit codes: 0 accepted, 1 rejected, 2 bad input, 3 verifier_unknown"""
     parser.add_argument("task", metavar="TASK", help=options.TASK_HELP)
     parser.add_argument("candidate", metavar="CANDIDATE", help="a folder, a patch, or - for standard input")
     parser.add_argument("--plain", action="store_true", help="have the go command build the tests (slower)")
+    options.add_fail_fast(parser)
     options.add_toolchain(parser)
 
 
@@ -52,7 +53,9 @@ def _describe(verdict: Verdict) -> str:
 
 
 def run(args: argparse.Namespace) -> int:
-    verifier = Verifier(args.task, go=args.go, go_root=args.go_root, plain=args.plain)
+    verifier = Verifier(
+        args.task, go=args.go, go_root=args.go_root, plain=args.plain, fail_fast=args.fail_fast
+    )
     candidate = sys.stdin.buffer.read(PATCH.most + 1) if args.candidate == "-" else Path(args.candidate)
     verdict = verifier.verify(candidate)
     if args.json:

@@ -8,6 +8,7 @@ from typing import Literal
 from riido.core import records
 from riido.core.digests import tree_digest
 from riido.core.errors import Refusal
+from riido.core.progress import stage
 from riido.golang.toolchain import releases
 from riido.task import sources, special_files
 from riido.task.licences import licence_digests
@@ -67,6 +68,7 @@ def lock(
     try_reference = trial.on_both_paths if compare_paths else trial.on_one_path
     changes = None
     try:
+        stage("fetching modules and listing packages")
         prepared = build_needs.prepare(draft, toolchain, source, special)
         changes = prepared.reference
         tried = try_reference(prepared, runs, flaky_contract == "refuse")

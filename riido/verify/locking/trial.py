@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from riido.core.errors import Refusal
+from riido.core.progress import stage
 from riido.core.system.threads import in_background, processors
 from riido.task.lock import Protection, SetAsideTests
 from riido.verify.candidate_build import CandidateBuild, open_build
@@ -73,12 +74,16 @@ def on_one_path(
     check_changes(prepared.reference)
     supports = protection.Supports(prepared)
     with open_build(supports.least, prepared.reference.taken, processors()) as build:
+        stage("building the reference")
         _build_both(build)
+        stage("running the tests with the reference")
         examined = examine_tests(build, runs, spares_contract)
         demands = demands_of(examined, prepared.definition.required_tests)
         set_aside = _set_aside(build, examined)
+        stage("running the tests on the untouched source")
         _require_sound(build, demands, set_aside, runs)
         if compares_paths:
+            stage("comparing with the go command's build")
             require_agreement(build, examined)
         most = supports.most(demands)
         if most is supports.least:
