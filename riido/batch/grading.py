@@ -1,21 +1,22 @@
 """Run a file of predictions to its end, from wherever an earlier run stopped."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.batch.local import BatchCandidate, Executor
 from riido.batch.predictions import BadRow, PredictionRow
-from riido.batch.results import BatchResult, KeptResult, ResultsFile
+from riido.batch.results import KeptResult, ResultsFile
+from riido.batch.workers.candidates import BatchCandidate, EncodedVerdict, Executor, Settings, encode
 from riido.core import records
 from riido.core.digests import key
 from riido.core.errors import Refusal, RiidoError
 from riido.core.shipped import code_digest
 from riido.golang.toolchain import pins, releases
+from riido.task.definition import Definition
 from riido.task.loading import DEFINITION_FILE, read_lock
-from riido.verify.verdict import Verdict
 
 
 class _IdenticalRows(NamedTuple):
@@ -33,50 +34,63 @@ def task_ids(folder: Path) -> list[str]:
     return [name for name in os.listdir(folder) if os.path.exists(f"{folder}/{name}/{DEFINITION_FILE}")]
 
 
-def _task_key(folder: Path, go: str | None, go_root: Path | None) -> str:
+def _task_key(folder: Path, settings: Settings) -> str:
     """Stands for all that decides a verdict but the patch."""
     if not (folder / DEFINITION_FILE).exists():
         raise Refusal("unknown_task", f"there is no task at {folder}")
     lock = read_lock(folder)
-    release = releases.release_name(go or lock.recipe.toolchain)
-    toolchain = pins.pin_for(release) or releases.find(release, go_root).identity
+    release = releases.release_name(settings.go or lock.recipe.toolchain)
+    toolchain = pins.pin_for(release) or releases.find(release, settings.go_root).identity
     return key(records.digest(lock), records.compact(toolchain), code_digest())
 
 
+def _place_in_order(folder: Path) -> tuple[str, str]:
+    """Tasks of one repository share most of what is built, and those with close numbers share the most."""
+    source = records.read_toml(folder / DEFINITION_FILE, Definition).source
+    repository = source.git or source.module or os.path.normpath(folder / (source.path or ""))
+    return repository, re.sub(r"\d+", lambda number: number[0].zfill(12), folder.name)
+
+
 class Batch:
-    """Invariants: each row ends with one verdict or one complaint. An unknown is never reused."""
+    """Invariants: each row ends with one verdict or one complaint. An unknown is never reused.
+
+    A verdict whose tests were to stop at their first failure answers only a batch that asks for the same.
+    """
 
     def __init__(
         self,
         rows: Sequence[PredictionRow],
         tasks: Path,
         results: ResultsFile,
-        go: str | None,
-        go_root: Path | None,
+        settings: Settings,
     ) -> None:
         self._rows = rows
         self._tasks = tasks
         self._results = results
+        self._settings = settings
         self.bad: list[BadRow] = []
         # By the row's number.
         self.done: dict[int, KeptResult] = {}
         # How many verdicts this run has reached, without their copies.
         self.verified = 0
-        self._groups = self._group_rows(go, go_root)
+        self._groups = self._group_rows()
 
-    def _group_rows(self, go: str | None, go_root: Path | None) -> list[_IdenticalRows]:
-        """One task's groups come together. A row whose task does not open gets its complaint instead."""
+    def _group_rows(self) -> list[_IdenticalRows]:
+        """Groups come by repository and task. A row whose task does not open gets its complaint instead."""
         by_task: dict[str, list[int]] = defaultdict(list)
         for number, row in enumerate(self._rows):
             by_task[row.instance_id].append(number)
-        by_content: dict[str, list[int]] = defaultdict(list)
+        readable = []
         for name, numbers in by_task.items():
+            folder = self._tasks / name
             try:
-                task_key = _task_key(self._tasks / name, go, go_root)
+                task_key = _task_key(folder, self._settings)
+                readable.append((_place_in_order(folder), task_key, numbers))
             except RiidoError as error:
                 for number in numbers:
                     self._complain(number, error)
-                continue
+        by_content: dict[str, list[int]] = defaultdict(list)
+        for _, task_key, numbers in sorted(readable):
             for number in numbers:
                 content = "blake3:" + key(task_key, self._rows[number].patch)
                 by_content[content].append(number)
@@ -101,24 +115,17 @@ class Batch:
             )
         )
 
-    def _record(self, number: int, content: str, verdict: Verdict, *, reused: bool) -> None:
+    def _record(self, number: int, content: str, verdict: EncodedVerdict, *, reused: bool) -> None:
         row = self._rows[number]
-        result = BatchResult(
-            **{name: getattr(verdict, name) for name in Verdict.model_fields},
-            instance_id=row.instance_id,
-            model_name_or_path=row.model,
-            line=row.line,
-            content=content,
-            reused=reused,
-        )
-        self.done[number] = self._results.append(result)
+        self.done[number] = self._results.append(row, content, verdict, reused=reused)
         if not reused:
             self.verified += 1
 
     def _put_in_order(self) -> None:
         """Make the file hold the rows' verdicts alone, in the order of the rows."""
         numbers = sorted(self.done)
-        rewritten = self._results.rewrite(self.done[number] for number in numbers)
+        kept = [self.done[number] for number in numbers]
+        rewritten = self._results.rewrite(kept, [self._rows[number].line for number in numbers])
         self.done = dict(zip(numbers, rewritten, strict=True))
 
     def resume(self, note: Callable[[str], object]) -> None:
@@ -132,14 +139,14 @@ class Batch:
         superseded = []
         for kept in self._results.existing():
             numbers = unanswered.get((kept.content, kept.instance_id, kept.model))
-            if numbers and kept.status != "verifier_unknown":
-                number = numbers.pop()
-                self.done[number] = kept._replace(line=self._rows[number].line)
+            is_too_short = kept.fail_fast and not self._settings.fail_fast
+            if numbers and kept.status != "verifier_unknown" and not is_too_short:
+                self.done[numbers.pop()] = kept
             else:
                 superseded.append(kept)
         if superseded:
             path = self._results.set_aside(superseded)
-            note(f"moved {len(superseded)} earlier verdicts, unknown or of other content, to {path}")
+            note(f"moved {len(superseded)} earlier verdicts, unknown, partial or of other content, to {path}")
             self._put_in_order()
 
     def _copy_verdict(self, group: _IdenticalRows, answered: int) -> Iterator[None]:
@@ -147,7 +154,7 @@ class Batch:
         waiting = self._waiting(group)
         if not waiting:
             return
-        verdict = self._results.read(self.done[answered])
+        verdict = encode(self._results.read(self.done[answered]))
         for number in waiting:
             self._record(number, group.content, verdict, reused=True)
             yield
@@ -166,8 +173,8 @@ class Batch:
             row = self._rows[group.numbers[0]]
             candidates.append(BatchCandidate(index, self._tasks / row.instance_id, row.patch))
         unsettled = []
-        for candidate, outcome in execute(candidates):
-            content, numbers = groups[candidate.number]
+        for index, outcome in execute(candidates):
+            content, numbers = groups[index]
             for number in numbers:
                 is_copy = number != numbers[0]
                 if isinstance(outcome, RiidoError):

@@ -1,60 +1,57 @@
-"""Verify many candidates on this machine."""
+"""Verify many candidates in the threads of this process."""
 
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from queue import SimpleQueue
+from typing import TypeVar
 
-from riido.core.errors import RiidoError
-from riido.core.system.threads import as_completed, in_order, processors
+from riido.core.system.threads import DaemonExecutor, by_number, processors
 from riido.sandbox import turns
+from riido.sandbox.budget import Budget
 from riido.verify.verdict import Verdict
 from riido.verify.verifier import Verifier
 
-
-class BatchCandidate(NamedTuple):
-    # The caller's own, by which it knows the outcome.
-    number: int
-    task: Path
-    patch: bytes
+T = TypeVar("T")
+R = TypeVar("R")
 
 
-Outcome = Verdict | RiidoError
-# Takes candidates that are grouped by task, and yields each with its outcome, as it comes.
-Executor = Callable[[Sequence[BatchCandidate]], Iterator[tuple[BatchCandidate, Outcome]]]
+def overlapping(function: Callable[[T], R], items: Iterable[T], jobs: int, most: int) -> Iterator[R]:
+    """Yield each result as it comes, with `jobs` processors' worth of work under way.
+
+    For each job that sleeps, one more item is taken, up to `most` at once.
+    """
+    # None says that a job fell asleep.
+    events: SimpleQueue[Future[R] | None] = SimpleQueue()
+    budget = Budget(jobs, on_sleep=partial(events.put, None))
+
+    def call(item: T) -> R:
+        with budget.binding():
+            return function(item)
+
+    under_way = 0
+    with DaemonExecutor(most) as executor:
+        for item in items:
+            executor.submit(partial(call, item)).add_done_callback(events.put)
+            under_way += 1
+            while under_way >= min(jobs + budget.sleeping_jobs, most):
+                if finished := events.get():
+                    under_way -= 1
+                    yield finished.result()
+        while under_way:
+            if finished := events.get():
+                under_way -= 1
+                yield finished.result()
 
 
 def verify_all(
     verifier: Verifier, candidates: Iterable[Path | bytes], jobs: int | None = None
 ) -> Iterator[Verdict]:
     """Yield a new verdict for each candidate, in order. None is reused."""
-    return in_order(verifier.verify, candidates, min(jobs or processors(), turns.places()))
 
+    def verify(numbered: tuple[int, Path | bytes]) -> tuple[int, Verdict]:
+        number, candidate = numbered
+        return number, verifier.verify(candidate)
 
-def execute(
-    candidates: Sequence[BatchCandidate], jobs: int, go: str | None, go_root: Path | None
-) -> Iterator[tuple[BatchCandidate, Outcome]]:
-    jobs = min(jobs, turns.places())
-    threads = max(1, processors() // min(jobs, len(candidates)))
-    # Without it, two threads could both open one task.
-    opening = threading.Lock()
-
-    @lru_cache(jobs + 1)
-    def opened(folder: Path) -> Verifier | RiidoError:
-        try:
-            return Verifier(folder, go=go, go_root=go_root)
-        except RiidoError as error:
-            return error
-
-    def verify(candidate: BatchCandidate) -> tuple[BatchCandidate, Outcome]:
-        with opening:
-            verifier = opened(candidate.task)
-        if isinstance(verifier, RiidoError):
-            return candidate, verifier
-        try:
-            return candidate, verifier.verify(candidate.patch, threads=threads)
-        except RiidoError as error:
-            return candidate, error
-
-    return as_completed(verify, candidates, jobs)
+    return by_number(overlapping(verify, enumerate(candidates), jobs or processors(), turns.places()))

@@ -1,11 +1,15 @@
 """The results file: a verdict a line, appended as each comes, so that a kill loses none."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import Field
+
 from riido.batch import limits
+from riido.batch.predictions import PredictionRow
+from riido.batch.workers.candidates import EncodedVerdict
 from riido.core import files, journal, records
 from riido.core.errors import Refusal
 from riido.verify.verdict import Verdict
@@ -23,6 +27,8 @@ class BatchResult(Verdict):
     content: str
     # Whether the verdict was first reached for an identical row.
     reused: bool
+    # The row's own, with each byte that is not UTF-8 spelled out. Absent from the results of riido 0.2.0.
+    patch: str | None = Field(default=None, exclude_if=lambda patch: patch is None)
 
 
 class KeptResult(NamedTuple):
@@ -38,6 +44,7 @@ class KeptResult(NamedTuple):
     status: str
     reason: str
     cause: str | None
+    fail_fast: bool
 
 
 def _kept(start: int, size: int, result: BatchResult) -> KeptResult:
@@ -51,7 +58,22 @@ def _kept(start: int, size: int, result: BatchResult) -> KeptResult:
         status=result.status,
         reason=result.reason,
         cause=result.cause,
+        fail_fast=result.fail_fast,
     )
+
+
+def _line(row: PredictionRow, content: str, verdict: EncodedVerdict, *, reused: bool) -> bytes:
+    """The canonical JSON of a `BatchResult`."""
+    added = {
+        "instance_id": row.instance_id,
+        "model_name_or_path": row.model,
+        "line": row.line,
+        "content": content,
+        "reused": reused,
+        "patch": row.patch.decode(errors="backslashreplace"),
+    }
+    members = verdict.members | {name: records.compact(value) for name, value in added.items()}
+    return b"{%b}" % b",".join(b'"%b":%b' % (name.encode(), members[name]) for name in sorted(members))
 
 
 def _writer(path: Path) -> journal.JournalWriter:
@@ -91,10 +113,22 @@ class ResultsFile:
     def read(self, kept: KeptResult) -> BatchResult:
         return records.parse(self._journal.read_at(kept.start, kept.size), BatchResult)
 
-    def append(self, result: BatchResult) -> KeptResult:
-        line = records.compact(result)
-        start = self._journal.append(line, durable=False)
-        return _kept(start, len(line), result)
+    def append(
+        self, row: PredictionRow, content: str, verdict: EncodedVerdict, *, reused: bool
+    ) -> KeptResult:
+        line = _line(row, content, verdict, reused=reused)
+        return KeptResult(
+            start=self._journal.append(line, durable=False),
+            size=len(line),
+            instance_id=row.instance_id,
+            model=row.model,
+            line=row.line,
+            content=content,
+            status=verdict.status,
+            reason=verdict.reason,
+            cause=verdict.cause,
+            fail_fast=verdict.fail_fast,
+        )
 
     def set_aside(self, kept: Collection[KeptResult]) -> Path:
         """Copy verdicts that no longer answer any row to a file beside this one."""
@@ -105,15 +139,20 @@ class ResultsFile:
             superseded.sync()
         return path
 
-    def rewrite(self, kept: Iterable[KeptResult]) -> list[KeptResult]:
-        """Replace the file, in one step, by these verdicts with their present line numbers."""
+    def _with_line_number(self, kept: KeptResult, number: int) -> bytes:
+        if kept.line == number:
+            return self._journal.read_at(kept.start, kept.size)
+        return records.compact(self.read(kept).model_copy(update={"line": number}))
+
+    def rewrite(self, kept: Sequence[KeptResult], line_numbers: Sequence[int]) -> list[KeptResult]:
+        """Replace the file, in one step, by these verdicts with the lines that their rows now have."""
         written: list[KeptResult] = []
 
         def lines() -> Iterator[bytes]:
             at = 0
-            for each in kept:
-                line = records.compact(self.read(each).model_copy(update={"line": each.line}))
-                written.append(each._replace(start=at, size=len(line)))
+            for each, number in zip(kept, line_numbers, strict=True):
+                line = self._with_line_number(each, number)
+                written.append(each._replace(start=at, size=len(line), line=number))
                 at += len(line) + len(b"\n")
                 yield line
 

@@ -6,14 +6,14 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from riido.batch import cluster, local
 from riido.batch.grading import Batch, task_ids
 from riido.batch.predictions import read_predictions
 from riido.batch.results import ResultsFile
 from riido.batch.summary import BatchSummary, summarise
+from riido.batch.workers import cluster, processes
+from riido.batch.workers.candidates import Executor, Settings
 from riido.core.progress import Progress
 from riido.core.shipped import RECIPES
-from riido.core.system.threads import processors
 from riido.golang.toolchain.releases import release_name
 
 
@@ -23,9 +23,9 @@ def run_batch(
     *,
     tasks: Path | None,
     jobs: int | None,
+    workers: int | None,
     scheduler: str | None,
-    go: str | None,
-    go_root: Path | None,
+    settings: Settings,
     note: Callable[[str], object],
     progress: Progress,
 ) -> BatchSummary:
@@ -33,15 +33,18 @@ def run_batch(
     started = time.monotonic()
     folder = (tasks or RECIPES / "tasks").absolute()
     known = task_ids(folder)
-    release = release_name(go) if go else None
+    if settings.go:
+        settings = settings._replace(go=release_name(settings.go))
     rows, bad = read_predictions(predictions)
-    execute: local.Executor
+    execute: Executor
     if scheduler:
-        execute = partial(cluster.execute, address=scheduler, go=go, note=note)
+        # A folder of this machine means nothing on another.
+        theirs = settings._replace(go_root=None)
+        execute = partial(cluster.execute, address=scheduler, settings=theirs, note=note)
     else:
-        execute = partial(local.execute, jobs=jobs or processors(), go=go, go_root=go_root)
+        execute = partial(processes.execute, settings=settings, jobs=jobs, processes=workers, note=note)
     with closing(ResultsFile(out)) as results:
-        batch = Batch(rows, folder, results, release, go_root)
+        batch = Batch(rows, folder, results, settings)
         batch.resume(note)
         resumed = len(batch.done)
         with progress("verifying", batch.remaining) as advance:

@@ -22,6 +22,7 @@ from riido.core.digests import key
 from riido.core.limits import GIB
 from riido.core.system import cgroups
 from riido.core.system.threads import processors
+from riido.sandbox import budget
 
 _PLACES_A_PROCESSOR = 3
 # What one place stands for.
@@ -50,6 +51,14 @@ def places() -> int:
         min(_soft_limit(resource.RLIMIT_NPROC), cgroups.processes()) / _PROCESSES,
     )
     return max(1, int(most))
+
+
+def allow_descriptors() -> None:
+    """Raise the soft limit on open files, if it would leave processors without places."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _DESCRIPTORS * (_PLACES_A_PROCESSOR * processors() + 1)
+    if soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard), hard))
 
 
 class _ThreadQueues:
@@ -96,10 +105,11 @@ def admitted() -> Iterator[None]:
 
 
 class Turn:
-    """Entering waits for a place and a turn. A thread that has them already does not wait."""
+    """Entering waits for its budget, a place and a turn. A thread that has them already does not wait."""
 
     def __init__(self, *, is_needed: bool = True) -> None:
         self._is_needed = is_needed and threading.get_ident() not in _threads.with_turn
+        self._budget = budget.current.get()
         self._file: forks.Private | None = None
         self._turn: int | None = None
         self._touched = 0.0
@@ -166,9 +176,16 @@ class Turn:
             self._file = None
             _threads.freed.set()
 
+    def _leave(self) -> None:
+        self._close()
+        if self._budget:
+            self._budget.end(self)
+
     def __enter__(self) -> Self:
         if not self._is_needed:
             return self
+        if self._budget:
+            self._budget.start(self)
         with _threads.queue:
             try:
                 self._file = cache.open_lock(self._name)
@@ -177,7 +194,7 @@ class Turn:
                     self._file = cache.open_lock(self._name)
                 self.report(is_asleep=False)
             except BaseException:
-                self._close()
+                self._leave()
                 raise
         _threads.with_turn.add(threading.get_ident())
         return self
@@ -185,12 +202,14 @@ class Turn:
     def __exit__(self, *error: object) -> None:
         if self._is_needed:
             _threads.with_turn.discard(threading.get_ident())
-            self._close()
+            self._leave()
 
     def report(self, *, is_asleep: bool) -> None:
         """Say how the job is doing. One that wakes runs on, and gets the next turn that is free."""
         if self._file is None:
             return
+        if self._budget:
+            self._budget.report(self, is_asleep=is_asleep)
         if time.monotonic() - self._touched > _SECONDS_BETWEEN_TOUCHES:
             self._touched = time.monotonic()
             os.utime(self._file.fileno())

@@ -15,7 +15,7 @@ from riido.core.system.threads import processors
 from riido.core.text import printable
 from riido.golang.build.project import Changes
 from riido.golang.toolchain import releases
-from riido.sandbox import turns
+from riido.sandbox import budget, turns
 from riido.task.loading import Task, load
 from riido.verify.candidate.scope import SortedChanges
 from riido.verify.candidate_build import open_build
@@ -33,9 +33,11 @@ _under_way: set[int] = set()
 @contextmanager
 def _share_of_processors() -> Iterator[int]:
     """A lone verdict uses every processor. Among many, tools waste less time with one each."""
+    own = budget.current.get()
+    most = min(own.processors, processors()) if own else processors()
     _under_way.add(threading.get_ident())
     try:
-        yield max(1, processors() // len(_under_way))
+        yield max(1, most // len(_under_way))
     finally:
         _under_way.discard(threading.get_ident())
 

@@ -33,9 +33,9 @@ def results(path):
     return [json.loads(line) for line in path.read_bytes().splitlines()]
 
 
-def start_batch(*args):
+def start_batch(*args, **options):
     """Return the process once it has written a verdict. The last argument is the results file."""
-    process = subprocess.Popen([sys.executable, "-m", "riido", "batch", *map(str, args)], cwd=ROOT)
+    process = subprocess.Popen([sys.executable, "-m", "riido", "batch", *map(str, args)], cwd=ROOT, **options)
     while not (args[-1].exists() and b"\n" in args[-1].read_bytes()):
         assert process.poll() is None
         time.sleep(0.01)

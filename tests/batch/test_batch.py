@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from examples.reward import reward
 from riido.api import Verifier, lock_task, verify_all
 from riido.batch.predictions import read_predictions
+from riido.batch.results import BatchResult
 from riido.core import records
 from riido.core.errors import Refusal
 from tests.batch.rows import distinct, results, row, save, start_batch
@@ -166,6 +167,21 @@ def test_reuse_goes_by_content_and_never_takes_an_unknown(batch, twice, tmp_path
     assert len(results(tmp_path / "out.jsonl.superseded")) == 2
     lock_task(write(tasks / "twice", {"prompt.md": "Reworded.\n"}))
     assert batch(rows, tasks)["resumed"] == 0
+
+
+def test_a_partial_verdict_never_answers_a_full_batch(batch, twice, tmp_path):
+    rows, tasks, out = [row(patch(WRONG))], twice.folder.parent, tmp_path / "out.jsonl"
+    assert batch(rows, tasks, "--fail-fast")["rejected"] == 1
+    assert results(out)[0]["fail_fast"]
+    assert batch(rows, tasks, "--fail-fast")["resumed"] == 1
+    summary = batch([row(patch(WRONG), "copy"), *rows])
+    assert (summary["resumed"], summary["verified"], summary["reused"]) == (0, 1, 1)
+    assert not any("fail_fast" in each for each in results(out))
+    assert batch(rows, tasks, "--fail-fast")["resumed"] == 1
+    # The row has moved, and its line is still as riido writes every record.
+    [result] = map(BatchResult.model_validate, results(out))
+    assert (result.line, result.patch) == (1, rows[0]["model_patch"])
+    assert out.read_bytes() == records.compact(result) + b"\n"
 
 
 def test_another_file_is_never_overwritten(batch, tmp_path):

@@ -6,15 +6,13 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from distributed import Client
 
 from riido.api import Verifier, lock_task, verify_all
-from riido.batch import bundles
-from riido.batch.local import BatchCandidate
-from riido.batch.placement import Placement
+from riido.batch.workers import bundles
+from riido.batch.workers.candidates import Settings
 from riido.core import records
 from riido.core.shipped import code_digest
 from tests.batch.rows import distinct, results, save, start_batch
@@ -59,13 +57,20 @@ def test_a_cluster_gives_the_local_verdicts_and_survives_a_lost_worker(cluster, 
     rows, out = distinct(8), tmp_path / "out.jsonl"
     tasks = shutil.copytree(twice.folder, tmp_path / "tasks/twice").parent
     with start_batch(
-        save(tmp_path / "in.jsonl", rows), "--tasks", tasks, "--scheduler", address, "--out", out
+        save(tmp_path / "in.jsonl", rows),
+        "--tasks",
+        tasks,
+        "--scheduler",
+        address,
+        "--fail-fast",
+        "--out",
+        out,
     ) as batch:
         # Workers need nothing of the controller's disk.
         shutil.rmtree(tasks)
         workers[0].kill()
     assert batch.returncode == 0
-    singles = verify_all(Verifier(twice), [row["model_patch"].encode() for row in rows])
+    singles = verify_all(Verifier(twice, fail_fast=True), [row["model_patch"].encode() for row in rows])
     for result, single in zip(results(out), singles, strict=True):
         expected = json.loads(records.compact(single.observation()))
         assert {name: result[name] for name in expected} == expected
@@ -73,12 +78,12 @@ def test_a_cluster_gives_the_local_verdicts_and_survives_a_lost_worker(cluster, 
 
 def test_a_worker_checks_what_it_is_sent(twice):
     bundle = bundles.pack(twice)
-    assert bundles.verify(bundle, twice.lock_digest, code_digest(), None, b"").reason == "no_change"
+    assert bundles.verify(bundle, twice.lock_digest, code_digest(), Settings(), b"").reason == "no_change"
     contract = {name: data.replace(b"{21, 42}", b"{21, 43}") for name, data in twice.contract.items()}
     edited = bundles.pack(replace(twice, contract=contract))
-    assert bundles.verify(edited, twice.lock_digest, code_digest(), None, b"").code == "task_changed"
-    assert bundles.verify(bundle, "sha256:other", code_digest(), None, b"").code == "task_changed"
-    assert bundles.verify(bundle, twice.lock_digest, "other", None, b"").code == "worker_differs"
+    assert bundles.verify(edited, twice.lock_digest, code_digest(), Settings(), b"").code == "task_changed"
+    assert bundles.verify(bundle, "sha256:other", code_digest(), Settings(), b"").code == "task_changed"
+    assert bundles.verify(bundle, twice.lock_digest, "other", Settings(), b"").code == "worker_differs"
 
 
 def test_a_worker_gets_any_bytes_and_a_setting_that_equals_its_default(tmp_path):
@@ -86,15 +91,8 @@ def test_a_worker_gets_any_bytes_and_a_setting_that_equals_its_default(tmp_path)
     folder = make_task(tmp_path / "twice", contract=CONTRACT | odd, settings="memory_mib = 2048", seconds=60)
     task = lock_task(folder)
     # The worker compares each part that it unpacks with the lock's digest.
-    verdict = bundles.verify(bundles.pack(task), task.lock_digest, code_digest(), None, task.reference)
+    verdict = bundles.verify(bundles.pack(task), task.lock_digest, code_digest(), Settings(), task.reference)
     assert verdict.status == "accepted"
-
-
-def test_a_tasks_candidates_go_where_it_is_built():
-    placement = Placement(BatchCandidate(0, Path(name), b"") for name in "aaaaaabbc")
-    order = [(worker, placement.next_for(worker).task.name) for worker in "121212121"]
-    assert ["".join(task for each, task in order if each == worker) for worker in "12"] == ["aaaaa", "bbca"]
-    assert not placement
 
 
 def test_a_bad_address_is_named(twice, tmp_path):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from riido.batch import bundles
+from riido.batch.workers import bundles
+from riido.batch.workers.candidates import Settings
 from riido.core.shipped import code_digest
 from riido.experiments.agents import workspace as workspaces
 from riido.experiments.run import candidate, gates
@@ -53,7 +54,7 @@ def test_an_agent_runs_go_as_the_task_does_and_a_worker_accepts_its_work(task):
         outcome = runner.check(workspace, ["/bin/sh", "-c", script])
         assert b"--- PASS: TestTagged" in outcome.stdout, outcome.stderr
         patch = candidate.capture(workspace, runner.credentials).patch
-    verdict = bundles.verify(bundles.pack(task), task.lock_digest, code_digest(), None, patch)
+    verdict = bundles.verify(bundles.pack(task), task.lock_digest, code_digest(), Settings(), patch)
     assert (verdict.status, verdict.changed) == ("accepted", ["app/go.mod", "app/go.sum", "app/hello.go"])
     assert "latest" not in verdict.ignored
     assert task.spec()["tags"] == ["extra"]

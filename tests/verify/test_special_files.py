@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from riido.batch import bundles
+from riido.batch.workers import bundles
+from riido.batch.workers.candidates import Settings
 from riido.core import files
 from riido.core.errors import Refusal
 from riido.core.shipped import code_digest
@@ -95,7 +96,7 @@ def test_a_copy_that_lost_them_is_the_same(task, tmp_path, copy):
 
 
 def test_a_worker_gives_the_same_verdict(task):
-    verdict = bundles.verify(bundles.pack(task), task.lock_digest, code_digest(), None, task.reference)
+    verdict = bundles.verify(bundles.pack(task), task.lock_digest, code_digest(), Settings(), task.reference)
     assert verdict.status == "accepted"
 
 

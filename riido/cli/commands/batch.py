@@ -6,6 +6,7 @@ from pathlib import Path
 from riido.batch.run_reports import write_run_reports
 from riido.batch.running import run_batch
 from riido.batch.summary import BatchSummary
+from riido.batch.workers.candidates import Settings
 from riido.cli import options, output
 
 _MOST_JOBS = 1024
@@ -29,9 +30,11 @@ exit codes: 0 every row has a verdict, 2 a bad row, 3 the machine caused an unkn
     add("predictions", type=Path, metavar="PREDICTIONS", help="a file, or - for standard input")
     add("--tasks", type=Path, metavar="DIR", help="holds DIR/instance_id (the shipped tasks)")
     add("--out", type=Path, required=True, metavar="RESULTS.jsonl", help="a verdict a line")
-    add("--jobs", type=_jobs, metavar="N", help="the most candidates at once (one a processor)")
+    add("--jobs", type=_jobs, metavar="N", help="how many processors to keep busy (all)")
+    add("--workers", type=_jobs, metavar="N", help="how many processes share the jobs (one for each four)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     add("--report", type=Path, metavar="DIR", help="write each model's SWE-bench run report")
+    options.add_fail_fast(parser)
     options.add_toolchain(parser)
 
 
@@ -57,9 +60,9 @@ def run(args: argparse.Namespace) -> int:
         args.out,
         tasks=args.tasks,
         jobs=args.jobs,
+        workers=args.workers,
         scheduler=args.scheduler,
-        go=args.go,
-        go_root=args.go_root,
+        settings=Settings(args.go, args.go_root, args.fail_fast),
         note=output.note,
         progress=output.progress,
     )

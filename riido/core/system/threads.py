@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
@@ -22,7 +23,7 @@ def processors() -> int:
     return math.ceil(min(len(os.sched_getaffinity(0)), cgroups.processor_quota()[0]))
 
 
-class _DaemonExecutor:
+class DaemonExecutor:
     """Runs calls on up to `jobs` threads. Leaving its `with` block awaits them, but not after Ctrl-C.
 
     Python awaits a `ThreadPoolExecutor`'s threads at exit, which would hold Ctrl-C up until each sandbox
@@ -62,7 +63,8 @@ class _DaemonExecutor:
         if len(self._threads) < self._jobs:
             self._add_thread()
         future: Future[R] = Future()
-        self._calls.put((call, future))
+        # The call belongs to the same piece of work as its caller, and so to the same budget.
+        self._calls.put((partial(copy_context().run, call), future))
         return future
 
     def __enter__(self) -> Self:
@@ -84,7 +86,7 @@ def as_completed(function: Callable[[T], R], items: Iterable[T], jobs: int) -> I
     """
     finished: SimpleQueue[Future[R]] = SimpleQueue()
     running = 0
-    with _DaemonExecutor(jobs) as executor:
+    with DaemonExecutor(jobs) as executor:
         for item in items:
             executor.submit(partial(function, item)).add_done_callback(finished.put)
             running += 1
@@ -95,6 +97,17 @@ def as_completed(function: Callable[[T], R], items: Iterable[T], jobs: int) -> I
             yield finished.get().result()
 
 
+def by_number(results: Iterable[tuple[int, R]]) -> Iterator[R]:
+    """Put results that are numbered from 0 in their order. Each is yielded as soon as it can be."""
+    early: dict[int, R] = {}
+    position = 0
+    for index, result in results:
+        early[index] = result
+        while position in early:
+            yield early.pop(position)
+            position += 1
+
+
 def in_order(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
     """`as_completed`, in the order of the items. A slow item does not keep later ones from starting."""
 
@@ -102,13 +115,7 @@ def in_order(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Itera
         index, item = pair
         return index, function(item)
 
-    early: dict[int, R] = {}
-    position = 0
-    for index, result in as_completed(numbered, enumerate(items), jobs):
-        early[index] = result
-        while position in early:
-            yield early.pop(position)
-            position += 1
+    return by_number(as_completed(numbered, enumerate(items), jobs))
 
 
 @contextmanager
@@ -117,7 +124,7 @@ def in_background(call: Callable[[], R]) -> Iterator[Future[R]]:
 
     Its error is raised on leaving, unless the block has one of its own.
     """
-    with _DaemonExecutor(1) as executor:
+    with DaemonExecutor(1) as executor:
         future = executor.submit(call)
         yield future
         future.result()

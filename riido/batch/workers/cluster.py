@@ -1,17 +1,21 @@
 """Verify many candidates on a Dask cluster."""
 
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
-from riido.batch import bundles
-from riido.batch.local import BatchCandidate, Outcome
-from riido.batch.placement import Placement
+from riido.batch.workers import bundles
+from riido.batch.workers.candidates import Assignment, BatchCandidate, Outcome, Settings, encode
+from riido.batch.workers.placement import Placement
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.shipped import code_digest
+from riido.core.system.threads import in_background
+from riido.sandbox.budget import Budget
 from riido.task.loading import load
 
 _SECONDS_BETWEEN_LOOKS = 1
@@ -19,7 +23,7 @@ _CONNECT_SECONDS = 10
 
 
 def _connect(address: str) -> Any:
-    # Dask is an optional extra, and this is the only place that loads it.
+    # Dask is an optional extra, and this is the only module that loads it.
     try:
         from distributed import Client  # noqa: PLC0415
         from distributed.comm.addressing import resolve_address  # noqa: PLC0415
@@ -36,6 +40,23 @@ def _connect(address: str) -> Any:
         raise Unavailable("no_scheduler", f"cannot reach {address}", "Start `dask scheduler`.") from error
 
 
+def _verify(
+    bundle: bytes, lock_digest: str, verifier_digest: str, settings: Settings, patch: bytes, threads: int
+) -> Outcome:
+    """Runs on a worker. If a test falls asleep, the worker gets a thread for its next candidate."""
+    from distributed import secede  # noqa: PLC0415
+
+    is_idle = threading.Event()
+    verify = partial(bundles.verify, bundle, lock_digest, verifier_digest, settings, patch, threads)
+    with Budget(threads, on_sleep=is_idle.set).binding(), in_background(verify) as verifying:
+        verifying.add_done_callback(lambda _: is_idle.set())
+        is_idle.wait()
+        if not verifying.done():
+            secede()  # type: ignore[no-untyped-call]
+    outcome = verifying.result()
+    return outcome if isinstance(outcome, RiidoError) else encode(outcome)
+
+
 class _SentTask(NamedTuple):
     # Dask's future of the task's bytes.
     bundle: Any
@@ -45,9 +66,9 @@ class _SentTask(NamedTuple):
 class _Dispatcher:
     """Keeps one candidate queued at each worker beyond those that it runs."""
 
-    def __init__(self, client: Any, candidates: Sequence[BatchCandidate], go: str | None) -> None:
+    def __init__(self, client: Any, candidates: Sequence[BatchCandidate], settings: Settings) -> None:
         self._client = client
-        self._go = go
+        self._settings = settings
         self._placement = Placement(candidates)
         self._sent: dict[Path, _SentTask | RiidoError] = {}
         # Each future's candidate and worker.
@@ -75,27 +96,30 @@ class _Dispatcher:
             return self._sent[folder]
         return self._sent.pop(folder)
 
-    def _submit(self, candidate: BatchCandidate, task: _SentTask, worker: str) -> None:
-        arguments = (task.bundle, task.lock_digest, code_digest(), self._go, candidate.patch)
+    def _submit(self, assignment: Assignment, task: _SentTask, worker: str) -> None:
+        candidate, threads = assignment
+        arguments = (task.bundle, task.lock_digest, code_digest(), self._settings, candidate.patch, threads)
         future = self._client.submit(
-            bundles.verify, *arguments, pure=False, workers=[worker], allow_other_workers=True
+            _verify, *arguments, pure=False, workers=[worker], allow_other_workers=True
         )
         self._running[future] = candidate, worker
         self._load[worker] += 1
         future.add_done_callback(self._done.put)
 
-    def _fill(self, workers: dict[str, int], spare: int) -> Iterator[tuple[BatchCandidate, Outcome]]:
+    def _fill(self, workers: dict[str, int], spare: int) -> Iterator[tuple[int, Outcome]]:
         """Give each worker `spare` more candidates than it has threads. Yield those that cannot be sent."""
+        all_threads = sum(workers.values())
         for worker, threads in workers.items():
             while self._placement and self._load[worker] < threads + spare:
-                candidate = self._placement.next_for(worker)
+                assignment = self._placement.next_for(worker, threads, all_threads)
+                candidate = assignment.candidate
                 task = self._sent_task(candidate.task, worker)
                 if isinstance(task, RiidoError):
-                    yield candidate, task
+                    yield candidate.number, task
                 else:
-                    self._submit(candidate, task, worker)
+                    self._submit(assignment, task, worker)
 
-    def _collect(self) -> Iterator[tuple[BatchCandidate, Outcome]]:
+    def _collect(self) -> Iterator[tuple[int, Outcome]]:
         """Yield one outcome, if it comes before the next look at the workers."""
         try:
             future = self._done.get(timeout=_SECONDS_BETWEEN_LOOKS)
@@ -103,12 +127,12 @@ class _Dispatcher:
             return
         candidate, worker = self._running.pop(future)
         self._load[worker] -= 1
-        yield candidate, _outcome(future)
+        yield candidate.number, _outcome(future)
 
     def _has_work(self) -> bool:
         return bool(self._placement or self._running)
 
-    def run(self, note: Callable[[str], object]) -> Iterator[tuple[BatchCandidate, Outcome]]:
+    def run(self, note: Callable[[str], object]) -> Iterator[tuple[int, Outcome]]:
         # Each worker's number of threads, by its address.
         workers: dict[str, int] = {}
         next_look = 0.0
@@ -138,11 +162,11 @@ def _outcome(future: Any) -> Outcome:
 
 
 def execute(
-    candidates: Sequence[BatchCandidate], address: str, go: str | None, note: Callable[[str], object]
-) -> Iterator[tuple[BatchCandidate, Outcome]]:
+    candidates: Sequence[BatchCandidate], address: str, settings: Settings, note: Callable[[str], object]
+) -> Iterator[tuple[int, Outcome]]:
     with _connect(address) as client:
         try:
-            yield from _Dispatcher(client, candidates, go).run(note)
+            yield from _Dispatcher(client, candidates, settings).run(note)
         except Exception as error:
             # Dask has no one kind of error for a lost scheduler.
             if client.status == "running" and not isinstance(error, OSError):

@@ -1,10 +1,11 @@
 """A task as bytes, for a worker that shares no disk with the controller and takes nothing on trust."""
 
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 
-from riido.batch.local import Outcome
-from riido.core import forks, records
+from riido.batch.workers.candidates import Settings
+from riido.batch.workers.open_tasks import OpenTasks
+from riido.core import records
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.records import Record
 from riido.core.shipped import code_digest
@@ -13,9 +14,10 @@ from riido.task.definition import Definition
 from riido.task.loading import Draft, Task, bind
 from riido.task.lock import Lock
 from riido.task.sources import source_tree
+from riido.verify.verdict import Verdict
 from riido.verify.verifier import Verifier
 
-_opening = forks.ThreadLock()
+_tasks = OpenTasks()
 
 
 class _Bundle(Record, ser_json_bytes="base64", val_json_bytes="base64"):
@@ -55,22 +57,19 @@ def _unpack(data: bytes) -> Task:
     return bind(draft, bundle.lock)
 
 
-@lru_cache(32)
-def _opened(bundle: bytes, lock_digest: str, go: str | None) -> Verifier:
+def _open(bundle: bytes, lock_digest: str, settings: Settings) -> Verifier:
     task = _unpack(bundle)
     if task.lock_digest != lock_digest:
         raise Refusal("task_changed", f"a worker was sent another lock of {task.id} than it was told")
-    return Verifier(task, go=go)
+    return Verifier(task, **settings._asdict())
 
 
-def verify(bundle: bytes, lock_digest: str, verifier_digest: str, go: str | None, patch: bytes) -> Outcome:
+def verify(
+    bundle: bytes, lock_digest: str, verifier_digest: str, settings: Settings, patch: bytes, threads: int = 1
+) -> Verdict | RiidoError:
     """Runs on a worker."""
-    try:
-        if code_digest() != verifier_digest:
-            raise Unavailable("worker_differs", "a worker has another version of riido", "Install the same.")
-        with _opening:
-            verifier = _opened(bundle, lock_digest, go)
-        with turns.admitted():
-            return verifier.verify(patch, threads=1)
-    except RiidoError as error:
-        return error
+    if code_digest() != verifier_digest:
+        return Unavailable("worker_differs", "a worker has another version of riido", "Install the same.")
+    task = (bundle, lock_digest, settings)
+    with turns.admitted():
+        return _tasks.verify(task, partial(_open, *task), patch, threads)

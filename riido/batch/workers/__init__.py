@@ -1,0 +1,1 @@
+"""Where a batch's candidates are verified: in threads, in processes of this machine, or on Dask."""
