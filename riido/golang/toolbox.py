@@ -103,7 +103,7 @@ class Toolbox:
 
     def _start(self) -> Session:
         mounts = [Mount(self.toolchain.root, command.GOROOT), Mount(self._helper.path, "/riido")]
-        for kind in "tasks", "modules":
+        for kind in "tasks", "unpacked", cache.OBJECTS:
             folder = files.make_folder(self._root / kind)
             mounts.append(Mount(folder, self.inside(folder)))
         scratch = files.make_folder(self._root / cache.SCRATCH)

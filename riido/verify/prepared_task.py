@@ -89,17 +89,19 @@ class PreparedTask:
         self.needs = needs
         self.definition = definition = draft.definition
         self.shape = definition.shape or Shape()
-        layout = (
+        layout = [
             source_digest,
             tree_digest(draft.contract),
             tree_digest(definition.source.stand_ins()),
-            definition.language,
-        )
+            *sorted(filter(is_code, draft.contract)),
+        ]
         settings = _settings(definition, needs)
+        if definition.language == "toolchain":
+            layout += [code_digest(), toolchain.identity, repr(settings)]
         self._mutable = MutableFiles(definition.mutable)
         self.project = project = Project(
             toolchain,
-            key(code_digest(), *layout),
+            key(*layout),
             lambda: _layers(draft, toolchain, settings),
             settings=settings,
             special=special,

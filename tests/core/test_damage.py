@@ -123,23 +123,26 @@ def user_of_library(toolchain, tmp_path, monkeypatch):
 @pytest.mark.parametrize("suffix", [".zip", ".mod"])
 def test_damaged_modules_are_fetched_again(toolchain, user_of_library, monkeypatch, damage, suffix):
     checksum = user_of_library["go.sum"].split()[2].decode()
-    download = cache.root() / f"modules/downloads/cache/download/example.com/library/@v/v1.0.0{suffix}"
     library = downloads.dependencies(toolchain, user_of_library).path / "example.com/library@v1.0.0"
     whole = {name: text.encode() for name, text in LIBRARY.items()}
 
+    def damage_every(name):
+        for path in list(cache.root().rglob(name)):
+            damage(path)
+
     def damage_and_read():
-        damage(library / "library.go")
+        damage_every("library.go")
         downloads.dependencies(toolchain, user_of_library)
         return files.read_tree(library)
 
-    damage(download)
+    damage_every(f"v1.0.0{suffix}")
     assert downloads.module_tree(toolchain, "example.com/library", "v1.0.0", checksum) == whole
-    damage(download)
+    damage_every(f"v1.0.0{suffix}")
     assert damage_and_read() == whole
     monkeypatch.setenv("GOPROXY", "off")
     assert damage_and_read() == whole
     assert downloads.module_tree(toolchain, "example.com/library", "v1.0.0", checksum) == whole
-    damage(download)
+    damage_every(f"v1.0.0{suffix}")
     with pytest.raises(Unavailable, match="module_unavailable"):
         damage_and_read()
 

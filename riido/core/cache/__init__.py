@@ -8,6 +8,7 @@ it differs. That happens in place, so that whoever holds it or has it mounted se
 
 from riido.core.cache.entries import entry
 from riido.core.cache.folders import (
+    OBJECTS,
     SCRATCH,
     Entry,
     exclusive,
@@ -20,6 +21,7 @@ from riido.core.cache.folders import (
 )
 
 __all__ = [
+    "OBJECTS",
     "SCRATCH",
     "Entry",
     "entry",

@@ -30,13 +30,15 @@ def _move_over(draft: Path, path: Path) -> None:
             source.rename(target)
 
 
-def _make(path: Path, fill: Callable[[Path], object] | None, *, is_recorded: bool) -> None:
+def _make(
+    path: Path, fill: Callable[[Path], object] | None, unchecked: str | None, *, is_recorded: bool
+) -> None:
     with scratch() as folder:
         draft = files.make_folder(folder / "entry")
         if fill:
             fill(draft)
         if is_recorded:
-            inventory.take(draft, record_of(path))
+            inventory.take(draft, record_of(path), unchecked)
         if damaged := hold(path):
             _move_over(draft, damaged.path)
         else:
@@ -62,10 +64,12 @@ def entry(
     fill: Callable[[Path], object] | None = None,
     *,
     is_sound: Callable[[Path], bool] | None = None,
+    unchecked: str | None = None,
 ) -> Entry:
     """Hold an entry, first calling `fill` on an empty folder if it is missing or damaged.
 
     An entry with no inventory counts as damaged, unless `is_sound` judges it in the inventory's place.
+    The inventory leaves out names that end in `unchecked`, so whoever reads such a file must check it.
     """
     path = root() / kind / name
     if fill is None:
@@ -82,7 +86,7 @@ def entry(
         # A trim may take a new entry before it is held.
         for _ in range(_ATTEMPTS):
             if held is None:
-                _make(path, fill, is_recorded=is_sound is None)
+                _make(path, fill, unchecked, is_recorded=is_sound is None)
                 held = _open(path, is_sound)
     if held is None:
         message = f"{path} is damaged, and making it again did not repair it"

@@ -11,6 +11,8 @@ from riido.core import files, forks
 from riido.core.errors import Unavailable
 
 SCRATCH = "scratch"
+# Kinds that hold single files, which entries and builds share.
+POOL, OBJECTS = "files", "objects"
 # Beside the entries, where no sandbox has them mounted.
 _RECORDS = "inventories"
 # Each format of an inventory has a suffix of its own, so that two releases can share a cache.

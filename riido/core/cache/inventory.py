@@ -8,7 +8,7 @@ import marshal
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -126,9 +126,11 @@ def is_recorded(record: Path) -> bool:
     return _read(record) is not None
 
 
-def take(folder: Path, record: Path) -> Inventory:
-    """Record all that a folder holds, in a file outside it."""
+def take(folder: Path, record: Path, left_out: str | None = None) -> Inventory:
+    """Record all that a folder holds, in a file outside it. Names that end in `left_out` are not."""
     names = list(names_in(os.fsencode(folder)))
+    if left_out:
+        names = [name for name in names if not name.endswith(left_out.encode())]
     inventory = _measure(folder, names, _read(record))
     _write(record, inventory)
     return inventory
@@ -167,6 +169,10 @@ def is_untouched(folder: Path, inventory: Inventory) -> bool:
         if found.st_size != size or found.st_mtime_ns != modified:
             return False
     return True
+
+
+def all_pass(checks: Iterable[Callable[[], bool]]) -> bool:
+    return all(check() for check in checks)
 
 
 class Rationed:

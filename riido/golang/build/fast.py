@@ -43,9 +43,8 @@ def source_of(project: Project, workspace: Workspace, unit: Unit, file: str) -> 
     name = unit.named(file)
     inside = project.toolbox.inside
     if name.startswith(GOMODCACHE):
-        place = inside(project.modules.path) + name.removeprefix(GOMODCACHE)
-        # go.sum fixes the content of a module's version, which is part of the name.
-        return SourceFile(place, digest=name, is_original=True)
+        path = project.modules.on_host(name)
+        return SourceFile(inside(path), HashedFile.of(path).digest, is_original=True)
     real = project.real_name(name)
     if real in workspace.rewritten:
         place = f"{inside(workspace.rewritten_folder)}/{real}"
@@ -83,9 +82,11 @@ class FastBuild:
             self._inside(workspace.tree): SOURCE,
             self._inside(project.hidden.folder): SOURCE,
             self._inside(workspace.rewritten_folder): SOURCE,
-            self._inside(project.modules.path): GOMODCACHE,
             self._inside(workspace.out): "",
         }
+        for unit in plan.units.values():
+            if unit.folder.startswith(GOMODCACHE):
+                self._renames[self._inside(project.modules.on_host(unit.folder))] = unit.folder
         self._race_flags = ["-race"] if project.race else []
         self._numbers = count()
         self._locks = {identifier: threading.Lock() for identifier in plan.units}
@@ -134,19 +135,28 @@ class FastBuild:
         return file.path.startswith(f"{self._workspace.out}/")
 
     def _reuse_or_make(
-        self, inputs: object, archives: Archives, make: Callable[[Path], Path | None], *, keep: bool
+        self,
+        inputs: object,
+        archives: Archives,
+        make: Callable[[Path], Path | None],
+        *,
+        keep: bool,
+        is_program: bool = False,
     ) -> HashedFile | None:
         """What is made from a candidate's files will hardly be asked for again, so it is not kept."""
         digests = {path: file.digest for path, file in archives.items()}
         name = key(records.compact([inputs, digests]))
-        if kept := self._project.store.get(name):
+        store = self._project.store
+        # Few candidates leave the source untouched, so that is kept only while the project is open.
+        lasts = bool(self._workspace.changes)
+        if kept := store.get(name, lasts=lasts and not is_program):
             return kept
         output = make(self._new_folder())
         if output is None:
             return None
         made = HashedFile.of(output)
         if keep and not any(map(self._is_temporary, archives.values())):
-            return self._project.store.put(name, made)
+            return store.put(name, made, lasts=lasts and (not is_program or store.is_often_made(name)))
         return made
 
     def _call_compiler(self, folder: Path, path: str, archives: Archives, *args: str) -> Path | None:
@@ -200,7 +210,7 @@ class FastBuild:
         if archives is None:
             return None
         link = partial(self._call_linker, binary, archives)
-        program = self._reuse_or_make(["link", binary], archives, link, keep=True)
+        program = self._reuse_or_make(["link", binary], archives, link, keep=True, is_program=True)
         if program is None:
             return None
         return self._project.built_tests(self._workspace, binary, Path(program.path))

@@ -1,7 +1,7 @@
 """A plan of what to compile and link. `planning` derives it from the go command's account of a module."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from riido.golang import layout
@@ -96,6 +96,8 @@ class CompilePlan:
     external: dict[str, External]
     # Whether the module uses something that only the go command knows how to build.
     needs_go_command: bool
+    # The folders, in the module cache, that the go command must see to build it.
+    modules: list[str] = field(default_factory=list)
 
     @classmethod
     def failed(cls, problems: list[BuildProblem]) -> "CompilePlan":
@@ -113,4 +115,5 @@ class CompilePlan:
             untested=[name for plan in plans for name in plan.untested],
             external={name: package for plan in plans for name, package in plan.external.items()},
             needs_go_command=any(plan.needs_go_command for plan in plans),
+            modules=sorted({folder for plan in plans for folder in plan.modules}),
         )

@@ -125,11 +125,11 @@ def _folders_with_corpus(names: Iterable[str]) -> set[str]:
 
 
 def _library_key(package: ListedPackage, listing: Listing) -> str:
-    """A folder in the module cache is named by its module's version."""
+    """A module's sum fixes its files."""
     if package.standard:
         return key(package.import_path)
     built_from = [listing[name] for name in (package.import_path, *package.deps) if name in listing]
-    places = [f"{each.import_path} {each.dir}" for each in built_from if not each.standard]
+    places = [f"{each.import_path} {each.dir} {each.module}" for each in built_from if not each.standard]
     return key(package.import_path, *places)
 
 
@@ -189,13 +189,16 @@ def _new_plan(project: Project, workspace: Workspace, root: int) -> CompilePlan:
     if isinstance(packages, str):
         return CompilePlan.failed(problems_in(packages))
     names = {*project.visible, *project.special.links, *workspace.changes}
-    return _derive(packages, _Source(root, project.settings, names, go.read_generated))
+    plan = _derive(packages, _Source(root, project.settings, names, go.read_generated))
+    plan.modules = project.modules.providing(package.import_path for package in packages)
+    return plan
 
 
 def plan_of(project: Project, workspace: Workspace, headers: object) -> CompilePlan:
     """Return the go command's answer, reused while `headers`, all that it depends on, are the same."""
-    name = key("plan", repr(project.patterns), project.modules.path.name, records.compact(headers))
+    name = key("plan", repr(project.patterns), project.modules.name, records.compact(headers))
     if known := project.recall(name, CompilePlan):
+        project.modules.needed.update(known.modules)
         return known
     made = CompilePlan.joined([_new_plan(project, workspace, root) for root in range(len(project.roots))])
     if not made.problems:

@@ -1,126 +1,42 @@
-"""A module made ready, once, for many builds of changed copies.
+"""A module made ready, once, for many builds of changed copies."""
 
-Its cache entry holds the files, and a store of the go command's answers and of what was compiled from
-unchanged files. Test sources that code under test must not read are kept apart from the tree.
-"""
-
-import os
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cache as remembered
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
 
-from riido.core import cache, files, records, special_files
+from riido.core import special_files
 from riido.core.digests import key
 from riido.core.shipped import code_digest
 from riido.core.special_files import SpecialFiles
-from riido.golang import c_tools, layout
+from riido.golang import c_tools
 from riido.golang.build.plan import Binary
 from riido.golang.build.settings import BuildSettings
-from riido.golang.build.store import HashedFile, ObjectStore
+from riido.golang.build.store import BuiltFiles, ObjectStore, RecordStore
+from riido.golang.build.trees import ChangedTree, Changes, Layers, StoredLayers, StoredTree
+from riido.golang.build.workspaces import Workspace, Workspaces
 from riido.golang.command import ENVIRONMENT
 from riido.golang.facts import embeds
-from riido.golang.modules import downloads, go_mod, go_work, patterns
+from riido.golang.modules import go_mod, go_work, patterns
 from riido.golang.modules.go_mod import GoMod, GoMods
 from riido.golang.modules.go_work import GoWork
 from riido.golang.modules.module_tree import ModuleTree, Root
+from riido.golang.modules.pinned import PinnedModules
 from riido.golang.testing.testrun import BuiltTests
 from riido.golang.toolbox import Toolbox
 from riido.golang.toolchain.releases import Toolchain
 
-T = TypeVar("T")
-# Changed files by name. None stands for a deleted one.
-Changes = Mapping[str, bytes | None]
-# The digest of each file, by layer and name.
-_INDEX = "index.json"
+__all__ = ["ChangedTree", "Changes", "Layers", "Project", "StoredTree", "Workspace"]
 
 
-class Layers(NamedTuple):
-    source: Mapping[str, bytes]
-    # Laid over the source, and as visible as it is.
-    laid: Mapping[str, bytes]
-    # Laid over the source for the compiler alone.
-    hidden: Mapping[str, bytes]
+def _read_go_mod(answers: RecordStore, toolchain: Toolchain, text: bytes) -> GoMod:
+    return answers.recall_or_make(key("go.mod", text), GoMod, partial(go_mod.read, toolchain, text))
 
 
-class StoredTree(Mapping[str, bytes]):
-    """A folder's files, each read when it is asked for."""
-
-    def __init__(self, folder: Path, digests: Mapping[str, str]) -> None:
-        self.folder = folder
-        self.digests = digests
-
-    def __getitem__(self, name: str) -> bytes:
-        if name not in self.digests:
-            raise KeyError(name)
-        with open(f"{self.folder}/{name}", "rb") as file:
-            return file.read()
-
-    def __contains__(self, name: object) -> bool:
-        return name in self.digests
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.digests)
-
-    def __len__(self) -> int:
-        return len(self.digests)
-
-
-class ChangedTree(Mapping[str, bytes]):
-    """A tree with some changes, without reading the rest of it."""
-
-    def __init__(self, tree: Mapping[str, bytes], changes: Changes) -> None:
-        self._tree = tree
-        self._changes = changes
-
-    def __getitem__(self, name: str) -> bytes:
-        content = self._changes[name] if name in self._changes else self._tree[name]
-        if content is None:
-            raise KeyError(name)
-        return content
-
-    def __contains__(self, name: object) -> bool:
-        if isinstance(name, str) and name in self._changes:
-            return self._changes[name] is not None
-        return name in self._tree
-
-    def __iter__(self) -> Iterator[str]:
-        return filter(self.__contains__, dict.fromkeys([*self._tree, *self._changes]))
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-
-class Workspace(NamedTuple):
-    """One changed copy of the module, and a folder for what is built from it."""
-
-    tree: Path
-    out: Path
-    changes: Changes
-    # Other texts of some test files, for the compiler alone.
-    rewritten: Mapping[str, bytes] = {}
-
-    @property
-    def rewritten_folder(self) -> Path:
-        return self.out / "rewritten"
-
-    def with_rewritten(self, texts: Mapping[str, bytes]) -> "Workspace":
-        if texts:
-            files.write_tree(self.rewritten_folder, texts)
-        return self._replace(rewritten=texts)
-
-
-def _write_layers(load: Callable[[], Layers], special: SpecialFiles, entry: Path) -> None:
-    index = {}
-    for layer, tree in load()._asdict().items():
-        files.write_tree(entry / layer, tree)
-        for name in tree.keys() & special.executables:
-            (entry / layer / name).chmod(0o755)
-        index[layer] = {name: key(data) for name, data in tree.items()}
-    files.write_new(entry / _INDEX, records.compact(index))
+def _read_go_work(answers: RecordStore, toolchain: Toolchain, text: bytes) -> GoWork:
+    return answers.recall_or_make(key("go.work", text), GoWork, partial(go_work.read, toolchain, text))
 
 
 class Project:
@@ -134,7 +50,7 @@ class Project:
         special: SpecialFiles,
         offer: Callable[[Mapping[str, bytes]], Changes],
     ) -> None:
-        """`name` must differ whenever the layers, or the code that builds them, do.
+        """`name` must differ whenever the layers do.
 
         Given the source, `offer` returns changes to its modules. What those require is at hand too.
         """
@@ -144,19 +60,24 @@ class Project:
         self.special = special
         self.toolbox = Toolbox(toolchain, host_programs=settings.race)
 
-        entry_name = key(name, toolchain.identity, repr(settings), repr(special))
-        self._entry = cache.entry("tasks", entry_name, partial(_write_layers, load, special))
-        path = self._entry.path
-        self.store = ObjectStore(path / "objects")
-        index = records.read(path / _INDEX, dict[str, dict[str, str]])
-        self.source = StoredTree(path / "source", index["source"])
-        self.laid = StoredTree(path / "laid", index["laid"])
-        self.hidden = StoredTree(path / "hidden", index["hidden"])
+        self._layers = layers = StoredLayers(name, load, special.executables)
+        self.source, self.laid, self.hidden = layers.source, layers.laid, layers.hidden
+        self.visible_layer = layers.visible_layer
         self.visible: Mapping[str, bytes] = ChainMap(self.laid, self.source)  # type: ignore[arg-type]
 
+        # Each store's scope is what its keys leave out. riido's code chooses the tools' flags and the driver.
+        tools = key(code_digest(), toolchain.identity)
+        compiler = key(tools, *settings.flags, repr(settings.c_compiler), *settings.c_tools)
+        self.library = ObjectStore.shared(key("library", compiler))
+        self.store = BuiltFiles(ObjectStore.shared(key("built", compiler)))
+        # For answers that hold for any project, under a name that says all that they depend on.
+        self.answers = RecordStore(ObjectStore.shared(key("answers", tools)))
+        own = RecordStore(ObjectStore.shared(key(tools, name, repr(settings), repr(special))))
+        self.recall, self.remember, self.recall_or_make = own.recall, own.remember, own.recall_or_make
+
         self.offered = offer(self.source)
-        self.read_go_mod = remembered(self._read_go_mod)
-        read_go_work = remembered(self._read_go_work)
+        self.read_go_mod = remembered(partial(_read_go_mod, self.answers, toolchain))
+        read_go_work = remembered(partial(_read_go_work, self.answers, toolchain))
         self.go_mods = GoMods(ChangedTree(self.source, self.offered), self.read_go_mod)
         # The modules as the source has them, and last as they are with the offered changes.
         self.module_trees = [ModuleTree(self.visible, self.read_go_mod, read_go_work)]
@@ -169,20 +90,12 @@ class Project:
         self.roots = list(self.patterns)
         pins = [tree.pins(root) for tree in self.module_trees for root in self.roots]
         self.has_dependencies = any(pins)
-        self.modules = downloads.module_cache(toolchain, pins)
-        # Projects with the same requirements share a library, so a new one seldom has to ask the go command.
-        library_name = key(
-            "library", code_digest(), toolchain.identity, self.modules.path.name, *settings.flags
-        )
-        self._library_entry = cache.entry("tasks", library_name)
-        self.library = ObjectStore(self._library_entry.path)
+        self.modules = PinnedModules(toolchain, pins)
+        self._workspaces = Workspaces(layers, special, self.roots)
 
     def is_intact(self) -> bool:
         """If not, opening the project again repairs it. The stores check each file as they hand it out."""
-        return self._entry.is_intact() and self.modules.is_intact()
-
-    def visible_layer(self, name: str) -> StoredTree:
-        return self.laid if name in self.laid else self.source
+        return self._layers.entry.is_intact() and self.modules.is_intact()
 
     def real_name(self, name: str) -> str:
         """The name that this one comes to through the tree's symbolic links."""
@@ -205,31 +118,6 @@ class Project:
         if name in self.hidden:
             return self.hidden[name]
         return self.visible.get(name)
-
-    def recall(self, name: str, kind: type[T]) -> T | None:
-        """What `remember` kept under that name."""
-        kept = self.store.get(name, f"record of {kind.__name__}")
-        if kept is None:
-            return None
-        return records.read(Path(kept.path), kind)
-
-    def remember(self, name: str, record: object) -> None:
-        with cache.scratch() as folder:
-            files.write_new(folder / name, records.compact(record))
-            self.store.put(name, HashedFile.of(folder / name))
-
-    def recall_or_make(self, name: str, kind: type[T], make: Callable[[], T]) -> T:
-        record = self.recall(name, kind)
-        if record is None:
-            record = make()
-            self.remember(name, record)
-        return record
-
-    def _read_go_mod(self, text: bytes) -> GoMod:
-        return self.recall_or_make(key("go.mod", text), GoMod, partial(go_mod.read, self.toolchain, text))
-
-    def _read_go_work(self, text: bytes) -> GoWork:
-        return self.recall_or_make(key("go.work", text), GoWork, partial(go_work.read, self.toolchain, text))
 
     @cached_property
     def built_modules(self) -> set[str]:
@@ -272,36 +160,8 @@ class Project:
         find = partial(embeds.find_patterns, self.toolbox, self.source, names)
         return self.recall_or_make(key("embeds", *names), list[str], find)
 
-    def _write_tree(self, tree: Path, changes: Changes) -> None:
-        changed = {name: content for name, content in changes.items() if content is not None}
-        unchanged = {*self.source, *self.laid} - changes.keys()
-        for root in self.roots:
-            sums = root.named("go.work.sum")
-            # The go command needs a place for the sums that it adds.
-            if root.is_workspace and sums not in unchanged:
-                changed.setdefault(sums, b"")
-        # A package may have hidden files and no others.
-        names = [*changed, *unchanged, *self.hidden, *self.special.links]
-        for folder in {*map(layout.folder_of, names), *(root.folder for root in self.roots)}:
-            files.make_folder(tree / folder)
-        for name, content in changed.items():
-            files.write_new(f"{tree}/{name}", content, 0o755 if name in self.special.executables else 0o644)
-        for name in unchanged:
-            os.link(f"{self.visible_layer(name).folder}/{name}", f"{tree}/{name}")
-        # Last, so that nothing is ever written through one.
-        for name, target in self.special.links.items():
-            os.symlink(target, f"{tree}/{name}")
-
-    @contextmanager
-    def workspace(self, changes: Changes) -> Iterator[Workspace]:
-        """Unchanged files are hard links, so the tree must only ever be mounted read-only."""
-        with cache.scratch() as folder:
-            tree = files.make_folder(folder / "tree")
-            self._write_tree(tree, changes)
-            out = files.make_folder(folder / "out")
-            # Under root the tools are another user. The cache's own folder keeps everyone else out.
-            out.chmod(0o777)
-            yield Workspace(tree, out, changes)
+    def workspace(self, changes: Changes) -> AbstractContextManager[Workspace]:
+        return self._workspaces.opened(changes)
 
     def built_tests(self, workspace: Workspace, binary: Binary, program: Path) -> BuiltTests:
         return BuiltTests(
@@ -311,7 +171,7 @@ class Project:
             tree=workspace.tree,
             changed_files=workspace.changes,
             goroot=self.toolchain.root,
-            modules=self.modules.path,
+            modules=self.modules.mounts(self.modules.providing(binary.linked)),
             race=self.race,
             uses_c_library=self.settings.uses_c,
             go_settings=self.go_settings(binary.root),

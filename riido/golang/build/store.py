@@ -6,15 +6,20 @@ stamp from when that digest was last checked, so a damaged file is found, and co
 
 import logging
 import os
-from contextlib import suppress
+import weakref
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from riido.core import files
+from riido.core import cache, files, forks, records
 from riido.core.cache import inventory
 from riido.core.digests import key
 
 _log = logging.getLogger(__name__)
+T = TypeVar("T")
+# Locking a task is one process, and its first verdict may be its last.
+_OFTEN = 3
 
 
 class HashedFile(NamedTuple):
@@ -29,14 +34,20 @@ class HashedFile(NamedTuple):
 class ObjectStore:
     """Safe for many threads and processes."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, scope: str = "") -> None:
+        """Stores with different scopes may share a folder, and so their equal files."""
         self._folder = folder
+        self._scope = scope
+
+    @classmethod
+    def shared(cls, scope: str) -> "ObjectStore":
+        return cls(cache.root() / cache.OBJECTS, scope)
 
     def _draft(self) -> str:
         return f"{self._folder}/draft-{os.urandom(8).hex()}"
 
     def _note(self, name: str) -> str:
-        return f"{self._folder}/{name}.note"
+        return f"{self._folder}/{key(self._scope, name)}.note"
 
     def _write_note(self, name: str, file: HashedFile) -> None:
         # A link is the one kind of file that is written whole in a single step.
@@ -73,3 +84,69 @@ class ObjectStore:
             os.unlink(draft)
         self._write_note(name, kept)
         return kept
+
+
+class RecordStore:
+    """Answers that took long to find."""
+
+    def __init__(self, store: ObjectStore) -> None:
+        self._store = store
+
+    def recall(self, name: str, kind: type[T]) -> T | None:
+        """What `remember` kept under that name."""
+        kept = self._store.get(name, f"record of {kind.__name__}")
+        if kept is None:
+            return None
+        # A trim may have taken it since.
+        with suppress(FileNotFoundError):
+            return records.parse(Path(kept.path).read_bytes(), kind)
+        return None
+
+    def remember(self, name: str, record: object) -> None:
+        with cache.scratch() as folder:
+            files.write_new(folder / name, records.compact(record))
+            self._store.put(name, HashedFile.of(folder / name))
+
+    def recall_or_make(self, name: str, kind: type[T], make: Callable[[], T]) -> T:
+        record = self.recall(name, kind)
+        if record is None:
+            record = make()
+            self.remember(name, record)
+        return record
+
+
+class BuiltFiles:
+    """What one project builds. A file that `lasts` is kept for all projects, and any other for this one."""
+
+    def __init__(self, lasting: ObjectStore) -> None:
+        self._lasting = lasting
+        self._records = RecordStore(lasting)
+        # By process, since a forked child may outlive its parent's folder.
+        self._passing: dict[int, ObjectStore] = {}
+        self._making = forks.ThreadLock()
+
+    def _passing_store(self) -> ObjectStore:
+        with self._making:
+            if os.getpid() not in self._passing:
+                stack = ExitStack()
+                self._passing[os.getpid()] = ObjectStore(stack.enter_context(cache.scratch()))
+                weakref.finalize(self, stack.close)
+            return self._passing[os.getpid()]
+
+    def get(self, name: str, *, lasts: bool = False) -> HashedFile | None:
+        if file := self._lasting.get(name):
+            return file
+        passing = self._passing.get(os.getpid())
+        file = passing.get(name) if passing else None
+        return self._lasting.put(name, file) if file and lasts else file
+
+    def put(self, name: str, file: HashedFile, *, lasts: bool) -> HashedFile:
+        store = self._lasting if lasts else self._passing_store()
+        return store.put(name, file)
+
+    def is_often_made(self, name: str) -> bool:
+        """Count this process among those that made the file. A binary is large, and must earn its space."""
+        tally = key("makers", name)
+        makers = {os.getpid(), *(self._records.recall(tally, list[int]) or ())}
+        self._records.remember(tally, sorted(makers))
+        return len(makers) >= _OFTEN

@@ -68,6 +68,7 @@ class WorkspaceCommand:
         settings = project.settings
         place = project.roots[root]
         self._patterns = project.patterns[place]
+        self._modules = project.modules
         # C can include any file that it can name, so the hidden ones are where no candidate can guess.
         self._secret = secret = f"/riido-{os.urandom(16).hex()}"
         # Debug information is never linked, but the linker would still have to load it.
@@ -88,7 +89,6 @@ class WorkspaceCommand:
             project.toolchain,
             workspace.tree,
             gocache.shared(project.toolchain),
-            project.modules,
             folder=place.folder,
             env=env,
             mounts=mounts,
@@ -96,8 +96,17 @@ class WorkspaceCommand:
             host_programs=settings.uses_c,
         )
 
-    def _run(self, verb: str, args: Sequence[str], *mounts: Mount, env: Mapping[str, str] = {}) -> Outcome:
-        return command.run(self._go.job([verb, *self._flags, *args], *mounts, env=env))
+    def _run(
+        self,
+        verb: str,
+        args: Sequence[str],
+        *mounts: Mount,
+        env: Mapping[str, str] = {},
+        modules: Collection[str] = (),
+    ) -> Outcome:
+        """The go command sees these modules, besides those that the project's plans need."""
+        seen = self._modules.mounts(self._modules.needed.union(modules))
+        return command.run(self._go.job([verb, *self._flags, *args], *seen, *mounts, env=env))
 
     def _name_in_source(self, named: re.Match[str]) -> str:
         """A file from outside the source keeps its whole path."""
@@ -118,10 +127,18 @@ class WorkspaceCommand:
         """
         env = {} if cgo is None else {"CGO_ENABLED": "1" if cgo else "0"}
         args = ["-e", "-deps", "-test", "-pgo=off", listing.JSON_FLAG, "--", *self._patterns]
-        outcome = self._run("list", args, env=env)
-        if not outcome.succeeded:
-            return self._as_tools_say(excerpt(outcome.stderr))
-        packages = records.parse(command.as_json_array(outcome.stdout), list[ListedPackage])
+        # Only the go command knows which modules it needs, so it is shown more until it misses none.
+        shown = self._modules.at_hand()
+        while True:
+            outcome = self._run("list", args, env=env, modules=shown)
+            if not outcome.succeeded:
+                return self._as_tools_say(excerpt(outcome.stderr))
+            packages = records.parse(command.as_json_array(outcome.stdout), list[ListedPackage])
+            needed = self._modules.providing(package.import_path for package in packages)
+            self._modules.needed.update(needed)
+            if shown.issuperset(needed):
+                break
+            shown.update(needed)
         # With -e, the go command reports a failure and still exits with 0.
         if any(package.error for package in packages):
             faults.require_sound_machine(command.LIMITS, host_programs=self._go.host_programs)

@@ -43,6 +43,8 @@ class GoMod(NamedTuple):
     requirements: tuple[tuple[str, str], ...] = ()
     # Each module's path, with the folder that stands in for it, as that is written.
     replaced_by_folders: tuple[tuple[str, str], ...] = ()
+    # Each module's path, with that of the published module which stands in for it.
+    replaced_by_modules: tuple[tuple[str, str], ...] = ()
     # Each directive in one spelling, without its comments. Only for comparing two files.
     statements: tuple[str, ...] = ()
     complaint: str = ""
@@ -80,6 +82,11 @@ def replaced_by_folders(printed: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [(each["Old"]["Path"], each["New"]["Path"]) for each in replacements]
 
 
+def replaced_by_modules(printed: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
+    replacements = [each for each in printed.get("Replace") or () if "Version" in each["New"]]
+    return tuple((each["Old"]["Path"], each["New"]["Path"]) for each in replacements)
+
+
 def _statements(printed: Mapping[str, Any]) -> tuple[str, ...]:
     found = []
     for directive, value in printed.items():
@@ -107,6 +114,7 @@ def read(toolchain: Toolchain, text: bytes) -> GoMod:
         go=printed.get("Go", ""),
         requirements=tuple((each["Path"], each["Version"]) for each in printed.get("Require") or ()),
         replaced_by_folders=tuple(replaced_by_folders(printed)),
+        replaced_by_modules=replaced_by_modules(printed),
         statements=_statements(printed),
     )
 

@@ -16,6 +16,7 @@ class GoWork(NamedTuple):
     # The folders of its modules, and those that stand in for other modules, as they are written.
     uses: tuple[str, ...] = ()
     local_replacements: tuple[str, ...] = ()
+    replaced_by_modules: tuple[tuple[str, str], ...] = ()
     complaint: str = ""
 
 
@@ -32,6 +33,7 @@ def read(toolchain: Toolchain, text: bytes) -> GoWork:
         go=printed.get("Go", ""),
         uses=tuple(each["DiskPath"] for each in printed.get("Use") or ()),
         local_replacements=tuple(folder for _, folder in go_mod.replaced_by_folders(printed)),
+        replaced_by_modules=go_mod.replaced_by_modules(printed),
     )
 
 

@@ -32,6 +32,8 @@ class Pins(NamedTuple):
     files: Mapping[str, bytes]
     # The paths of a workspace's own modules.
     members: Sequence[str] = ()
+    # Each module's path, with that of the published module which stands in for it.
+    replacements: Sequence[tuple[str, str]] = ()
 
 
 def _from(folder: str, written: str) -> str:
@@ -134,6 +136,16 @@ class ModuleTree:
         if root.is_workspace:
             yield root.named("go.work.sum")
 
+    def _replacements(self, root: Root) -> list[tuple[str, str]]:
+        found: list[tuple[str, str]] = []
+        for folder in self.main_modules(root):
+            # No spelling of a replacement lacks the arrow.
+            if b"=>" in self.files.get(posixpath.join(folder, "go.mod"), b""):
+                found += self.go_mod(folder).replaced_by_modules
+        if root.is_workspace:
+            found += self.go_work(root.folder).replaced_by_modules
+        return found
+
     def pins(self, root: Root) -> Pins | None:
         """None if the root needs no module from outside the tree."""
         if not self._requires_others(root) or self.uses_vendor(root):
@@ -143,4 +155,5 @@ class ModuleTree:
         if root.is_workspace:
             names.append(root.named("go.work"))
             members = [self.go_mod(folder).path for folder in self.main_modules(root)]
-        return Pins(root, {name: self.files[name] for name in names if name in self.files}, members)
+        texts = {name: self.files[name] for name in names if name in self.files}
+        return Pins(root, texts, members, self._replacements(root))

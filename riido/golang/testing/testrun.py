@@ -2,7 +2,7 @@
 
 import re
 import stat
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from riido import sandbox
 from riido.core import cache, files
 from riido.core.errors import Unavailable
 from riido.core.text import excerpt
-from riido.golang.command import ENVIRONMENT, GOCACHE, GOMODCACHE, GOROOT, SOURCE
+from riido.golang.command import ENVIRONMENT, GOCACHE, GOROOT, SOURCE
 from riido.golang.testing import channel, results, system
 from riido.golang.testing.channel import EventKind, RunSettings
 from riido.golang.testing.results import RunResults
@@ -39,7 +39,8 @@ class BuiltTests(NamedTuple):
     tree: Path
     changed_files: Collection[str]
     goroot: Path
-    modules: Path
+    # The module cache, as far as the binary is built from it.
+    modules: Sequence[Mount]
     race: bool
     uses_c_library: bool
     # Variables with which a go command that the tests start builds the module as riido did.
@@ -80,7 +81,7 @@ def _job(tests: BuiltTests, settings: RunSettings, writable: str, descriptor: in
     if writable != SOURCE:
         mounts.append(Mount(tests.tree, SOURCE))
     # Tests may load time zones, and call the go command.
-    mounts += [Mount(tests.goroot, GOROOT), Mount(tests.modules, GOMODCACHE), *settings.go_cache]
+    mounts += [Mount(tests.goroot, GOROOT), *tests.modules, *settings.go_cache]
     programs = system.ProgramPlaces([], [], {})
     if "programs" in needs:
         programs = system.place(settings.surroundings.programs)

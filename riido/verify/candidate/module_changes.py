@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from riido.core.text import printable
 from riido.golang import layout
 from riido.golang.build.project import Changes, Project
-from riido.golang.modules import downloads, go_mod, go_work
+from riido.golang.modules import go_mod, go_work
 from riido.golang.modules.go_mod import GoMod
 from riido.patch.apply import Opaque
 from riido.patch.hunks import PatchMismatch
@@ -45,7 +45,7 @@ def _unlocked_requirement(project: Project, new: GoMod, known: list[GoMod]) -> s
     in_folders = {path for path, _ in new.replaced_by_folders}
     for path, version in new.requirements:
         is_here = (path, version) in listed or path in in_folders
-        if not is_here and not downloads.holds(project.modules, path, version):
+        if not is_here and not project.modules.holds(path, version):
             return (
                 f"it requires {printable(f'{path} {version}'[:300])}, which is not among the task's modules"
             )
