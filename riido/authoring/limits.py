@@ -5,5 +5,12 @@ from riido.core.limits import GIB, MIB, Limit
 COMMITS = Limit("a history to mine", 1_000_000, "commits")
 CHANGED_GO_FILES = Limit("one mined commit", 200, "Go files")
 DATASET = Limit("a dataset to import", 4 * GIB, "bytes")
-ROWS = Limit("one line of a dataset, or a dataset that is one JSON value", 512 * MIB, "bytes")
+ROWS = Limit(
+    "one line of a dataset, eight rows of Parquet, or a dataset that is one JSON value", 512 * MIB, "bytes"
+)
+PARQUET_ROWS = Limit("a Parquet file", 10_000_000, "rows")
+ROW_GROUP = Limit("one row group of a Parquet file, unpacked", 16 * GIB, "bytes")
+PYTHON_LIST = Limit("a list of tests that is not JSON", 16 * MIB, "characters")
+# The default for importing one row or exercise.
+SECONDS_FOR_ITEM = 3600
 SOLUTION = Limit("a patch to make a task from", 64 * MIB, "bytes")

@@ -9,8 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import tomli_w
 
-from riido.authoring import set_aside
-from riido.authoring.building import refusals
+from riido.authoring.building import must_pass, refusals
 from riido.authoring.building.release_choice import Failure, NoReleaseWorks, ReleaseChoice, failed_check
 from riido.authoring.building.tags import Tags
 from riido.authoring.prompts import conditions, drafting, prompt_file, required_api
@@ -20,6 +19,7 @@ from riido.authoring.solved.split import SolvedWork
 from riido.core import files, records
 from riido.core.digests import key
 from riido.core.errors import Refusal
+from riido.core.progress import stage
 from riido.golang.toolchain import at_hand, releases
 from riido.task.definition import TASK_ID, Definition
 from riido.task.loading import DEFINITION_FILE
@@ -37,6 +37,8 @@ class TaskSettings(NamedTuple):
     race: bool = False
     runs: int = 3
     go: str | None = None
+    # The request is the whole prompt, byte for byte.
+    as_published: bool = False
 
     def definition(self, keys: Mapping[str, Any]) -> Definition:
         shared = {"partition": self.partition, "timeout_seconds": self.timeout_seconds, "race": self.race}
@@ -55,6 +57,7 @@ class TaskSettings(NamedTuple):
 class NamedTests(NamedTuple):
     """What a dataset's row says of its tests."""
 
+    # Each is `Name` or `import/path Name`.
     must_pass: Collection[str] = ()
     # The files that declare those.
     files: Collection[str] = ()
@@ -93,30 +96,9 @@ def _naming_task(refusal: Refusal, draft: Path, task_id: str) -> Refusal:
     return Refusal(refusal.code, message, refusal.remedy)
 
 
-def _require_passing(lock: Lock, names: Collection[str]) -> None:
-    required = {name for tests in lock.required_tests.values() for name in tests}
-    left_out = {test.name: test for test in set_aside.tests_of(lock)}
-    for name in names:
-        # A subtest whose name varies is required through its parent.
-        top_level = name.partition("/")[0]
-        test = left_out.get(name) or left_out.get(top_level)
-        if test and test.reason not in ("skips_itself", "never_runs"):
-            message = f"with the reference, {test.full_name} is set aside ({test.reason}): {test.output}"
-            raise Refusal("reference_fails", message)
-        if top_level in required:
-            continue
-        if test:
-            raise Refusal("contract_not_run", f"{test.full_name} does not run ({test.reason}): {test.output}")
-        for whole in set_aside.tests_of(lock):
-            if whole.is_whole_package:
-                message = f"the reference passes no test named {name}, and sets aside {whole.full_name}"
-                raise Refusal("reference_fails", f"{message} ({whole.reason}): {whole.output}")
-        raise Refusal("required_test_missing", f"the reference passes no test named {name}")
-
-
-def _own_tests(parsed: Solution, must_pass: Collection[str]) -> set[str]:
-    """The tests that the work adds or changes, and those that it has to pass."""
-    found = {name.partition("/")[0] for name in must_pass}
+def _changed_tests(parsed: Solution) -> set[str]:
+    """The tests that the work adds or changes."""
+    found = set()
     for file in parsed.contract:
         before = parsed.base.get(file.name, b"")
         for declared in file.outline.declarations:
@@ -135,6 +117,7 @@ class _Draft:
     definition: Definition
     # Without its conditions.
     prompt: str
+    states_conditions: bool
     runs: int
     failing_tests: Literal["refuse", "exclude"]
     must_pass: Collection[str]
@@ -155,15 +138,23 @@ class _Draft:
     def _define(self, tags: list[str], release: str) -> None:
         chosen = {"tags": tags or None, "packages": self._built_packages(tags, release)}
         definition = self.definition.model_copy(update=chosen)
-        self._write(DEFINITION_FILE, tomli_w.dumps(definition.model_dump(), multiline_strings=True).encode())
+        # A string of several lines would lose its carriage returns.
+        is_multiline = "\r" not in (definition.source.patch or "")
+        toml = tomli_w.dumps(definition.model_dump(), multiline_strings=is_multiline)
+        self._write(DEFINITION_FILE, toml.encode())
+        prompt = self._with_conditions(definition, release) if self.states_conditions else self.prompt
+        self._write("prompt.md", prompt.encode())
+
+    def _with_conditions(self, definition: Definition, release: str) -> str:
         stand_ins = definition.source.stand_ins()
         base, solved = {**self.work.base, **stand_ins}, {**self.work.solved, **stand_ins}
         paragraph = prompt_file.paragraph_for(
             releases.find(release), definition, base, solved, self.work.contract
         )
-        self._write("prompt.md", conditions.with_conditions(self.prompt, paragraph).encode())
+        return conditions.with_conditions(self.prompt, paragraph)
 
     def lock(self, tags: list[str], release: str) -> Lock:
+        stage(f"preparing to lock with {release}")
         self._define(tags, release)
         try:
             locked = locker.lock(
@@ -176,7 +167,7 @@ class _Draft:
         except Refusal as error:
             raise _naming_task(error, self.folder, self.definition.id) from error.__cause__
         (self.folder / LOCK_FILE).unlink()
-        _require_passing(locked.lock, self.must_pass)
+        must_pass.require_passing(locked.lock, self.must_pass)
         return locked.lock
 
     def keep(self, tags: list[str], lock: Lock) -> None:
@@ -205,10 +196,17 @@ def make(
     _require_valid_id(keys["id"])
     files.require_utf8_names([*work.contract, *work.reference])
     toolchain = releases.find(settings.go)
-    defaults = {"mutable": scope.mutable_patterns(work.reference, work.solved), "packages": work.packages()}
+    defaults = {"mutable": scope.mutable_patterns(work.reference, work.solved)}
+    if "packages" not in keys:
+        defaults["packages"] = work.packages()
     definition = settings.definition({**defaults, **keys})
-    parsed = solution.parse(toolchain, work.base, work.solved, work.contract)
-    own_tests = _own_tests(parsed, named.must_pass)
+    if settings.as_published:
+        prompt, own_tests = request, must_pass.functions(definition.required_tests or ())
+    else:
+        stage("drafting the prompt")
+        parsed = solution.parse(toolchain, work.base, work.solved, work.contract)
+        prompt = drafting.draft(request, required_api.find(parsed))
+        own_tests = _changed_tests(parsed) | must_pass.functions(named.must_pass)
     if failing_anyway is None:
         failing_anyway = set()
     choice = ReleaseChoice(work.solved | work.contract, own_tests, failing_anyway)
@@ -222,7 +220,8 @@ def make(
             place,
             work,
             definition,
-            prompt=drafting.draft(request, required_api.find(parsed)),
+            prompt=prompt,
+            states_conditions=not settings.as_published,
             runs=settings.runs,
             failing_tests=failing_tests,
             must_pass=named.must_pass,

@@ -1,12 +1,13 @@
 """What became of each commit or row, kept beside the tasks so that the work can be resumed."""
 
+import math
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import Field
 
@@ -15,7 +16,7 @@ from riido.authoring.making import TaskSettings
 from riido.authoring.set_aside import SetAsideCounts, is_absent
 from riido.core import files, journal, limits, records
 from riido.core.errors import Refusal, RiidoError, Unavailable
-from riido.core.progress import Advance, Progress
+from riido.core.progress import Advance
 from riido.core.records import Record
 from riido.core.system.threads import as_completed
 from riido.core.text import excerpt
@@ -24,6 +25,7 @@ from riido.task.lock import LOCK_FILE
 
 T = TypeVar("T")
 OUTCOMES_FILE = "outcomes.jsonl"
+TIME_LIMIT = "time_limit"
 # These concern one item. Any other fault of the machine would meet them all, and ends the run.
 _FAULTS_OF_ONE_ITEM = (
     "module_unavailable",
@@ -32,6 +34,7 @@ _FAULTS_OF_ONE_ITEM = (
     "no_c_compiler",
     "c_library_missing",
     "program_missing",
+    TIME_LIMIT,
 )
 # These took a build to learn. Any other reason is quickly found again, unless the input was mended since.
 _SETTLED = (
@@ -49,7 +52,7 @@ class ItemOutcome(Record):
     schema: Literal["riido.authoring-outcome/1"] = "riido.authoring-outcome/1"
     # The commit, the row's id or the exercise.
     item: str
-    # An unknown item is tried again when the work is resumed.
+    # An unknown item is tried again when the work is resumed; after `time_limit`, only with a higher one.
     status: Literal["kept", "dropped", "unknown"]
     reason: str
     # The task that it became, or that already stands for the same request.
@@ -61,6 +64,9 @@ class ItemOutcome(Record):
     set_aside: SetAsideCounts | None = Field(default=None, exclude_if=is_absent)
     # For one that a build or a test dropped: the releases that were at hand.
     releases: list[str] | None = Field(default=None, exclude_if=is_absent)
+    # For one that was stopped: the limit that it passed.
+    time_limit_seconds: float | None = Field(default=None, exclude_if=is_absent)
+    as_published: Literal[True] | None = Field(default=None, exclude_if=is_absent)
 
 
 class OutcomeSummary(Record):
@@ -73,16 +79,22 @@ class OutcomeSummary(Record):
     outcomes: list[ItemOutcome]
     # Of all the kept tasks together.
     set_aside: SetAsideCounts | None = Field(default=None, exclude_if=is_absent)
+    # Keys of the rows that riido does not know, and did not read.
+    unknown_keys: list[str] | None = Field(default=None, exclude_if=is_absent)
 
 
-class ImportItem(NamedTuple):
-    # Also the id of its task.
-    name: str
-    # What fills the task's folder, or why the item cannot be read.
-    make: Callable[[Path], object] | Refusal
+def _require_same_kind(folder: Path, outcome: ItemOutcome, settings: TaskSettings) -> None:
+    remedy = "Name another folder with --out."
+    if outcome.partition != settings.partition:
+        message = f"{folder} holds {outcome.partition} tasks, so it cannot take {settings.partition} tasks"
+        raise Refusal("partition_mixed", message, remedy)
+    is_there = outcome.task is not None and (folder / outcome.task).exists()
+    if is_there and bool(outcome.as_published) != settings.as_published:
+        made = "with" if outcome.as_published else "without"
+        raise Refusal("import_mixed", f"{folder} holds tasks that were made {made} --as-published", remedy)
 
 
-def _resume(folder: Path, writer: journal.JournalWriter, partition: str) -> dict[str, ItemOutcome]:
+def _resume(folder: Path, writer: journal.JournalWriter, settings: TaskSettings) -> dict[str, ItemOutcome]:
     """Read the latest outcome of each item, and cut off a line that a kill left unfinished."""
     stored = []
     torn = None
@@ -92,9 +104,7 @@ def _resume(folder: Path, writer: journal.JournalWriter, partition: str) -> dict
         elif line.data.strip():
             stored.append(records.decode(line.data, ItemOutcome, f"{writer.path}, line {line.number}"))
     for outcome in stored:
-        if outcome.partition != partition:
-            message = f"{folder} holds {outcome.partition} tasks, so it cannot take {partition} tasks"
-            raise Refusal("partition_mixed", message, "Name another folder with --out.")
+        _require_same_kind(folder, outcome, settings)
     if torn:
         writer.drop(torn)
     return {outcome.item: outcome for outcome in stored}
@@ -104,14 +114,16 @@ class OutcomeLog:
     """The outcomes of one folder of tasks. Several threads may add to it."""
 
     def __init__(
-        self, folder: Path, writer: journal.JournalWriter, partition: str, releases: Sequence[str]
+        self, folder: Path, writer: journal.JournalWriter, settings: TaskSettings, time_limit_seconds: float
     ) -> None:
         self._folder = folder
         self._writer = writer
-        self._partition = partition
-        self._releases = releases
+        self._partition = settings.partition
+        self._as_published: Literal[True] | None = settings.as_published or None
+        self._releases = settings.releases()
+        self._time_limit_seconds = time_limit_seconds
         self._lock = threading.Lock()
-        self._outcomes = _resume(folder, writer, partition)
+        self._outcomes = _resume(folder, writer, settings)
         self._newly_kept = 0
 
     def kept_as(self, item: str) -> str | None:
@@ -122,13 +134,15 @@ class OutcomeLog:
         return outcome.task if (self._folder / outcome.task).exists() else None
 
     def is_settled(self, item: str) -> bool:
-        """An item is tried again if another Go is at hand now.
+        """An item is tried again if another Go is at hand now, or if it ran out of time and now has more.
 
         So is one from a riido that recorded no releases, as it built less and gave some untrue reasons.
         """
         outcome = self._outcomes.get(item)
-        if outcome is None:
+        if outcome is None or outcome.as_published != self._as_published:
             return False
+        if outcome.time_limit_seconds is not None:
+            return self._time_limit_seconds <= outcome.time_limit_seconds
         if outcome.reason in _SETTLED:
             return set(self._releases) <= set(outcome.releases or ())
         return bool(self.kept_as(item))
@@ -158,6 +172,7 @@ class OutcomeLog:
             partition=self._partition,
             go=lock.recipe.toolchain,
             set_aside=set_aside.counts_of(lock),
+            as_published=self._as_published,
         )
 
     def drop(self, item: str, error: RiidoError, task: str | None = None) -> ItemOutcome:
@@ -169,6 +184,8 @@ class OutcomeLog:
             detail=self._detail(error.message),
             partition=self._partition,
             releases=list(self._releases) if error.code in _SETTLED else None,
+            time_limit_seconds=self._time_limit_seconds if error.code == TIME_LIMIT else None,
+            as_published=self._as_published,
         )
         return self._add(outcome)
 
@@ -232,31 +249,11 @@ class OutcomeLog:
 
 
 @contextmanager
-def opened(folder: Path, settings: TaskSettings) -> Iterator[OutcomeLog]:
+def opened(
+    folder: Path, settings: TaskSettings, time_limit_seconds: float = math.inf
+) -> Iterator[OutcomeLog]:
     busy = Refusal("output_busy", f"another run is writing to {folder}", "Wait for it to end.")
     with closing(journal.JournalWriter(files.make_folder(folder) / OUTCOMES_FILE, busy=busy)) as writer:
-        log = OutcomeLog(folder, writer, settings.partition, settings.releases())
+        log = OutcomeLog(folder, writer, settings, time_limit_seconds)
         files.remove_drafts(folder)
         yield log
-
-
-def import_each(
-    items: Iterable[ImportItem],
-    names: Collection[str],
-    out: Path,
-    settings: TaskSettings,
-    most: int | None,
-    jobs: int,
-    progress: Progress,
-) -> OutcomeSummary:
-    """Make each item a task in `out`, or record why not. `names` are those of all the items."""
-    with opened(out, settings) as log, progress("importing", len(names)) as advance:
-
-        def attempt(item: ImportItem) -> None:
-            if isinstance(item.make, Refusal):
-                log.drop(item.name, item.make)
-            else:
-                log.attempt(item.name, item.name, item.make)
-
-        log.work_through(items, attempt, advance, jobs=jobs, most=most)
-        return log.summary(names)

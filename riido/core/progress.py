@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager, nullcontext
 Advance = Callable[[], None]
 # Given a label and the number of steps, it yields an `Advance` for as long as that work lasts.
 Progress = Callable[[str, int], AbstractContextManager[Advance]]
+# Given a line for a person to read.
+Note = Callable[[str], None]
 
 # Whoever wants to show what a slow piece of work is doing gives this logger a handler.
 STAGES = logging.getLogger("riido.stages")
@@ -20,6 +22,10 @@ def stage(doing: str) -> None:
 
 def ignore_step() -> None:
     """The `Advance` of a caller that shows nothing."""
+
+
+def ignore_note(line: str) -> None:
+    """The `Note` of a caller that shows nothing."""
 
 
 def no_progress(label: str, total: int) -> AbstractContextManager[Advance]:

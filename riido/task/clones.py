@@ -1,7 +1,8 @@
-"""Bare clones of remote Git repositories, kept in the cache."""
+"""Bare clones of remote Git repositories, kept in the cache unless a mirror has the commit."""
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from riido.core import cache, git
 from riido.core.cache import inventory
@@ -9,8 +10,17 @@ from riido.core.digests import key
 from riido.core.errors import Refusal, Unavailable
 from riido.core.system import process
 from riido.core.text import excerpt
+from riido.task import mirrors
 
 _SHA256_DIGITS = 64
+_SETTINGS = ("-c", "protocol.ext.allow=never", "-c", "gc.auto=0")
+_REMEDY = "Connect to the network once, or name a folder of clones in RIIDO_MIRRORS."
+
+
+class Clone(NamedTuple):
+    path: Path
+    # The cache keeps a clone of its own for as long as this is held.
+    entry: cache.Entry | None = None
 
 
 def _succeeds(repository: Path, *args: str) -> bool:
@@ -48,9 +58,9 @@ def _fetch_environment() -> dict[str, str]:
 def _fetch_commit(repository: Path, url: str, commit: str) -> None:
     if _has(repository, commit):
         return
-    settings = ["-c", "protocol.ext.allow=never", "-c", "gc.auto=0"]
-    command = ["git", "-C", str(repository), *settings, "fetch", "-q"]
-    by_hash = ["--depth=1", "--", url, commit]
+    command = ["git", "-C", str(repository), *_SETTINGS, "fetch", "-q"]
+    # With a ref to each commit, Git tells the server what it has, and is sent only the files that differ.
+    by_hash = ["--depth=1", "--no-tags", "--", url, f"{commit}:refs/commits/{commit}"]
     # Not every server gives out a commit by its hash.
     everything = ["--depth=2147483647", "--", url, "+refs/*:refs/all/*"]
     for request in by_hash, everything:
@@ -59,7 +69,7 @@ def _fetch_commit(repository: Path, url: str, commit: str) -> None:
             return
     if done.returncode and done.stderr:
         message = f"cannot fetch {commit[:12]} from {url}: {excerpt(done.stderr)}"
-        raise Unavailable("source_unavailable", message, "Connect to the network once.")
+        raise Unavailable("source_unavailable", message, _REMEDY)
     raise Refusal("unknown_commit", f"{url} has no commit {commit}", "Check task.toml.")
 
 
@@ -78,3 +88,21 @@ def fetch(url: str, commit: str) -> cache.Entry:
             _fetch_commit(held.path, url, commit)
         inventory.take(held.path, cache.record_of(held.path))
     return held
+
+
+def holding(url: str, commit: str) -> Clone:
+    """A mirror is read where it is, so none of it is copied to the cache."""
+    if mirror := mirrors.find(url, commit):
+        return Clone(mirror)
+    held = fetch(url, commit)
+    return Clone(held.path, held)
+
+
+def head_of(url: str) -> str:
+    """The commit at the head of a repository's default branch."""
+    command = ["git", *_SETTINGS, "ls-remote", "--", url, "HEAD"]
+    done = process.run(command, env=_fetch_environment(), check=False)
+    if not done.stdout:
+        why = excerpt(done.stderr) or "it has no default branch"
+        raise Unavailable("source_unavailable", f"cannot fetch from {url}: {why}", "Connect to the network.")
+    return done.stdout.split()[0].decode()

@@ -24,6 +24,8 @@ class TaskSource(SparseRecord):
     commit: Annotated[str, Field(pattern="^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$")] | None = None
     # The module's folder within a repository.
     folder: str = ""
+    # It is applied to the commit, and makes the fault that a candidate has to mend. A spec leaves it out.
+    patch: str | None = None
     # These stand in for the source's go.mod and go.sum, if it has any.
     go_mod: str | None = None
     go_sum: str | None = None
@@ -36,6 +38,8 @@ class TaskSource(SparseRecord):
             raise ValueError("give `path`, or `module` with `version` and `sum`, or `git` with `commit`")
         if self.folder and not self.git:
             raise ValueError("`folder` goes with `git`")
+        if self.patch and not self.git:
+            raise ValueError("`patch` goes with `git`")
         return self
 
     def stand_ins(self) -> dict[str, bytes]:

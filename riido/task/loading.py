@@ -50,7 +50,7 @@ class Draft:
             logical_task_id=self.logical_id,
             previous_task_id=definition.previous_task_id,
             prompt=self.prompt.decode(),
-            source=definition.source,
+            source=definition.source.model_copy(update={"patch": None}),
             mutable=definition.mutable,
             language=definition.language,
             format=definition.format,

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 from riido.core import git
 from riido.core.digests import tree_digest
@@ -10,6 +9,7 @@ from riido.core.errors import Refusal
 from riido.golang import layout
 from riido.golang.modules import downloads
 from riido.golang.toolchain import releases
+from riido.patch import apply
 from riido.task import clones
 from riido.task.loading import Draft, Task
 
@@ -19,18 +19,21 @@ def is_remote(repository: str) -> bool:
     return bool(re.match(r"[^/]+:", repository))
 
 
-def _commit_tree(repository: Path, commit: str, folder: str) -> dict[str, bytes]:
-    return git.read_tree(repository, git.resolve_commit(repository, commit), folder)
+def clone_of(draft: Draft) -> clones.Clone:
+    """A repository on this machine that has the commit of a `git` source."""
+    source = draft.definition.source
+    assert source.git and source.commit
+    if is_remote(source.git):
+        return clones.holding(source.git, source.commit)
+    return clones.Clone(draft.folder / source.git)
 
 
 def _git_tree(draft: Draft) -> dict[str, bytes]:
     source = draft.definition.source
-    assert source.git and source.commit
-    if not is_remote(source.git):
-        return _commit_tree(draft.folder / source.git, source.commit, source.folder)
-    # The cache keeps a clone for as long as its entry is held.
-    held = clones.fetch(source.git, source.commit)
-    return _commit_tree(held.path, source.commit, source.folder)
+    assert source.commit
+    clone = clone_of(draft)
+    tree = git.read_tree(clone.path, git.resolve_commit(clone.path, source.commit), source.folder)
+    return apply.apply(tree, source.patch.encode()) if source.patch else tree
 
 
 def source_tree(draft: Draft, release: str | None = None) -> dict[str, bytes]:

@@ -1,7 +1,6 @@
 """Find the links and the executable files of a task's source, its contract and its reference."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from riido.core import files, git
 from riido.core.errors import Refusal
@@ -9,7 +8,7 @@ from riido.core.special_files import NONE, SpecialFiles, confined, is_at_or_belo
 from riido.golang.layout import is_code
 from riido.patch.hunks import PatchMismatch
 from riido.patch.modes import Modes, modes_of
-from riido.task import clones, sources
+from riido.task import sources
 from riido.task.loading import Draft, Task, walk_source
 
 
@@ -24,10 +23,6 @@ class _Places:
         return name not in self._folders and not is_at_or_below(name, self._files)
 
 
-def _of_revision(repository: Path, revision: str, folder: str) -> SpecialFiles:
-    return of_commit(repository, git.resolve_commit(repository, revision), folder)
-
-
 def _read_source(draft: Draft) -> SpecialFiles:
     source = draft.definition.source
     if source.path:
@@ -35,10 +30,8 @@ def _read_source(draft: Draft) -> SpecialFiles:
     if not (source.git and source.commit):
         # A module's archive has neither links nor modes.
         return NONE
-    if not sources.is_remote(source.git):
-        return _of_revision(draft.folder / source.git, source.commit, source.folder)
-    held = clones.fetch(source.git, source.commit)
-    return _of_revision(held.path, source.commit, source.folder)
+    clone = sources.clone_of(draft)
+    return of_commit(clone.path, git.resolve_commit(clone.path, source.commit), source.folder)
 
 
 def _read_contract(draft: Draft) -> SpecialFiles:

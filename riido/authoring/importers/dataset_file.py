@@ -1,4 +1,4 @@
-"""Read a file of rows: JSON Lines, an array, or an object keyed by id."""
+"""Read a file of rows: Parquet, JSON Lines, an array, or an object keyed by id."""
 
 import json
 import re
@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 from riido.authoring import limits
+from riido.authoring.importers import parquet_file
 from riido.core.errors import Refusal
 from riido.core.records import invalid_file
 from riido.core.text import is_utf16, without_bom
 
-# Parquet, Arrow, gzip and zip.
-_OTHER_FORMATS = (b"PAR1", b"ARROW", b"\x1f\x8b", b"PK\3\4")
+# What Git leaves in the place of a large file that it has not fetched.
+_LFS_POINTER = b"version https://git-lfs"
+# Arrow, gzip and zip.
+_OTHER_FORMATS = (b"ARROW", b"\x1f\x8b", b"PK\3\4")
 # An array, or an indented object. Any other opening is that of JSON Lines.
 _STARTS_AS_ONE_VALUE = re.compile(rb"\s*(\[|\{\s*\n)")
 
@@ -60,15 +63,20 @@ def _rows_of_lines(file: BinaryIO, path: Path) -> Iterator[tuple[str, object]]:
 
 
 def read(path: Path) -> Iterator[tuple[str, object]]:
-    """Yield each row with its place; one that is no JSON comes as its refusal. JSON Lines are streamed."""
+    """Yield each row with its place; one that is no JSON comes as its refusal."""
     if not path.is_file():
         raise Refusal("bad_path", f"{path} is not a file or a folder", "Check the path.")
     limits.DATASET.check(path.stat().st_size, path)
     with path.open("rb") as file:
         start = file.read(4096)
+        if start.startswith(parquet_file.MAGIC):
+            yield from parquet_file.read(path)
+            return
+        if start.startswith(_LFS_POINTER):
+            raise Refusal("invalid_file", f"{path} is only a Git LFS pointer", "Run `git lfs pull` there.")
         if start.startswith(_OTHER_FORMATS) or is_utf16(start):
-            remedy = "Save the rows as JSON Lines in UTF-8."
-            raise Refusal("invalid_file", f"{path} is not UTF-8 JSON", remedy)
+            remedy = "Save the rows as Parquet, or as JSON Lines in UTF-8."
+            raise Refusal("invalid_file", f"{path} is neither Parquet nor UTF-8 JSON", remedy)
         opening = without_bom(start)
         file.seek(len(start) - len(opening))
         if _STARTS_AS_ONE_VALUE.match(opening):

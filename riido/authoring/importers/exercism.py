@@ -5,17 +5,17 @@ from pathlib import Path
 
 from pydantic import Field
 
-from riido.authoring import making, outcomes
+from riido.authoring import importing, making
 from riido.authoring.importers import shared_functions
+from riido.authoring.importing import ImportItem, ImportRun
 from riido.authoring.making import TaskSettings
-from riido.authoring.outcomes import ImportItem, OutcomeSummary
+from riido.authoring.outcomes import OutcomeSummary
 from riido.authoring.solved import scope, stand_ins
 from riido.authoring.solved.roles import role
 from riido.authoring.solved.split import SolvedWork
 from riido.authoring.solved.trees import Tree
 from riido.core import files, records
 from riido.core.errors import Refusal
-from riido.core.progress import Progress, no_progress
 from riido.core.records import ForeignRecord
 from riido.golang.toolchain import releases
 
@@ -113,19 +113,11 @@ def _make(exercise: Path, settings: TaskSettings, destination: Path) -> None:
     making.make(destination, work, request, settings, keys, failing_tests="refuse")
 
 
-def import_exercises(
-    root: Path,
-    out: Path,
-    settings: TaskSettings,
-    *,
-    most: int | None = None,
-    jobs: int = 1,
-    progress: Progress = no_progress,
-) -> OutcomeSummary:
+def import_exercises(root: Path, out: Path, settings: TaskSettings, run: ImportRun) -> OutcomeSummary:
     """Each exercise becomes a task named after its folder, or a reason."""
     settings.require_valid()
     exercises = _find_exercises(root)
     if not exercises:
         raise Refusal("no_exercises", f"{root} holds no Go exercise with a {_CONFIG}", "Check the path.")
     items = [ImportItem(name, partial(_make, folder, settings)) for name, folder in exercises.items()]
-    return outcomes.import_each(items, exercises, out, settings, most, jobs, progress)
+    return importing.import_each(items, exercises, len(items), out, settings, run)

@@ -1,121 +1,27 @@
-"""Tasks from SWE-bench and Multi-SWE-bench rows."""
+"""Tasks from the rows of SWE-bench and its relatives."""
 
 import re
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from riido.authoring import making, outcomes
-from riido.authoring.importers import dataset_file, rows
+from riido.authoring import importing
+from riido.authoring.importers import dataset_file, language, row_source, row_task, rows
 from riido.authoring.importers.rows import DatasetRow
-from riido.authoring.making import NamedTests, TaskSettings
-from riido.authoring.outcomes import ImportItem, OutcomeSummary
-from riido.authoring.solved import modules, provenance, scope, stand_ins, trees
-from riido.authoring.solved.provenance import Repository
-from riido.authoring.solved.roles import role
-from riido.authoring.solved.split import SolvedWork, split
-from riido.authoring.solved.trees import Snapshot
-from riido.core import git
-from riido.core.errors import Refusal, Unavailable
-from riido.core.progress import Progress, no_progress
-from riido.golang import layout
-from riido.golang.toolchain import releases
-from riido.task.clones import fetch as fetch_clone
+from riido.authoring.importing import ImportItem, ImportRun
+from riido.authoring.making import TaskSettings
+from riido.authoring.outcomes import OutcomeSummary
+from riido.core.errors import Refusal
 from riido.task.definition import TASK_ID
 
-_REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
-_TEST_FUNCTION = re.compile(rb"(?m)^func ((?:Test|Example|Fuzz)\w*)\(")
 
-
-def _find_clone(clones: Path, repo: str) -> Path:
-    owner, name = repo.split("/")
-    for path in clones / repo, clones / f"{repo}.git", clones / f"{owner}__{name}", clones / name, clones:
-        if (path / ".git").exists() or (path / "HEAD").is_file():
-            return path
-    raise Unavailable("source_unavailable", f"{clones} holds no clone of {repo}", f"Clone it as {repo}.")
-
-
-@contextmanager
-def _repository(row: DatasetRow, clones: Path | None) -> Iterator[Repository]:
-    """A fetched clone is not trimmed from the cache during the block."""
-    if not (_REPO.fullmatch(row.repo) and _COMMIT.fullmatch(row.commit)):
-        raise Refusal("invalid_file", f"{row.repo!r} at {row.commit!r} is not OWNER/NAME at a commit's hash")
-    if clones is None:
-        url = f"https://github.com/{row.repo}"
-        held = fetch_clone(url, row.commit)
-        yield Repository(held.path, folder="", address=url, remote=url)
-    else:
-        yield provenance.open_repository(_find_clone(clones, row.repo))
-
-
-def _patched(snapshot: Snapshot, patch: str, name: str) -> Snapshot:
-    try:
-        return snapshot.patched(patch.encode())
-    except Refusal as error:
-        raise Refusal("patch_does_not_apply", f"the row's {name}: {error.message}") from error
-
-
-def _changed(before: Snapshot, after: Snapshot) -> set[str]:
-    return {*trees.changed(before.files, after.files), *trees.changed_links(before, after)}
-
-
-def _is_test_file(name: str) -> bool:
-    return layout.is_code(name) and role(name) == "test"
-
-
-def _files_declaring(tests: Collection[str], work: SolvedWork) -> list[str]:
-    """Rows name tests without their package. Only the modules that the row changes are searched."""
-    tree = work.solved | work.contract
-    touched = {modules.holding(name, tree) for name in (*work.contract, *work.reference)}
-    wanted = {test.partition("/")[0].encode() for test in tests}
-    found = []
-    for name in filter(_is_test_file, tree):
-        if wanted.intersection(_TEST_FUNCTION.findall(tree[name])) and modules.holding(name, tree) in touched:
-            found.append(name)
-    return found
-
-
-def _make(row: DatasetRow, repository: Repository, settings: TaskSettings, destination: Path) -> None:
-    """The source is the whole repository, since the row's patch and its predictions name files from there."""
-    repository = repository._replace(folder="")
-    commit = git.resolve_commit(repository.path, row.commit)
-    before = repository.read(commit)
-    fixed = _patched(before, row.patch, "patch")
-    after = _patched(fixed, row.test_patch, "test patch")
-    only_in_test_patch = _changed(fixed, after) - _changed(before, fixed)
-    try:
-        work = split(releases.find(settings.go), before, after, only_in_test_patch)
-    except Refusal as error:
-        if error.code == "no_source_change" and not any(map(layout.is_code, _changed(before, fixed))):
-            raise Refusal("not_go", "the row's patch changes nothing that Go builds or reads") from error
-        raise
-    test_files = _files_declaring(row.fail_to_pass + row.pass_to_pass, work)
-    packages = sorted({*work.packages(), *scope.touched_packages(test_files, after.files)})
-    module = f"github.com/{row.repo}"
-    work, module_files = stand_ins.settle(work, module, settings.go, packages, only_in_test_patch)
-    not_go = [name for name in work.reference if not name.endswith(".go") or layout.is_in_vendor(name)]
-    keys = {
-        "id": destination.name,
-        "source": repository.source(commit) | module_files,
-        # The benchmarks let a candidate change any file.
-        "mutable": ["*.go", *scope.mutable_patterns(not_go, work.solved)],
-        "packages": packages,
-        "format": "off",
-        "origin": repository.origin(commit, before.files) | {"dataset": row.dataset, "repository": row.repo},
-    }
-    statement = row.statement.replace("\r\n", "\n")
-    named = NamedTests(row.fail_to_pass, _files_declaring(row.fail_to_pass, work), row.tags)
-    making.make(destination, work, statement, settings, keys, named=named)
-
-
-def _import_row(value: object, clones: Path | None, settings: TaskSettings, destination: Path) -> None:
-    row = rows.parse(value, "the row")
-    if not row.statement.strip():
-        raise Refusal("no_statement", "the row states no problem")
-    with _repository(row, clones) as repository:
-        _make(row, repository, settings, destination)
+class _NamedRow(NamedTuple):
+    # Its id. One without an id of its own is named by its place.
+    name: str
+    row: DatasetRow | Refusal
+    has_id: bool = True
+    unknown_keys: Collection[str] = ()
 
 
 def _task_id(value: object, taken: Collection[str]) -> str:
@@ -131,58 +37,77 @@ def _task_id(value: object, taken: Collection[str]) -> str:
     return name
 
 
-def _named_rows(path: Path) -> Iterator[tuple[str, object]]:
-    """Name each row by its id. One without an id of its own is named by its place, and is a refusal."""
+def _usable_row(value: object, settings: TaskSettings) -> DatasetRow:
+    """Make every check that needs no clone."""
+    language.require_go(value)
+    row = rows.parse(value, "the row")
+    row_source.require_valid(row.revisions)
+    if not row.statement.strip():
+        raise Refusal("no_statement", "the row states no problem")
+    if settings.as_published and not row.fail_to_pass:
+        raise Refusal("no_listed_tests", "the row lists no fail-to-pass test, so an empty patch would pass")
+    return row
+
+
+def _named_rows(path: Path, settings: TaskSettings) -> Iterator[_NamedRow]:
     taken: set[str] = set()
     for place, value in dataset_file.read(path):
         try:
             task_id = _task_id(value, taken)
         except Refusal as error:
-            yield f"{path.name}, {place}", error
-        else:
-            taken.add(task_id)
-            yield task_id, value
+            yield _NamedRow(f"{path.name}, {place}", error, has_id=False)
+            continue
+        taken.add(task_id)
+        try:
+            yield _NamedRow(task_id, _usable_row(value, settings), unknown_keys=rows.unknown_keys(value))
+        except Refusal as error:
+            yield _NamedRow(task_id, error)
 
 
-def _row_names(path: Path) -> list[str]:
+class _Contents(NamedTuple):
+    names: list[str]
+    usable: int
+    unknown_keys: list[str]
+
+
+def _contents(path: Path, settings: TaskSettings) -> _Contents:
     """Read the file through once, and keep no row. It is refused unless some row has an id."""
     names = []
     faults = []
-    for name, value in _named_rows(path):
-        names.append(name)
-        if isinstance(value, Refusal):
-            faults.append(value.message)
+    usable = 0
+    unknown_keys: set[str] = set()
+    for named in _named_rows(path, settings):
+        names.append(named.name)
+        unknown_keys.update(named.unknown_keys)
+        if not isinstance(named.row, Refusal):
+            usable += 1
+        elif not named.has_id:
+            faults.append(named.row.message)
     if len(faults) == len(names):
         message = f"{path} holds no row with an id"
         if faults:
             message += f": {faults[0]}"
         raise Refusal("invalid_file", message, "Name a file of SWE-bench rows.")
     # Each line that holds an array has a "row 1".
-    return list(dict.fromkeys(names))
+    return _Contents(list(dict.fromkeys(names)), usable, sorted(unknown_keys))
 
 
 def _items(path: Path, clones: Path | None, settings: TaskSettings) -> Iterator[ImportItem]:
-    for name, value in _named_rows(path):
-        if isinstance(value, Refusal):
-            yield ImportItem(name, value)
+    for named in _named_rows(path, settings):
+        if isinstance(named.row, Refusal):
+            yield ImportItem(named.name, named.row)
         else:
-            yield ImportItem(name, partial(_import_row, value, clones, settings))
+            yield ImportItem(named.name, partial(row_task.make, named.row, clones, settings))
 
 
 def import_rows(
-    path: Path,
-    clones: Path | None,
-    out: Path,
-    settings: TaskSettings,
-    *,
-    most: int | None = None,
-    jobs: int = 1,
-    progress: Progress = no_progress,
+    path: Path, clones: Path | None, out: Path, settings: TaskSettings, run: ImportRun
 ) -> OutcomeSummary:
     """Each row becomes OUT/INSTANCE_ID, where `riido batch` looks for it, or a reason."""
     settings.require_valid()
     if clones and not clones.is_dir():
         raise Refusal("bad_path", f"{clones} is not a folder", "Check --repositories.")
-    names = _row_names(path)
+    contents = _contents(path, settings)
     items = _items(path, clones, settings)
-    return outcomes.import_each(items, names, out, settings, most, jobs, progress)
+    summary = importing.import_each(items, contents.names, contents.usable, out, settings, run)
+    return summary.model_copy(update={"unknown_keys": contents.unknown_keys or None})

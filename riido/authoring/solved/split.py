@@ -1,6 +1,6 @@
 """Divide solved work into a contract (the tests and their data) and a reference (the rest)."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Literal, NamedTuple
 
 from riido.authoring.solved import modules, scope, trees
@@ -15,6 +15,7 @@ from riido.golang.toolchain.releases import Toolchain
 from riido.patch import diffs
 
 _Side = Literal["contract", "reference", "module", "neither"]
+_SidesOf = Callable[[Toolchain, list[str], Tree, Collection[str]], dict[str, _Side]]
 # A contract can replace an original test file, but not delete it.
 _REMOVED = b"//go:build ignore\n\npackage removed\n"
 
@@ -130,17 +131,46 @@ def _with_copies_of_linked_code(before: Snapshot, after: Snapshot) -> Snapshot:
     return Snapshot({**after.files, **copies}, after.special.only(lambda name: name not in copies))
 
 
+def _given_sides(
+    toolchain: Toolchain, names: list[str], tree: Tree, tests: Collection[str]
+) -> dict[str, _Side]:
+    sides: dict[str, _Side] = {}
+    for name in names:
+        if role(name) == "module" or modules.vendoring(name, tree) is not None:
+            sides[name] = "module"
+        elif name.rpartition("/")[2] == "go.work.sum":
+            sides[name] = "neither"
+        elif name in tests or layout.is_test(name):
+            sides[name] = "contract"
+        else:
+            sides[name] = "reference"
+    return sides
+
+
 def split(toolchain: Toolchain, before: Snapshot, after: Snapshot, tests: Collection[str] = ()) -> SolvedWork:
-    """`tests` names files that belong to the contract, whatever they look like.
+    """`tests` names files that belong to the contract, whatever they look like, and changed or not.
 
     A change that lacks either side is refused.
     """
+    return _split(toolchain, before, after, tests, _sides)
+
+
+def split_as_given(
+    toolchain: Toolchain, before: Snapshot, after: Snapshot, tests: Collection[str]
+) -> SolvedWork:
+    """The same, but the reference has every other file that a candidate could change, whoever reads it."""
+    return _split(toolchain, before, after, tests, _given_sides)
+
+
+def _split(
+    toolchain: Toolchain, before: Snapshot, after: Snapshot, tests: Collection[str], sides_of: _SidesOf
+) -> SolvedWork:
     after = _with_copies_of_linked_code(before, after)
     edited = set(trees.changed(before.files, after.files))
     links = trees.changed_links(before, after)
     made_executable = set(after.special.executables) - set(before.special.executables)
-    names = sorted({*edited, *links, *made_executable})
-    sides = _in_modules_taking_part(toolchain, _sides(toolchain, names, after.files, tests), after.files)
+    names = sorted({*edited, *links, *made_executable, *tests})
+    sides = _in_modules_taking_part(toolchain, sides_of(toolchain, names, after.files, tests), after.files)
     contract: dict[str, bytes] = {}
     reference: dict[str, bytes | None] = {}
     for name, side in sides.items():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from riido.authoring import set_aside
+from riido.authoring.importers.language import NOT_GO
 from riido.authoring.making import TaskSettings
 from riido.authoring.outcomes import OutcomeSummary
 from riido.cli import output
@@ -75,12 +76,16 @@ def show_summary(summary: OutcomeSummary, args: argparse.Namespace, *, itemised:
         return code
     rows = []
     for outcome in summary.outcomes:
-        if outcome.status == "unknown" or (itemised and not outcome.task):
+        if outcome.status == "unknown" or (itemised and not outcome.task and outcome.reason != NOT_GO):
             rows.append((outcome.item, outcome.status, outcome.reason, outcome.detail[:200]))
     if rows:
         output.show_table(("ITEM", "STATUS", "REASON", "DETAIL"), rows)
     if summary.reasons and not itemised:
         output.show_table(("REASON", "COMMITS"), summary.reasons.items())
+    if itemised and NOT_GO in summary.reasons:
+        output.show(f"{set_aside.counted(summary.reasons[NOT_GO], 'row')} passed over: not in Go ({NOT_GO})")
+    if summary.unknown_keys:
+        output.show(f"keys that riido does not know, and did not read: {', '.join(summary.unknown_keys)}")
     _show_set_aside(summary)
     _show_releases(summary)
     output.show(
