@@ -209,7 +209,9 @@ def make(
         own_tests = _changed_tests(parsed) | must_pass.functions(named.must_pass)
     if failing_anyway is None:
         failing_anyway = set()
-    choice = ReleaseChoice(work.solved | work.contract, own_tests, failing_anyway)
+    choice = ReleaseChoice(
+        work.solved | work.contract, own_tests, failing_anyway, names_tests=bool(definition.required_tests)
+    )
     if "tags" in keys:
         tag_choices = [definition.tags or []]
     else:
@@ -224,7 +226,8 @@ def make(
             states_conditions=not settings.as_published,
             runs=settings.runs,
             failing_tests=failing_tests,
-            must_pass=named.must_pass,
+            # A lock holds a task to its essential tests by itself.
+            must_pass=() if definition.essential_tests else named.must_pass,
             compare_paths=not is_one_of_many or _is_sampled(definition.id),
         )
         failures: list[Failure] = []

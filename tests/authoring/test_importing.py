@@ -12,7 +12,7 @@ from riido.golang.toolchain import releases
 from riido.patch import diffs
 from riido.task.loading import load
 from riido.verify.verifier import Verifier
-from tests.authoring.samples import BASE, CLAMP, GO_MOD, SOLUTION, by_item, encoded, go_test, json_lines
+from tests.authoring.samples import BASE, CLAMP, GO, GO_MOD, SOLUTION, by_item, encoded, go_test, json_lines
 from tests.support import commit, riido, riido_json, write
 
 FIX, TESTS = (diffs.diff({}, encoded({name: text})).decode() for name, text in SOLUTION.items())
@@ -30,7 +30,11 @@ ROW = {
 
 
 def test_each_row_becomes_a_locked_task_or_a_reason(tmp_path):
-    base = commit(tmp_path / "clones/acme/stats", BASE | {"other/a_test.go": go_test("Other", "false")})
+    others = {
+        "other/a_test.go": go_test("Other", "false"),
+        "other/namesake_test.go": go_test("Clamp", "true"),
+    }
+    base = commit(tmp_path / "clones/acme/stats", BASE | others)
     row = ROW | {"base_commit": base}
     multi = {"org": "acme", "repo": "stats", "number": 2, "base": {"sha": base}, "fix_patch": FIX}
     multi |= {"test_patch": TESTS, "resolved_issues": [{"title": "No cap", "body": None}]}
@@ -47,6 +51,7 @@ def test_each_row_becomes_a_locked_task_or_a_reason(tmp_path):
     lines += [row | change | {"instance_id": reason} for reason, change in faulty.items()]
     write(tmp_path, {"rows.jsonl": json_lines(lines) + "{broken\n"})
     command = ("task", "import", "rows.jsonl", "--repositories", "clones", "--out", "tasks", "--runs", 1)
+    command += ("--go", GO)
     outcomes = by_item(riido_json(*command, cwd=tmp_path, expect=3))
     assert {item: outcome["reason"] for item, outcome in outcomes.items()} == {
         "acme__stats-1": "kept",
@@ -66,6 +71,7 @@ def test_each_row_becomes_a_locked_task_or_a_reason(tmp_path):
     assert second.prompt.startswith(b"No cap\n")
     assert b"helper" not in first.prompt + second.prompt
     assert first.lock.required_tests["example.com/stats/other"] == ["TestOther"]
+    assert first.lock.excluded_tests == {"example.com/stats/other": ["TestClamp"]}
     unformatted = diffs.diff({}, encoded({"any/new.go": "package any\n", "b.go": CLAMP.replace("\t", " ")}))
     assert Verifier(first).verify(unformatted).status == "accepted"
 
@@ -98,7 +104,10 @@ def test_any_row_is_read_or_refused(tmp_path_factory, changes, noise):
     for place, value in dataset_file.read(path):
         with suppress(Refusal):
             row = rows.parse(value, place)
-            assert all(isinstance(text, str) for text in (*row[:6], *row.fail_to_pass, *row.pass_to_pass))
+            assert all(
+                isinstance(text, str)
+                for text in (row.patch, row.statement, *row.fail_to_pass, *row.pass_to_pass)
+            )
 
 
 @pytest.mark.parametrize(
@@ -128,7 +137,8 @@ def test_a_key_that_is_never_read_may_hold_any_json(tmp_path, unread, is_json):
 
 
 def test_without_clones_a_row_is_fetched_from_its_repository(tmp_path):
-    base = commit(tmp_path / "hosted/acme/stats", BASE)
+    # No clone that another test has named holds this commit.
+    base = commit(tmp_path / "hosted/acme/stats", BASE, "Hosted")
     # Git's own setting turns the address into a folder here, and forbids all else.
     settings = f'[url "file://{tmp_path}/hosted/"]\ninsteadOf = https://github.com/\n'
     settings += '[protocol "https"]\nallow = never\n'

@@ -65,25 +65,37 @@ def lacks_c_library(refusal: Refusal, tree: Tree) -> bool:
     return bool(_NO_C_LIBRARY.search(printed(refusal)))
 
 
-def _broken_tests(lock: Lock) -> list[SetAsideTest]:
-    return [test for test in set_aside.tests_of(lock) if test.reason in _BROKEN]
-
-
 def _passes(lock: Lock, test: SetAsideTest) -> bool:
     required = lock.required_tests.get(test.package, [])
     return bool(required) if test.is_whole_package else test.name in required
 
 
 class ReleaseChoice:
-    def __init__(self, tree: Tree, own_tests: Collection[str], failing_anyway: set[tuple[str, str]]) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        own_tests: Collection[str],
+        failing_anyway: set[tuple[str, str]],
+        *,
+        names_tests: bool = False,
+    ) -> None:
         """`tree` is the solved one, with its contract. `own_tests` are those that the work adds or changes.
 
         `failing_anyway` holds the package and name of each test that an older release did not mend. Tasks
-        that share it pay only once to learn that.
+        that share it pay only once to learn that. With `names_tests`, the task lists its required tests.
         """
         self._tree = tree
         self._own_tests = own_tests
         self._failing_anyway = failing_anyway
+        self._names_tests = names_tests
+
+    def _is_broken(self, test: SetAsideTest) -> bool:
+        # A subtest may be named after a text of Go's library, which a release can reword.
+        may_be_renamed = self._names_tests and test.reason == "never_runs" and "/" in test.name
+        return may_be_renamed or test.reason in _BROKEN
+
+    def _broken_tests(self, lock: Lock) -> list[SetAsideTest]:
+        return list(filter(self._is_broken, set_aside.tests_of(lock)))
 
     def _may_differ_by_constraint(self, release: str) -> bool:
         language = f"go1.{at_hand.minor_of(release)}".encode()
@@ -97,7 +109,7 @@ class ReleaseChoice:
     def _older_may_help(self, failure: Failure) -> bool:
         refusal = failure.refusal
         if refusal.code in ("contract_not_run", "required_test_missing"):
-            return self._may_differ_by_constraint(failure.release)
+            return self._names_tests or self._may_differ_by_constraint(failure.release)
         if refusal.code != "reference_fails":
             return False
         check = failed_check(refusal)
@@ -120,17 +132,17 @@ class ReleaseChoice:
 
     def _is_in_doubt(self, lock: Lock) -> bool:
         unexplained = []
-        for test in _broken_tests(lock):
+        for test in self._broken_tests(lock):
             if self._is_own(test) or (test.package, test.name) not in self._failing_anyway:
                 unexplained.append(test)
         return self._matter(unexplained, lock)
 
     def _mends(self, one: Lock, other: Lock) -> bool:
         """Whether tests that matter pass under `one`, and break under `other`."""
-        return self._matter([test for test in _broken_tests(other) if _passes(one, test)], other)
+        return self._matter([test for test in self._broken_tests(other) if _passes(one, test)], other)
 
     def _better(self, newer: Lock, older: Lock) -> Lock:
-        for test in _broken_tests(newer):
+        for test in self._broken_tests(newer):
             if not _passes(older, test):
                 self._failing_anyway.add((test.package, test.name))
         if self._mends(older, newer) and not self._mends(newer, older):

@@ -33,7 +33,7 @@ def _lists_go_tests(row: Mapping[str, object]) -> bool:
     return any(map(LOOKS_LIKE_GO.fullmatch, re.split(r"""["']""", str(listed))))
 
 
-def _why_not_go(row: Mapping[str, object]) -> str | None:
+def why_not_go(row: Mapping[str, object]) -> str | None:
     stated = row.get("language") or row.get("repo_language")
     if isinstance(stated, str):
         return None if stated.strip().lower() in ("go", "golang") else f"the row's language is {stated}"
@@ -50,5 +50,5 @@ def _why_not_go(row: Mapping[str, object]) -> str | None:
 
 
 def require_go(row: object) -> None:
-    if isinstance(row, dict) and (why := _why_not_go(row)):
+    if isinstance(row, dict) and (why := why_not_go(row)):
         raise Refusal(NOT_GO, why)
