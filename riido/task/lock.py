@@ -1,6 +1,6 @@
 """`task.lock.json`: the digests and the tests that a task is held to."""
 
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -14,6 +14,13 @@ LOCK_FILE = "task.lock.json"
 # Test names by the import path of their package.
 Tests = dict[str, list[str]]
 SetAsideTests = dict[str, dict[str, SetAside]]
+
+
+class Fixes(NamedTuple):
+    """The keys of a lock that say what the change has to do."""
+
+    must_fix: Tests
+    tried_first: Tests
 
 
 class TaskRecipe(Record):
@@ -57,6 +64,8 @@ class Lock(SparseRecord):
     required_tests: Tests
     # Those of them that the untouched source does not pass. Without it, that is found on opening the task.
     must_fix: Tests | None = None
+    # The top-level tests among those, in each package where the reference passes them without the rest.
+    tried_first: Tests = Field(default_factory=dict)
     # Original tests that fail or vary with the reference. They are neither run nor counted.
     # `*` stands for all of a package's.
     excluded_tests: Tests

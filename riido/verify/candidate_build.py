@@ -1,12 +1,13 @@
 """One set of changes in a workspace: what Go makes of it, its test binaries, and their runs."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import partial
 from typing import TypeVar
 
 from riido.core.digests import key
+from riido.core.lazy import lazy
 from riido.core.text import printable
 from riido.golang import layout
 from riido.golang.build import planning
@@ -15,13 +16,16 @@ from riido.golang.build.plain import PlainBuild
 from riido.golang.build.plan import Binary, CompilePlan, Unit, path_of
 from riido.golang.build.problems import BuildProblem
 from riido.golang.build.project import Changes, Workspace
+from riido.golang.build.target import Target
 from riido.golang.command import SOURCE
 from riido.golang.facts import source_facts
+from riido.golang.testing.selection import Selection
 from riido.golang.testing.testrun import BuiltTests
 from riido.golang.toolbox import Overrun
 from riido.verify.candidate.declarations import Version, changed, identity
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed, require
+from riido.verify.targets import Targets
 from riido.verify.verdict import Diagnostic
 
 T = TypeVar("T")
@@ -32,6 +36,17 @@ def _diagnostics(problems: Iterable[BuildProblem]) -> Iterator[Diagnostic]:
         message = printable(problem.message[:2000])
         file = printable(problem.file)
         yield Diagnostic(message=message, file=file or None, line=problem.line or None)
+
+
+@contextmanager
+def _within_limits() -> Iterator[None]:
+    try:
+        yield
+    except Overrun as overrun:
+        faults = [Diagnostic(message=f"Go's tools could not handle the source ({overrun.ending})")]
+        if overrun.ending == "wall_limit":
+            raise CheckFailed("build", "wall_limit", faults) from overrun
+        raise CheckFailed("build", "build_limit", faults) from overrun
 
 
 class CandidateBuild:
@@ -68,7 +83,7 @@ class CandidateBuild:
             return None if is_as_before else after
         return None if name in self.prepared.project.source else "added"
 
-    @cached_property
+    @lazy
     def headers(self) -> dict[str, object]:
         """Without any, the go command lists the packages as it does the base's."""
         headers = {}
@@ -77,15 +92,30 @@ class CandidateBuild:
                 headers[name] = header
         return headers
 
-    @cached_property
+    @lazy
     def plan(self) -> CompilePlan:
         return planning.plan_of(self.prepared.project, self.workspace, self.headers)
 
-    @cached_property
-    def binaries(self) -> dict[str, Binary]:
-        return {binary.package: binary for binary in self.plan.binaries}
+    @lazy
+    def targets(self) -> Targets:
+        return Targets(self.prepared.project, self.workspace, self.plan, self.files, self.prepared.selection)
 
-    @cached_property
+    @lazy
+    def binaries(self) -> dict[str, Binary]:
+        """Those that have tests to run."""
+        wanted = (each for each in self.plan.binaries if self.targets.has_tests_to_run(each.package))
+        return {binary.package: binary for binary in wanted}
+
+    @lazy
+    def new_imports(self) -> set[str]:
+        """What any changed file starts to import."""
+        found = set()
+        for name, file in self.files.items():
+            before = self.originals[name].imports if name in self.originals else ()
+            found |= {each.path for each in file.imports} - {each.path for each in before}
+        return found
+
+    @lazy
     def _builder(self) -> FastBuild | PlainBuild:
         if self.prepared.is_plain or self.plan.needs_go_command:
             return PlainBuild(self.prepared.project, self.workspace, self.plan)
@@ -101,7 +131,7 @@ class CandidateBuild:
         self._builder = PlainBuild(self.prepared.project, self.workspace, self.plan)
         return step()
 
-    @cached_property
+    @lazy
     def _secret_files(self) -> list[str]:
         """The task's, and the names under which links have them built."""
         project = self.prepared.project
@@ -169,17 +199,23 @@ class CandidateBuild:
             )
         return self._examined[identifier, inputs]
 
-    def _link_programs(self) -> dict[str, BuiltTests] | None:
-        return None if self._builder.problems else self._builder.programs()
+    def _link(self, targets: Sequence[Target], untested: Sequence[str]) -> dict[str, BuiltTests] | None:
+        if not self._builder.problems:
+            self.programs = self._builder.programs(targets, untested)
+        return None if self._builder.problems else self.programs
 
-    def compile(self) -> None:
+    @_within_limits()
+    def compile(self, only: Selection | None = None) -> None:
+        """Fill `programs`, even if only some build. With `only`, they may lack all other tests."""
         require("build", "build_failed", _diagnostics(self.plan.problems))
-        programs = self._on_either_path(self._link_programs)
-        if programs is None:
+        if only is not None:
+            link = partial(self._link, self.targets.within(only), ())
+        else:
+            link = partial(self._link, self.targets.whole(), self.plan.untested)
+        if self._on_either_path(link) is None:
             raise CheckFailed("build", "build_failed", _diagnostics(self._builder.problems))
-        self.programs = programs
 
-    @cached_property
+    @lazy
     def changed_lines(self) -> list[tuple[str, int, int]]:
         """The file, first line and last line of each declaration that this or the reference changes."""
         source = self.prepared.project.source
@@ -197,8 +233,7 @@ class CandidateBuild:
         return self.binaries[package].folder.removeprefix(SOURCE).lstrip("/")
 
     def _units(self, package: str) -> list[Unit]:
-        linked = self.binaries[package].linked.values()
-        return [self.plan.units[name] for name in linked if name in self.plan.units]
+        return self.plan.units_of(self.binaries[package])
 
     def embedded_by_tests(self, package: str) -> set[str]:
         tests = (unit for unit in self._units(package) if unit.has_tests)
@@ -222,11 +257,5 @@ class CandidateBuild:
 
 @contextmanager
 def open_build(prepared: PreparedTask, changes: Changes, threads: int) -> Iterator[CandidateBuild]:
-    try:
-        with prepared.project.workspace(prepared.in_language(changes)) as workspace:
-            yield CandidateBuild(prepared, workspace, threads)
-    except Overrun as overrun:
-        faults = [Diagnostic(message=f"Go's tools could not handle the source ({overrun.ending})")]
-        if overrun.ending == "wall_limit":
-            raise CheckFailed("build", "wall_limit", faults) from overrun
-        raise CheckFailed("build", "build_limit", faults) from overrun
+    with _within_limits(), prepared.project.workspace(prepared.in_language(changes)) as workspace:
+        yield CandidateBuild(prepared, workspace, threads)

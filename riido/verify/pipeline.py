@@ -2,11 +2,12 @@
 
 from riido.golang.build.project import Changes
 from riido.golang.testing import system
-from riido.task.lock import Protection
+from riido.task.lock import Fixes, Protection
 from riido.verify.candidate.scope import SortedChanges
 from riido.verify.candidate_build import CandidateBuild, open_build
 from riido.verify.checks import changes, guarding, programs, shape, source_text, tampering
 from riido.verify.checks.comparisons.check import ComparisonCheck
+from riido.verify.fail_fast import FailFast
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed, Ruling, require
 from riido.verify.testing.luck import Judge
@@ -32,31 +33,45 @@ def check_source(build: CandidateBuild, allowed: guarding.Allowed | None) -> Non
 class Pipeline:
     """The checks that follow `check_changes`, for one locked task. Thread-safe."""
 
-    def __init__(self, prepared: PreparedTask, demands: Demands, protection: Protection) -> None:
+    def __init__(
+        self, prepared: PreparedTask, demands: Demands, protection: Protection, fixes: Fixes
+    ) -> None:
         self.prepared = prepared
         self._demands = demands
         self._protection = protection
+        self.fixes = fixes
         self._reference = Reference(prepared, demands)
         self._comparisons = ComparisonCheck(prepared, demands, self._reference)
 
-    def judge(self, taken: Changes, threads: int) -> Ruling:
+    def _run_tests(self, build: CandidateBuild, fail_fast: bool) -> Ruling:
+        early = FailFast(build, self._demands, self._reference, self.fixes.tried_first)
+        if fail_fast and (rejection := early.in_first_tests()):
+            return rejection
+        with self._reference.sharing_build_failures():
+            build.compile()
+        if fail_fast and (rejection := early.in_all_tests(self.fixes.must_fix)):
+            return rejection
+        suite = Suite(build, self._demands)
+        ruling = Judge(suite, self._reference).judge(early.finished)
+        if not ruling.is_accepted:
+            wanted = programs.wanted_in_vain(suite, ruling.runs, self._demands, self._reference)
+            require("tests", "guarded_construct", wanted)
+        if ruling.rule.cause == "candidate" and not fail_fast:
+            return early.after_hang(ruling.runs) or ruling
+        return ruling
+
+    def judge(self, taken: Changes, threads: int, *, fail_fast: bool = False) -> Ruling:
         """Raises `Unavailable` or `OSError` if the machine fails."""
         for surroundings in self._demands.surroundings.values():
             system.require(surroundings.programs)
         try:
             with open_build(self.prepared, taken, threads) as build:
                 check_source(build, self._protection.allowed)
-                with self._reference.sharing_build_failures():
-                    build.compile()
-                suite = Suite(build, self._demands)
-                ruling, runs = Judge(suite, self._reference).judge()
+                ruling = self._run_tests(build, fail_fast)
                 if ruling.is_accepted:
-                    acts = tampering.in_runs(build, runs, self._protection.acts, self._demands)
+                    acts = tampering.in_runs(build, ruling.runs, self._protection.acts, self._demands)
                     require("tests", "guarded_construct", acts)
                     require("tests", "guarded_construct", self._comparisons.faults(build))
-                else:
-                    wanted = programs.wanted_in_vain(suite, runs, self._demands, self._reference)
-                    require("tests", "guarded_construct", wanted)
                 return ruling
         except CheckFailed as failure:
             return failure.ruling

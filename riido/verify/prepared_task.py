@@ -19,6 +19,7 @@ from riido.golang.facts.source_facts import describe_texts
 from riido.golang.layout import folder_of, is_code, is_go_mod
 from riido.golang.modules import go_mod, go_work
 from riido.golang.modules.module_tree import ModuleTree, Root
+from riido.golang.testing.selection import ALL_TESTS, Selection
 from riido.golang.toolchain.releases import Toolchain
 from riido.patch.hunks import PatchMismatch
 from riido.sandbox import Limits
@@ -109,6 +110,7 @@ class PreparedTask:
         )
         self._set_support([])
         self.is_plain = False
+        self.selection = ALL_TESTS
         if definition.language == "toolchain":
             self.language = toolchain.language
         else:
@@ -143,6 +145,12 @@ class PreparedTask:
         """The same task, built by the go command."""
         other = copy.copy(self)
         other.is_plain = True
+        return other
+
+    def running(self, selection: Selection) -> "PreparedTask":
+        """The same task, where only these tests run."""
+        other = copy.copy(self)
+        other.selection = selection
         return other
 
     def in_language(self, changes: Changes) -> Changes:

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
+from riido.golang.testing.results import RunResults
 from riido.verify.verdict import Cause, Check, CheckResult, Diagnostic, MachineFault, Output, Reason, Status
 
 CHECKS: tuple[Check, ...] = get_args(Check)
@@ -83,6 +84,8 @@ class Ruling:
     diagnostics: tuple[Diagnostic, ...] = ()
     terminal_passes: int | None = None
     output: tuple[Output, ...] = ()
+    # The runs whose results count.
+    runs: tuple[RunResults, ...] = ()
 
     @property
     def is_accepted(self) -> bool:

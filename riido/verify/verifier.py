@@ -14,17 +14,19 @@ from riido.core.records.circumstance import since
 from riido.core.system.threads import processors
 from riido.core.text import printable
 from riido.golang.build.project import Changes
+from riido.golang.testing.selection import Selection
 from riido.golang.toolchain import releases
 from riido.sandbox import budget, turns
 from riido.task.loading import Task, load
 from riido.verify.candidate.scope import SortedChanges
 from riido.verify.candidate_build import open_build
 from riido.verify.checks import allowances, guarding
-from riido.verify.locking import protection
+from riido.verify.locking import fixes, protection
 from riido.verify.pipeline import Pipeline, check_changes
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed, Ruling, machine_failed, rule_for
 from riido.verify.testing.suite import Demands
+from riido.verify.testing.tally import tally
 from riido.verify.verdict import Bindings, Diagnostic, Verdict
 
 _under_way: set[int] = set()
@@ -51,22 +53,22 @@ def _machine_failed(fault: Unavailable | OSError) -> Ruling:
     return machine_failed(error.code, printable(f"{error.message}. {error.remedy}".strip()))
 
 
-def _judge(pipeline: Pipeline, changes: Changes, threads: int | None) -> Ruling:
+def _judge(pipeline: Pipeline, changes: Changes, threads: int | None, fail_fast: bool) -> Ruling:
     try:
         with _share_of_processors() as share:
-            return pipeline.judge(changes, threads or share)
+            return pipeline.judge(changes, threads or share, fail_fast=fail_fast)
     except (Unavailable, OSError) as error:
         return _machine_failed(error)
 
 
-def _judge_and_blame(pipeline: Pipeline, changes: Changes, threads: int | None) -> Ruling:
+def _judge_and_blame(pipeline: Pipeline, changes: Changes, threads: int | None, fail_fast: bool) -> Ruling:
     """If a tool fails, riido tries the reference. If that passes, a second failure is the candidate's."""
-    ruling = _judge(pipeline, changes, threads)
+    ruling = _judge(pipeline, changes, threads, fail_fast)
     if ruling.rule.reason != "tool_failed":
         return ruling
-    if not _judge(pipeline, pipeline.prepared.reference.taken, threads).is_accepted:
+    if not _judge(pipeline, pipeline.prepared.reference.taken, threads, fail_fast).is_accepted:
         return ruling
-    again = _judge(pipeline, changes, threads)
+    again = _judge(pipeline, changes, threads, fail_fast)
     if again.rule.reason != "tool_failed":
         return again
     return Ruling(rule_for("build", "tool_failed"), again.diagnostics)
@@ -106,12 +108,15 @@ class Verifier:
         prepared = PreparedTask(self.task, toolchain, lock.digests.source, lock.build, lock.special_files)
         if self._plain or lock.plain_because:
             prepared = prepared.on_plain_path()
+        if self.task.definition.run == "required":
+            prepared = prepared.running(Selection.holding(lock.required_tests))
         demands = Demands(lock.required_tests, lock.excluded_tests, lock.surroundings)
         protecting = lock.protection or protection.work_out(prepared, demands, self.task.lock_digest)
         prepared = prepared.with_support(protecting.support)
+        to_fix = fixes.of_task(prepared, demands, lock, self.task.lock_digest)
         if self._wall_seconds:
             prepared.limits = prepared.limits._replace(wall_seconds=self._wall_seconds)
-        return Pipeline(prepared, demands, protecting)
+        return Pipeline(prepared, demands, protecting, to_fix)
 
     def _open(self) -> Pipeline:
         with self._opening:
@@ -128,24 +133,23 @@ class Verifier:
                 "bad_path", f"the candidate {candidate} does not exist", "Name a folder or a patch."
             )
         started = time.time()
-        prepared = found = digest = None
+        pipeline = found = digest = None
         try:
             with turns.admitted():
                 pipeline = self._open()
-                prepared = pipeline.prepared
-                found = prepared.read(candidate)
+                found = pipeline.prepared.read(candidate)
                 digest = _digest(found.taken)
                 check_changes(found)
-                ruling = _judge_and_blame(pipeline, found.taken, threads)
+                ruling = _judge_and_blame(pipeline, found.taken, threads, self._fail_fast)
         except CheckFailed as failure:
             ruling = failure.ruling
         except MemoryError:
             ruling = _machine_failed(out_of_memory())
         except (Unavailable, OSError) as error:
-            if prepared and isinstance(error, OSError) and not is_of_machine(error):
+            if pipeline and isinstance(error, OSError) and not is_of_machine(error):
                 raise Refusal("unreadable", f"cannot read {error.filename}: {error.strerror}") from error
             ruling = _machine_failed(error)
-        return self._verdict(ruling, prepared, found, digest, started)
+        return self._verdict(ruling, pipeline, found, digest, started)
 
     async def verify_async(self, candidate: Path | bytes) -> Verdict:
         """The same, in one of the event loop's threads."""
@@ -172,12 +176,14 @@ class Verifier:
     def _verdict(
         self,
         ruling: Ruling,
-        prepared: PreparedTask | None,
+        pipeline: Pipeline | None,
         found: SortedChanges | None,
         digest: str | None,
         started: float,
     ) -> Verdict:
         lock = self.task.lock
+        prepared = pipeline.prepared if pipeline else None
+        must_fix = pipeline.fixes.must_fix if pipeline else lock.must_fix
         checks = ruling.check_results()
         if self.task.definition.format == "off":
             checks["format"] = "not_run"
@@ -196,6 +202,7 @@ class Verifier:
             reason=ruling.rule.reason,
             cause=ruling.rule.cause,
             terminal_passes=ruling.terminal_passes,
+            tests=None if must_fix is None else tally(lock.required_tests, must_fix, ruling.runs),
             fail_fast=self._fail_fast,
             checks=checks,
             diagnostics=[*ruling.diagnostics],

@@ -57,9 +57,13 @@ def on_cache(root, toolchain, function, *args):
         return pool.submit(function, *args).result()
 
 
-def judge(folder, patches):
-    verifier = Verifier(folder)
+def judge(folder, patches, fail_fast=False):
+    verifier = Verifier(folder, fail_fast=fail_fast)
     return [verifier.verify(patch) for patch in patches]
+
+
+def judge_fast(folder, patches):
+    return judge(folder, patches, fail_fast=True)
 
 
 def lock_and_judge(folder, patches):

@@ -34,13 +34,33 @@ class Answer(NamedTuple):
     outcome: str
     passes: int
     failed: list[str]
+    passed: list[str]
     output: str
 
     def __str__(self):
         return f"{self.outcome}, with {self.passes} passes; failed: {', '.join(self.failed[:5]) or 'none'}"
 
 
+def _has_true_results(verdict, answer):
+    # After a crash or an early stop, the two need not have run the same tests.
+    if verdict.terminal_passes is None:
+        return True
+    passed = set(answer.passed)
+    for group in verdict.tests.must_fix, verdict.tests.must_keep:
+        for package, results in group.results.items():
+            if any(
+                (result == "passed") != (f"{package} {name}" in passed) for name, result in results.items()
+            ):
+                return False
+    return True
+
+
 def agrees(verdict, answer):
+    # A verdict that stops early may not have built everything.
+    if verdict.fail_fast and answer.outcome == "does not build":
+        return verdict.status == "rejected"
+    if answer.outcome in ("passes", "fails") and not _has_true_results(verdict, answer):
+        return False
     # A link that fails on a stale object must not pass for the rejection of a wrong candidate.
     if (verdict.checks["build"] == "passed") == (answer.outcome == "does not build"):
         return False
@@ -54,7 +74,8 @@ def agrees(verdict, answer):
 
 def describe(verdict):
     first = f"; {verdict.diagnostics[0]}" if verdict.diagnostics else ""
-    return f"{verdict.status} ({verdict.reason}), with {verdict.terminal_passes} passes{first}"
+    how = "with --fail-fast, " if verdict.fail_fast else ""
+    return f"{how}{verdict.status} ({verdict.reason}), with {verdict.terminal_passes} passes{first}"
 
 
 def _write(folder, tree):
@@ -87,18 +108,18 @@ def go_list(toolchain, tree):
     return json.loads(b"[" + outcome.stdout.replace(b"}\n{", b"},{") + b"]")
 
 
-def _skip_pattern(tests):
+def _pattern(tests):
     def exactly(part):
         return "^" + re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", part) + "$"
 
-    return "|".join("/".join(map(exactly, test.split("/"))) for test in tests)
+    return "|".join("/".join(map(exactly, test.split("/"))) for test in sorted(tests))
 
 
 def _selections(toolchain, tree, excluded):
     """`-skip` holds for every package of a command, so a package with exclusions gets its own command."""
     if not excluded:
         return [["./..."]]
-    selections = [[f"-skip={_skip_pattern(tests)}", package] for package, tests in excluded.items()]
+    selections = [[f"-skip={_pattern(tests)}", package] for package, tests in excluded.items()]
     others = [each["ImportPath"] for each in go_list(toolchain, tree) if each["ImportPath"] not in excluded]
     return [*selections, others] if others else selections
 
@@ -112,11 +133,26 @@ def _events(outcome):
     return events
 
 
-def go_test(toolchain, tree, *, excluded=None, seconds=60, reuse_results=True):
-    """Test every package. `excluded` is a lock's, and `seconds` is for each test binary."""
+def _packages_that_fail(events):
+    return {event["Package"] for event in events if event["Action"] == "fail"}
+
+
+def _tests_that(action, events):
+    return sorted(
+        f"{each['Package']} {each['Test']}" for each in events if each["Action"] == action and "Test" in each
+    )
+
+
+def go_test(toolchain, tree, *, excluded=None, only=None, seconds=60, reuse_results=True):
+    """Test every package. `excluded` is a lock's, and `seconds` is for each test binary.
+
+    `only` has top-level tests as `package Name`, each in all packages that have it. Others only have to build.
+    """
     flags = ["-vet=off", "-json", f"-timeout={seconds}s"]
     if not reuse_results:
         flags.append("-count=1")
+    if only:
+        flags.append(f"-run={_pattern({test.split()[1] for test in only})}")
     runs = [_go(toolchain, tree, "test", *flags, *each) for each in _selections(toolchain, tree, excluded)]
     events = [event for run in runs for event in _events(run)]
     output = "".join(event.get("Output", "") for event in events)
@@ -126,9 +162,9 @@ def go_test(toolchain, tree, *, excluded=None, seconds=60, reuse_results=True):
         outcome = "does not build"
     elif "panic: test timed out" in output or any(run.ending != "exited" or run.truncated for run in runs):
         outcome = "hangs"
+    elif only and {test.split()[0] for test in only}.isdisjoint(_packages_that_fail(events)):
+        outcome = "passes"
     else:
         outcome = "fails"
-    of_tests = [event for event in events if "Test" in event]
-    passes = sum(event["Action"] == "pass" for event in of_tests)
-    failed = [f"{event['Package']} {event['Test']}" for event in of_tests if event["Action"] == "fail"]
-    return Answer(outcome, passes, sorted(failed), output)
+    passed = _tests_that("pass", events)
+    return Answer(outcome, len(passed), _tests_that("fail", events), passed, output)

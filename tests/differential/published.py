@@ -128,6 +128,7 @@ class Session:
         )
         task = lock_task(folder / name)
         self.verifier, self.excluded = Verifier(task), task.lock.excluded_tests
+        self.fast_verifier = Verifier(task, fail_fast=True)
         self.answers = {}
 
     def ask_go(self, tree, **options):
@@ -141,6 +142,8 @@ class Session:
             self.answers[mutant] = self.ask_go(tree)
         answer, patch = self.answers[mutant], diff(self.base, tree)
         verdict = self.verifier.verify(patch)
+        if agrees(verdict, answer):
+            verdict = self.fast_verifier.verify(patch)
         if agrees(verdict, answer):
             return None
         # Some modules use chance, as go-cmp does. Then `go test` too must give riido's result at times.

@@ -24,6 +24,12 @@ func expect(t *testing.T, name string, got any, want string) {
 	})
 }
 """
+# Large enough that `--fail-fast` builds a binary without it.
+_BULK = f"""
+func TestBulkKIND(t *testing.T) {{ t.Log(len("{"x" * 40_000}")) }}
+
+func BenchmarkKIND(b *testing.B) {{}}
+"""
 
 
 @dataclass
@@ -105,7 +111,7 @@ def _example(module, package, wanted):
     return go_file(f"{package.name}_test", ["fmt", module.import_path(package)], body)
 
 
-def suite_files(module, suites, wanted):
+def suite_files(module, suites, wanted, has_bulk):
     """The test files of the source, and those of the contract."""
     source, contract = {}, {}
     for suite in suites:
@@ -122,6 +128,8 @@ def suite_files(module, suites, wanted):
         if suite.has_example:
             made["example"] = _example(module, package, wanted)
         for kind, text in made.items():
+            if has_bulk and kind in ("internal", "external"):
+                text += _BULK.replace("KIND", kind.title())
             layer = contract if kind in suite.hidden else source
             layer[package.file(f"{kind}_test.go")] = text
     return source, contract

@@ -37,6 +37,10 @@ def _headline(verdict: Verdict) -> str:
 
 def _describe(verdict: Verdict) -> str:
     lines = [_headline(verdict)]
+    if verdict.tests and verdict.status != "accepted" and verdict.checks["tests"] != "not_run":
+        fix, keep = verdict.tests.must_fix, verdict.tests.must_keep
+        counts = f"{fix.passed} of {fix.total} tests to fix, and {keep.passed} of {keep.total} to keep"
+        lines.append(f"  passed {counts}{', before it stopped' if verdict.fail_fast else ''}")
     said = {(each.package, each.test): each.text for each in verdict.output}
     for diagnostic in verdict.diagnostics:
         lines.append(f"  {diagnostic}")

@@ -6,21 +6,24 @@ keeping, and never what is reused.
 """
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.core import files, records
+from riido.core import cache, files, records
 from riido.core.digests import key
 from riido.core.records.circumstance import host_platform
 from riido.core.system.threads import in_order
-from riido.golang.build import library
-from riido.golang.build.plan import Binary, CompilePlan, Unit
+from riido.golang.build import library, testmain, unused_tests
+from riido.golang.build.plan import Binary, CompilePlan, Unit, is_for_tests
 from riido.golang.build.problems import BuildProblem, problems_in
 from riido.golang.build.project import Project, Workspace
 from riido.golang.build.store import HashedFile
+from riido.golang.build.target import Target
+from riido.golang.build.unused_tests import Function, Unused
 from riido.golang.command import GOMODCACHE, GOROOT, SOURCE
 from riido.golang.testing.testrun import BuiltTests
 
@@ -30,6 +33,7 @@ _INFO_START = bytes.fromhex("3077af0c9274080241e1c107e6d618e6")
 _INFO_END = bytes.fromhex("f932433186182072008242104116d8f2")
 # The compiled form of packages, by import path.
 Archives = Mapping[str, HashedFile]
+_ALL_USED: Unused = frozenset()
 
 
 class SourceFile(NamedTuple):
@@ -66,7 +70,7 @@ def _module_info(binary: Binary) -> str:
 
 
 class FastBuild:
-    """One workspace's build. Thread-safe; each unit is compiled at most once.
+    """One workspace's build. Thread-safe; a unit is compiled once for each set of unused tests.
 
     A step that fails gives None, and adds to `problems`.
     """
@@ -90,13 +94,15 @@ class FastBuild:
         self._race_flags = ["-race"] if project.race else []
         self._numbers = count()
         self._locks = {identifier: threading.Lock() for identifier in plan.units}
-        self._compiled: dict[str, HashedFile | None] = {}
+        self._compiled: dict[tuple[str, Unused], HashedFile | None] = {}
+        self._linked: dict[tuple[str, Unused], HashedFile | None] = {}
+        self._external: Archives = {}
         self.problems: set[BuildProblem] = set()
         external = library.archives(project, workspace, plan.external)
         if isinstance(external, list):
             self.problems.update(external)
         else:
-            self._compiled.update(external)
+            self._external = external
 
     def _new_folder(self) -> Path:
         """Files get the same names in every build, since a tool may record them."""
@@ -109,21 +115,25 @@ class FastBuild:
         files.write_new(path, content)
         return self._inside(path)
 
+    def _renames_for(self, folder: Path) -> dict[str, str]:
+        """`folder` is that of one call of a tool."""
+        return {self._inside(folder / "blanked"): SOURCE, self._inside(folder): "", **self._renames}
+
     def _run(self, tool: str, output: Path, *args: str) -> Path | None:
         argv = [f"{_TOOLS}/{tool}", "-o", self._inside(output), *args]
         complaint = self._project.toolbox.run(argv, self._threads)
         if complaint is None:
             return output
-        for path, name in self._renames.items():
+        for path, name in self._renames_for(output.parent).items():
             complaint = complaint.replace(path, name)
         self.problems.update(problems_in(complaint.replace(f"{_TOOLS}/", "")))
         return None
 
-    def _archives(self, imports: Mapping[str, str]) -> Archives | None:
+    def _archives(self, imports: Mapping[str, str], unused: Unused = _ALL_USED) -> Archives | None:
         # It goes on after a failure, so that the problems of every import are found.
         found = {}
         for path, identifier in imports.items():
-            if archive := self._compile(identifier):
+            if archive := self._compile(identifier, unused):
                 found[path] = archive
         return found if len(found) == len(imports) else None
 
@@ -151,28 +161,41 @@ class FastBuild:
         lasts = bool(self._workspace.changes)
         if kept := store.get(name, lasts=lasts and not is_program):
             return kept
-        output = make(self._new_folder())
-        if output is None:
-            return None
-        made = HashedFile.of(output)
-        if keep and not any(map(self._is_temporary, archives.values())):
-            return store.put(name, made, lasts=lasts and (not is_program or store.is_often_made(name)))
-        return made
+        if not keep or any(map(self._is_temporary, archives.values())):
+            output = make(self._new_folder())
+            return HashedFile.of(output) if output else None
+        # The first candidates of a task would otherwise each make the same file.
+        with cache.exclusive(f"make-{name[:2]}"):
+            if kept := store.get(name, lasts=lasts and not is_program):
+                return kept
+            if (output := make(self._new_folder())) is None:
+                return None
+            lasts = lasts and (not is_program or store.is_often_made(name))
+            return store.put(name, HashedFile.of(output), lasts=lasts)
 
     def _call_compiler(self, folder: Path, path: str, archives: Archives, *args: str) -> Path | None:
-        renames = {self._inside(folder): "", **self._renames}
+        renames = self._renames_for(folder)
         flags = ["-p", path, "-pack", "-complete", "-nolocalimports", "-dwarf=false"]
         flags += [f"-c={self._threads}", *self._race_flags]
         flags += ["-importcfg", self._import_config(folder, archives)]
         flags += ["-trimpath", ";".join(f"{old}=>{new}" for old, new in renames.items())]
         return self._run("compile", folder / "a", *flags, *args)
 
-    def _compile_unit(self, unit: Unit) -> HashedFile | None:
-        archives = self._archives(unit.imports)
+    def _blanked_copy(self, folder: Path, name: str, functions: Sequence[Function]) -> str:
+        copy = folder / "blanked" / self._project.real_name(name)
+        files.make_folder(copy.parent)
+        return self._write(copy, unused_tests.blanked(self._project.text_of(name) or b"", functions))
+
+    def _compile_unit(self, unit: Unit, unused: Unused) -> HashedFile | None:
+        archives = self._archives(unit.imports, unused)
         if archives is None:
             return None
         names = [*unit.files, *unit.embedded_files]
         sources = {file: source_of(self._project, self._workspace, unit, file) for file in names}
+        by_name: dict[str, list[Function]] = {}
+        for function in sorted(unused):
+            by_name.setdefault(function.file, []).append(function)
+        blanks = {file: by_name[unit.named(file)] for file in unit.files if unit.named(file) in by_name}
 
         def make(folder: Path) -> Path | None:
             args = [f"-lang={unit.language}"]
@@ -180,19 +203,26 @@ class FastBuild:
                 places = {file: sources[file].place for file in unit.embedded_files}
                 config = records.compact({"Patterns": unit.embeds, "Files": places})
                 args += ["-embedcfg", self._write(folder / "embedcfg", config)]
-            args += [sources[file].place for file in unit.files]
+            for file in unit.files:
+                if file in blanks:
+                    args.append(self._blanked_copy(folder, unit.named(file), blanks[file]))
+                else:
+                    args.append(sources[file].place)
             return self._call_compiler(folder, unit.path, archives, *args)
 
-        inputs = ["compile", unit, [source.digest for source in sources.values()]]
+        inputs = ["compile", unit, [source.digest for source in sources.values()], blanks]
         is_original = all(source.is_original for source in sources.values())
         return self._reuse_or_make(inputs, archives, make, keep=is_original)
 
-    def _compile(self, identifier: str) -> HashedFile | None:
-        if identifier in self._plan.units:
-            with self._locks[identifier]:
-                if identifier not in self._compiled:
-                    self._compiled[identifier] = self._compile_unit(self._plan.units[identifier])
-        return self._compiled.get(identifier)
+    def _compile(self, identifier: str, unused: Unused = _ALL_USED) -> HashedFile | None:
+        if identifier not in self._plan.units:
+            return self._external.get(identifier)
+        if not is_for_tests(identifier):
+            unused = _ALL_USED
+        with self._locks[identifier]:
+            if (identifier, unused) not in self._compiled:
+                self._compiled[identifier, unused] = self._compile_unit(self._plan.units[identifier], unused)
+        return self._compiled[identifier, unused]
 
     def _call_linker(self, binary: Binary, archives: Archives, folder: Path) -> Path | None:
         source = self._write(folder / "_testmain.go", binary.main.encode())
@@ -205,15 +235,26 @@ class FastBuild:
         flags += [f"-X=runtime.godebugDefault={binary.godebug}", *self._race_flags]
         return self._run("link", folder / "test", *flags, self._inside(main))
 
-    def _link(self, binary: Binary) -> BuiltTests | None:
-        archives = self._archives(binary.linked)
-        if archives is None:
+    def _link(self, binary: Binary, unused: Unused, archives: Archives) -> HashedFile | None:
+        if (binary.package, unused) not in self._linked:
+            main = testmain.without_functions(binary.main, {function.name for function in unused})
+            binary = replace(binary, main=main)
+            link = partial(self._call_linker, binary, archives)
+            made = self._reuse_or_make(["link", binary], archives, link, keep=True, is_program=True)
+            self._linked[binary.package, unused] = made
+        return self._linked[binary.package, unused]
+
+    def _make(self, target: Target, threads: int) -> BuiltTests | None:
+        if threads > 1:
+            units = [name for name in target.binary.linked.values() if name in self._plan.units]
+            list(in_order(partial(self._compile, unused=target.unused), units, threads))
+        archives = self._archives(target.binary.linked, target.unused)
+        if archives is None or not target.is_linked:
             return None
-        link = partial(self._call_linker, binary, archives)
-        program = self._reuse_or_make(["link", binary], archives, link, keep=True, is_program=True)
+        program = self._link(target.binary, target.unused, archives)
         if program is None:
             return None
-        return self._project.built_tests(self._workspace, binary, Path(program.path))
+        return self._project.built_tests(self._workspace, target.binary, Path(program.path))
 
     def compiles(self, identifier: str) -> bool:
         return self._compile(identifier) is not None
@@ -225,10 +266,9 @@ class FastBuild:
             return None
         return {path: self._inside(file.path) for path, file in archives.items()}
 
-    def programs(self) -> dict[str, BuiltTests] | None:
-        """Each package's test binary. None if any package does not build."""
-        linked = list(in_order(self._link, self._plan.binaries, self._threads))
-        compiled = list(in_order(self.compiles, self._plan.untested, self._threads))
-        if not all(linked) or not all(compiled):
-            return None
+    def programs(self, targets: Sequence[Target], untested: Sequence[str]) -> dict[str, BuiltTests]:
+        """The test binaries that build, by package. The `untested` units are compiled too."""
+        make = partial(self._make, threads=self._threads // max(1, len(targets)))
+        linked = list(in_order(make, targets, self._threads))
+        list(in_order(self.compiles, untested, self._threads))
         return {tests.package: tests for tests in linked if tests}

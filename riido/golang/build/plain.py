@@ -13,6 +13,7 @@ from riido.core.errors import Unavailable
 from riido.golang.build.plan import Binary, CompilePlan, path_of
 from riido.golang.build.problems import BuildProblem
 from riido.golang.build.project import Project, Workspace
+from riido.golang.build.target import Target
 from riido.golang.build.workspace_command import WorkspaceCommand
 from riido.golang.command import SOURCE
 from riido.golang.testing.testrun import BuiltTests, binary_name
@@ -48,6 +49,7 @@ class PlainBuild:
         }
         roots = range(len(project.roots))
         self._commands = [WorkspaceCommand(project, workspace, root, including) for root in roots]
+        self._programs: dict[str, BuiltTests] = {}
         self.problems: set[BuildProblem] = set()
 
     def _new_folder(self) -> Path:
@@ -104,26 +106,24 @@ class PlainBuild:
         files.write_tree(folder, texts)
         return {name: self._project.toolbox.inside(folder / name) for name in texts}
 
-    def _programs_of(self, root: int) -> dict[str, BuiltTests] | None:
-        programs = {}
-        for binaries in _rounds([binary for binary in self._plan.binaries if binary.root == root]):
+    def _link(self, root: int, wanted: Sequence[Binary]) -> None:
+        for binaries in _rounds(wanted):
             folder = self._new_folder()
             packages = [binary.package for binary in binaries.values()]
-            if problems := self._commands[root].build_tests(packages, folder):
-                self.problems.update(problems)
-                return None
+            problems = self._commands[root].build_tests(packages, folder)
+            self.problems.update(problems)
             for name, binary in binaries.items():
-                programs[binary.package] = self._project.built_tests(self._workspace, binary, folder / name)
-        untested = [path_of(name) for name in self._plan.untested if self._plan.units[name].root == root]
-        if self._export(root, untested) is None:
-            return None
-        return programs
+                if not problems or (folder / name).exists():
+                    tests = self._project.built_tests(self._workspace, binary, folder / name)
+                    self._programs[binary.package] = tests
 
-    def programs(self) -> dict[str, BuiltTests] | None:
-        """Each package's test binary. None if any package does not build."""
-        programs: dict[str, BuiltTests] = {}
+    def programs(self, targets: Sequence[Target], untested: Sequence[str]) -> dict[str, BuiltTests]:
+        """The test binaries that build, each with all of its tests. The `untested` units are compiled too."""
+        binaries = [target.binary for target in targets if target.binary.package not in self._programs]
         for root in range(len(self._commands)):
-            if (built := self._programs_of(root)) is None:
-                return None
-            programs |= built
-        return programs
+            self._link(root, [binary for binary in binaries if binary.root == root])
+            if not self.problems:
+                self._export(
+                    root, [path_of(name) for name in untested if self._plan.units[name].root == root]
+                )
+        return {**self._programs}

@@ -14,6 +14,10 @@ def path_of(identifier: str) -> str:
     return identifier.partition(" [")[0]
 
 
+def is_for_tests(identifier: str) -> bool:
+    return ".test]" in identifier
+
+
 class External(NamedTuple):
     """A package that no candidate can change."""
 
@@ -98,6 +102,9 @@ class CompilePlan:
     needs_go_command: bool
     # The folders, in the module cache, that the go command must see to build it.
     modules: list[str] = field(default_factory=list)
+
+    def units_of(self, binary: Binary) -> list[Unit]:
+        return [self.units[name] for name in binary.linked.values() if name in self.units]
 
     @classmethod
     def failed(cls, problems: list[BuildProblem]) -> "CompilePlan":

@@ -46,6 +46,10 @@ class RunSettings(NamedTuple):
     # The file, the first line and the last of each declaration that the candidate or the reference changes.
     changed_lines: Collection[tuple[str, int, int]] = ()
     excluded: Collection[str] = ()
+    # The top-level tests that run. With none, all do.
+    selected: Collection[str] = ()
+    # The run ends at the first failure of one of these, or of a test below it. An empty name stands for any.
+    decisive: Collection[str] = ()
     order: Order = Order.FORWARD
     # Whether TestMain is told of success although tests failed.
     forgives: bool = False
@@ -72,6 +76,7 @@ class EventKind(StrEnum):
     INNER_FAILED = "I"
     GO_MOD_CHANGED = "M"
     DONE = "D"
+    STOPPED = "Q"
     ACT = "A"
     WALK = "W"
     DIALLED_OUT = "N"
@@ -95,6 +100,8 @@ def encode_settings(
     if settings.go_mod:
         entries.append(f"M{SOURCE}/{settings.go_mod}")
     entries += [f"X{name}" for name in settings.excluded]
+    entries += [f"Y{name}" for name in settings.selected]
+    entries += [f"Q{name}" for name in settings.decisive]
     entries += [f"C{name}" for name in changed_files]
     entries += [f"J{name}" for name in settings.judges]
     entries += [f"N{first} {last} {SOURCE}/{name}" for name, first, last in settings.changed_lines]

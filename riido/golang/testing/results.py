@@ -23,6 +23,8 @@ class RunResults(NamedTuple):
     erred: dict[str, str]
     # Whether every test had its turn.
     finished: bool
+    # Whether the driver ended the run at a decisive failure.
+    stopped: bool
     changed_go_mod: bool
     # What was done to the things that the tests rely on, and to which (see driver/watch.go.txt),
     # and what was wanted from outside the process (see driver/outside.go.txt).
@@ -83,6 +85,7 @@ def from_events(package: str, outcome: Outcome, events: Sequence[DriverEvent]) -
         inner_failed=[name for name, _ in of_kind[EventKind.INNER_FAILED]],
         erred=dict(of_kind[EventKind.ERRED]),
         finished=bool(of_kind[EventKind.DONE]),
+        stopped=bool(of_kind[EventKind.STOPPED]),
         changed_go_mod=bool(of_kind[EventKind.GO_MOD_CHANGED]),
         acts=set(of_kind[EventKind.ACT]),
         walks=_walks(events),

@@ -16,6 +16,7 @@ from riido.task.loading import Task, bind, read, read_lock
 from riido.task.lock import LOCK_FILE, Digests, Lock
 from riido.verify.candidate.scope import SortedChanges
 from riido.verify.locking import build_needs, trial
+from riido.verify.locking.examining import named_tests
 from riido.verify.locking.preconditions import require_unnamed, require_utf8_names
 from riido.verify.rules import CheckFailed, Ruling
 
@@ -70,6 +71,7 @@ def lock(
     try:
         stage("fetching modules and listing packages")
         prepared = build_needs.prepare(draft, toolchain, source, special)
+        prepared = prepared.running(named_tests.selection(draft.definition))
         changes = prepared.reference
         tried = try_reference(prepared, runs, flaky_contract == "refuse")
     except CheckFailed as failure:
@@ -82,6 +84,8 @@ def lock(
         digests=Digests(**digests, licences=licence_digests(source)),
         recipe=recipe,
         required_tests=tried.demands.required,
+        must_fix=tried.fixes.must_fix,
+        tried_first=tried.fixes.tried_first,
         excluded_tests=tried.demands.excluded,
         set_aside=tried.set_aside,
         surroundings=dict(tried.demands.surroundings),

@@ -64,6 +64,8 @@ def deepest(tests: Iterable[str]) -> list[str]:
 def early_ending(results: RunResults) -> Reason | None:
     """Why the binary did not run to its end, if it did not."""
     outcome = results.outcome
+    if results.stopped:
+        return None
     if outcome.ending != "exited":
         return "tool_killed" if outcome.ending == "killed" else outcome.ending
     if outcome.exit_code in KILLED:
@@ -92,6 +94,8 @@ def faults_of(results: RunResults, required: Sequence[str], only_required: bool)
         yield Fault(
             "tests_failed", package, name, "failed", excerpt(results.failed[name]) or printed(results)
         )
+    if results.stopped:
+        return
     if ending:
         # Which of several parallel tests were still running is chance.
         running = deepest(results.unfinished())
@@ -125,7 +129,7 @@ def decide(runs: Sequence[RunResults], required: Tests, *, only_required: bool) 
         faults.append(Fault("required_test_missing", package, None, "the package has no tests"))
     passes = None if any(map(early_ending, runs)) else sum(len(run.passed) for run in runs)
     if not faults:
-        return Ruling(rule_for("module", "tests_passed"), terminal_passes=passes)
+        return Ruling(rule_for("module", "tests_passed"), terminal_passes=passes, runs=tuple(runs))
     faults.sort(key=lambda fault: (rank(fault.rule), fault.package))
     diagnostics = []
     output = []
@@ -134,4 +138,4 @@ def decide(runs: Sequence[RunResults], required: Tests, *, only_required: bool) 
         diagnostics.append(Diagnostic(message=fault.message, package=fault.package, test=test))
         if fault.output:
             output.append(Output(package=fault.package, test=test, text=fault.output))
-    return Ruling(faults[0].rule, tuple(diagnostics), passes, tuple(output))
+    return Ruling(faults[0].rule, tuple(diagnostics), passes, tuple(output), tuple(runs))

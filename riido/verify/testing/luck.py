@@ -5,7 +5,7 @@ tests which the contract did not add is excused if it can pass them and the refe
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Literal
 
@@ -13,7 +13,6 @@ from riido.core.errors import Unavailable
 from riido.core.system.threads import in_order
 from riido.golang.testing.channel import Order
 from riido.golang.testing.results import RunResults
-from riido.verify.candidate_build import CandidateBuild
 from riido.verify.prepared_task import ContractNames
 from riido.verify.rules import Ruling
 from riido.verify.testing.decision import early_ending, top_of
@@ -45,16 +44,6 @@ def other_orders(run: RunResults) -> Iterator[tuple[Order, set[str] | None]]:
     for kind, order in called_for:
         if tests := run.walks.get(kind):
             yield order, None if "" in tests else tests
-
-
-def _brings_chance(build: CandidateBuild) -> bool:
-    """Whether a changed file starts to import random numbers."""
-    for name, file in build.files.items():
-        before = build.originals[name].imports if name in build.originals else ()
-        new_imports = {each.path for each in file.imports} - {each.path for each in before}
-        if new_imports & _SOURCES_OF_CHANCE:
-            return True
-    return False
 
 
 def _reference_fails_too(package: str, test: str) -> Unavailable:
@@ -137,7 +126,7 @@ class Judge:
         """A run that fails when it is repeated, if there is one."""
         suite = self._suite
         further = list(other_orders(first))
-        if _brings_chance(suite.build):
+        if suite.build.new_imports & _SOURCES_OF_CHANCE:
             further += [(Order.RANDOM, None)] * _LEAST_RANDOM_RUNS
         changed = {*suite.build.changes, *self._prepared.reference.taken}
         if not further or not suite.build.links_any(first.package, changed):
@@ -185,18 +174,32 @@ class Judge:
         if shared:
             raise shared
 
-    def judge(self) -> tuple[Ruling, list[RunResults]]:
-        """The ruling, and the runs that it rests on."""
+    def rejects_for_certain(self, run: RunResults) -> bool:
+        """Whether this run's failure counts against the candidate, whatever the other tests would do."""
+        if self._suite.decide_alone(run).rule.status != "rejected":
+            return False
+        failing = self._suite.failing(run)
+        if self._may_be_luck(run):
+            failing = self._never_passed(run, Order.FORWARD)
+            if not failing:
+                return False
+            is_original = self._is_original(run, failing)
+            if is_original and self._reference.always_fails(run.package, failing, Order.FORWARD):
+                return False
+        return self._reference.fault_here(run.package, failing) is None
+
+    def judge(self, made: Collection[RunResults] = ()) -> Ruling:
+        """`made` are first runs that need not be made again."""
         suite = self._suite
-        runs = self._without_bad_luck(suite.run_all())
+        runs = self._without_bad_luck(suite.run_all(made))
         ruling = suite.decide(runs)
         if not ruling.is_accepted:
             self._require_own_failure(runs)
-            return ruling, runs
+            return ruling
         repeats = in_order(self._in_other_orders, runs, suite.build.threads)
         failed = {run.package: run for run in repeats if run}
         if not failed:
-            return ruling, runs
+            return ruling
         runs = [failed.get(run.package, run) for run in runs]
         ruling = suite.decide(runs)
-        return replace(ruling, diagnostics=(*ruling.diagnostics, Diagnostic(message=_OTHER_ORDER))), runs
+        return replace(ruling, diagnostics=(*ruling.diagnostics, Diagnostic(message=_OTHER_ORDER)))

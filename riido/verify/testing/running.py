@@ -48,6 +48,7 @@ def _warm_up(prepared: PreparedTask, package: str, settings: RunSettings, warm: 
     with reference_build(prepared, 1) as reference, project.workspace({}) as untouched:
         if package not in reference.programs:
             return
+        warming = warming._replace(selected=reference.targets.selected(package) or (), decisive=())
         run = run_tests(
             shown(project, untouched, reference.programs[package], settings.surroundings), warming
         )
@@ -88,5 +89,6 @@ def run_package(build: CandidateBuild, package: str, settings: RunSettings) -> R
     if not settings.surroundings.changes_go_mod:
         module = project.go_mods.root_of(build.folder_of(package))
         settings = settings._replace(go_mod=posixpath.join(module, "go.mod"))
+    settings = settings._replace(selected=settings.selected or build.targets.selected(package) or ())
     with _go_cache(build.prepared, package, settings) as mounts:
         return run_tests(tests, settings._replace(go_cache=mounts))

@@ -34,6 +34,13 @@ class Demands(NamedTuple):
     def runs(self, package: str) -> bool:
         return WHOLE_PACKAGE not in self.excluded.get(package, ())
 
+    def within(self, top_level: Tests) -> "Demands":
+        required = {}
+        for package, names in top_level.items():
+            chosen = set(names)
+            required[package] = [name for name in self.required.get(package, ()) if top_of(name) in chosen]
+        return self._replace(required=required)
+
 
 def require_machine(ruling: Ruling) -> None:
     if ruling.rule.cause == "environment":
@@ -41,9 +48,22 @@ def require_machine(ruling: Ruling) -> None:
 
 
 class Suite:
-    def __init__(self, build: CandidateBuild, demands: Demands) -> None:
+    def __init__(
+        self,
+        build: CandidateBuild,
+        demands: Demands,
+        *,
+        alone: Tests | None = None,
+        stops_early: bool = False,
+    ) -> None:
+        """The top-level tests in `alone` run without any other.
+
+        With `stops_early`, each run ends at its first failure that counts.
+        """
         self.build = build
-        self._demands = demands
+        self._stops_early = stops_early
+        self._alone = alone
+        self._demands = demands if alone is None else demands.within(alone)
         self._only_required = build.prepared.definition.required_tests is not None
 
     def _required(self, package: str, only: Collection[str] | None) -> list[str]:
@@ -59,6 +79,11 @@ class Suite:
             left_out |= {top_of(name) for name in self._required(package, None)} - {*only}
         surroundings = self._demands.surroundings_of(package)
         settings = settings_of(self.build, surroundings, left_out, order)
+        if self._alone:
+            settings = settings._replace(selected=self._alone[package])
+        if self._stops_early:
+            decisive = self._required(package, only) if self._only_required else [""]
+            settings = settings._replace(decisive=decisive)
         run = run_package(self.build, package, settings)
         # A candidate may need files that the reference does without, and they lay nothing open.
         wants_files = any(map(system.is_among_files, run.subjects("changed code wants")))
@@ -69,9 +94,18 @@ class Suite:
                 return again
         return run
 
-    def run_all(self) -> list[RunResults]:
-        packages = [package for package in self.build.binaries if self._demands.runs(package)]
-        return list(in_order(self.run, packages, self.build.threads))
+    @property
+    def packages(self) -> list[str]:
+        """Those whose tests run."""
+        running = filter(self._demands.runs, self.build.binaries)
+        return [package for package in running if self._alone is None or package in self._alone]
+
+    def run_all(self, made: Collection[RunResults] = ()) -> list[RunResults]:
+        """The runs that were `made` already are not made again."""
+        known = {run.package: run for run in made}
+        missing = [package for package in self.packages if package not in known]
+        known.update(zip(missing, in_order(self.run, missing, self.build.threads), strict=True))
+        return [known[package] for package in self.packages]
 
     def failing(self, run: RunResults, only: Collection[str] | None = None) -> set[str]:
         """The tests that count against a run. One whose name varies is known by the required one above it."""
@@ -88,6 +122,11 @@ class Suite:
 
     def decide(self, runs: list[RunResults]) -> Ruling:
         return decide(runs, self._demands.required, only_required=self._only_required)
+
+    def decide_alone(self, run: RunResults) -> Ruling:
+        """As if its package were the only one."""
+        required = {run.package: self._required(run.package, None)}
+        return decide([run], required, only_required=self._only_required)
 
 
 @contextmanager

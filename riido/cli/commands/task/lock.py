@@ -51,6 +51,8 @@ def _show(task: Task) -> None:
     output.show(
         f"locked  {task.id}  {required} required tests, language {recipe.language}, {recipe.toolchain}"
     )
+    must_fix = sum(map(len, (task.lock.must_fix or {}).values()))
+    output.show(f"  a change must fix {must_fix} of them, and keep {required - must_fix}")
     for line in [*set_aside.describe(task.lock), *_given(task.lock)]:
         output.show(f"  {line}")
     for exposure in exposures(task.lock):

@@ -25,7 +25,7 @@ class ComparisonCheck:
 
     def _passes(self, changes: Changes, threads: int) -> bool:
         with suite_of(self._prepared, changes, self._demands, threads) as suite:
-            ruling, _ = Judge(suite, self._reference).judge()
+            ruling = Judge(suite, self._reference).judge()
         require_machine(ruling)
         return ruling.is_accepted
 

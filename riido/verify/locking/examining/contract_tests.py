@@ -27,13 +27,15 @@ def _contract_tests(reference: CandidateBuild) -> Iterator[ContractTest]:
     prepared = reference.prepared
     hidden = prepared.project.hidden
     packages = {reference.folder_of(package): package for package in reference.binaries}
+    wanted = prepared.selection.among
     for file, facts in prepared.describe(hidden.folder, filter(is_test_file, hidden)).items():
         folder = folder_of(file)
         added, changed = prepared.contract_names(folder)
         package = packages.get(folder, f"./{folder}".rstrip("/"))
         for declared in facts.declarations:
             is_function = declared.kind == "func" and not declared.receiver
-            if is_function and declared.name in added | changed:
+            is_wanted = wanted(package, [declared.name]) != frozenset()
+            if is_function and is_wanted and declared.name in added | changed:
                 yield ContractTest(file, package, declared.name)
 
 

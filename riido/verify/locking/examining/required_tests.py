@@ -11,9 +11,9 @@ from riido.golang.build.project import Project
 from riido.golang.layout import folder_of, is_test_file
 from riido.golang.testing.channel import Order
 from riido.golang.testing.surroundings import BARE, Surroundings
-from riido.task.lock import Tests
 from riido.task.set_aside import WHOLE_PACKAGE
 from riido.verify.candidate_build import CandidateBuild
+from riido.verify.locking.examining import named_tests
 from riido.verify.locking.examining.exclusions import PackageFails, explain
 from riido.verify.locking.examining.stable_tests import StableTests, find_stable_tests, protected_test_fails
 from riido.verify.locking.examining.survey import Findings, Survey
@@ -29,26 +29,11 @@ class PackageTests(NamedTuple):
     surroundings: Surroundings
 
 
-def _split(entry: str) -> tuple[str, str]:
-    """A required test is `Name` or `import/path Name`. Go writes no space in a test's name."""
-    package, _, name = entry.strip().rpartition(" ")
-    return package.strip(), name
-
-
-def _protected_tests(prepared: PreparedTask, package: str, folder: str, spares_contract: bool) -> set[str]:
-    """Those that may not be set aside: what task.toml requires, and perhaps what the contract declares."""
-    named = map(_split, prepared.definition.required_tests or ())
-    protected = {name for wanted, name in named if wanted in ("", package)}
-    if spares_contract:
-        hidden = prepared.project.hidden
-        beside = (name for name in hidden if folder_of(name) == folder)
-        for file in prepared.describe(hidden.folder, beside).values():
-            protected.update(declared.name for declared in file.declarations if not declared.receiver)
-    return protected
-
-
-def _named_without_package(prepared: PreparedTask) -> set[str]:
-    return {name for wanted, name in map(_split, prepared.definition.required_tests or ()) if not wanted}
+def _declared_by_contract(prepared: PreparedTask, folder: str) -> set[str]:
+    hidden = prepared.project.hidden
+    beside = (name for name in hidden if folder_of(name) == folder)
+    files = prepared.describe(hidden.folder, beside).values()
+    return {declared.name for file in files for declared in file.declarations if not declared.receiver}
 
 
 def _counts_processors(project: Project, folder: str) -> bool:
@@ -103,11 +88,14 @@ def examine_tests(reference: CandidateBuild, runs: int, spares_contract: bool) -
     prepared = reference.prepared
 
     def in_package(package: str) -> PackageTests:
-        protected = _protected_tests(prepared, package, reference.folder_of(package), spares_contract)
+        # These may not be set aside.
+        protected = named_tests.essential_in(reference, package)
+        if spares_contract and prepared.definition.essential_tests is None:
+            protected |= _declared_by_contract(prepared, reference.folder_of(package))
         try:
             return _examine(reference, package, runs, protected)
         except PackageFails as failure:
-            if protected - _named_without_package(prepared):
+            if protected:
                 remedy = "Correct it, or leave the package out with `packages`."
                 raise Refusal("reference_fails", str(failure), remedy) from failure
             why = explain(failure.run, "", failure.run.passed)
@@ -117,28 +105,7 @@ def examine_tests(reference: CandidateBuild, runs: int, spares_contract: bool) -
     return dict(zip(packages, in_order(in_package, packages, processors()), strict=True))
 
 
-def _required_of(examined: Mapping[str, PackageTests], named: Collection[str] | None) -> Tests:
-    passing = {package: found.stable.passing for package, found in examined.items() if found.stable.passing}
-    if named is None:
-        return passing
-    required: dict[str, set[str]] = {}
-    for wanted, name in map(_split, named):
-        owners = [package for package, names in passing.items() if wanted in ("", package) and name in names]
-        if not owners:
-            entry = f"{wanted} {name}".strip()
-            message = f"the required test {entry} does not exist, or does not run and pass"
-            for package, found in examined.items():
-                whole = found.stable.excluded.get(WHOLE_PACKAGE)
-                if whole and not wanted:
-                    message = f"no test of {package} can pass, so {entry} does not: {whole.output}"
-                    raise Refusal("reference_fails", message, "Correct the package's start-up.")
-            raise Refusal("required_test_missing", message, "Correct `required_tests` in task.toml.")
-        for package in owners:
-            required.setdefault(package, set()).add(name)
-    return {package: sorted(names) for package, names in required.items()}
-
-
-def demands_of(examined: Mapping[str, PackageTests], named: Collection[str] | None) -> Demands:
+def demands_of(reference: CandidateBuild, examined: Mapping[str, PackageTests]) -> Demands:
     excluded = {}
     surroundings = {}
     for package, found in examined.items():
@@ -146,4 +113,9 @@ def demands_of(examined: Mapping[str, PackageTests], named: Collection[str] | No
             excluded[package] = list(found.stable.excluded)
         if found.surroundings != BARE:
             surroundings[package] = found.surroundings
-    return Demands(_required_of(examined, named), excluded, surroundings)
+    stable = {package: found.stable for package, found in examined.items()}
+    if reference.prepared.definition.required_tests is None:
+        required = {package: found.passing for package, found in stable.items() if found.passing}
+    else:
+        required = named_tests.required(reference.prepared.definition, stable)
+    return Demands(required, excluded, surroundings)

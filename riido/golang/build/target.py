@@ -1,0 +1,14 @@
+"""What a build is asked to make of one package's tests."""
+
+from typing import NamedTuple
+
+from riido.golang.build.plan import Binary
+from riido.golang.build.unused_tests import Unused
+
+
+class Target(NamedTuple):
+    binary: Binary
+    # The functions for which no code is needed.
+    unused: Unused
+    # If none of its tests runs, they only have to compile.
+    is_linked: bool
