@@ -146,7 +146,7 @@ def _tests_that(action, events):
 def go_test(toolchain, tree, *, excluded=None, only=None, seconds=60, reuse_results=True):
     """Test every package. `excluded` is a lock's, and `seconds` is for each test binary.
 
-    `only` has top-level tests as `package Name`, each in all packages that have it. Others only have to build.
+    `only` has top-level tests as `package Name`, in all packages that have each. Others need only build.
     """
     flags = ["-vet=off", "-json", f"-timeout={seconds}s"]
     if not reuse_results:

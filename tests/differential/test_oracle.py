@@ -30,7 +30,24 @@ from tests.samples import SOURCE, double, encoded, go
 def test_what_counts_as_agreement(outcome, status, reason, passes, expected):
     verdict = SimpleNamespace(status=status, reason=reason, cause="candidate", terminal_passes=passes)
     verdict.checks = {"build": "failed" if reason in ("build_failed", "guarded_construct") else "passed"}
-    assert agrees(verdict, Answer(outcome, 5, [], "")) == expected
+    verdict.fail_fast = False
+    verdict.tests = results({})
+    assert agrees(verdict, Answer(outcome, 5, [], [], "")) == expected
+
+
+def results(by_name):
+    return SimpleNamespace(
+        must_fix=SimpleNamespace(results={"p": by_name}), must_keep=SimpleNamespace(results={})
+    )
+
+
+@pytest.mark.parametrize(("result", "expected"), [("passed", True), ("failed", False)])
+def test_each_result_must_agree_too(result, expected):
+    verdict = SimpleNamespace(
+        status="rejected", terminal_passes=1, checks={"build": "passed"}, fail_fast=False
+    )
+    verdict.tests = results({"TestA": result})
+    assert agrees(verdict, Answer("fails", 1, ["p TestB"], ["p TestA"], "")) == expected
 
 
 def test_a_test_that_hangs_is_cut_short(toolchain):
