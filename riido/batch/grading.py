@@ -9,14 +9,22 @@ from typing import NamedTuple
 
 from riido.batch.predictions import BadRow, PredictionRow
 from riido.batch.results import KeptResult, ResultsFile
-from riido.batch.workers.candidates import BatchCandidate, EncodedVerdict, Executor, Settings, encode
+from riido.batch.workers.candidates import (
+    BadPatch,
+    BatchCandidate,
+    EncodedVerdict,
+    Executor,
+    Settings,
+    encode,
+)
 from riido.core import records
 from riido.core.digests import key
-from riido.core.errors import Refusal, RiidoError
+from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.shipped import code_digest
 from riido.golang.toolchain import pins, releases
 from riido.task.definition import Definition
 from riido.task.loading import DEFINITION_FILE, read_lock
+from riido.verify.verdict import Cause
 
 
 class _IdenticalRows(NamedTuple):
@@ -49,6 +57,12 @@ def _place_in_order(folder: Path) -> tuple[str, str]:
     source = records.read_toml(folder / DEFINITION_FILE, Definition).source
     repository = source.git or source.module or os.path.normpath(folder / (source.path or ""))
     return repository, re.sub(r"\d+", lambda number: number[0].zfill(12), folder.name)
+
+
+def _cause(error: RiidoError) -> Cause | None:
+    if isinstance(error, BadPatch):
+        return "candidate"
+    return "environment" if isinstance(error, Unavailable) else None
 
 
 class Batch:
@@ -112,6 +126,7 @@ class Batch:
                 message=error.message,
                 instance_id=row.instance_id,
                 model_name_or_path=row.model,
+                cause=_cause(error),
             )
         )
 

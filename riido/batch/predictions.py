@@ -1,4 +1,4 @@
-"""Read SWE-bench predictions: JSON Lines, an array, or an object keyed by id."""
+"""Read the predictions of SWE-bench or Multi-SWE-bench: JSON Lines, an array, or an object keyed by id."""
 
 import json
 import math
@@ -8,16 +8,20 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import Field
+
 from riido.batch import limits
 from riido.core import files, records
 from riido.core.errors import Refusal
 from riido.core.records import ForeignRecord, Record
 from riido.core.text import is_utf16, printable, without_bom
 from riido.task.definition import TASK_ID
+from riido.verify.verdict import Cause
 
 _STARTS_AS_JSON = re.compile(rb"\s*[\[{]")
 # An array of rows, or an indented object. JSON Lines never start so.
 _STARTS_AS_ONE_VALUE = re.compile(rb"\s*(?:\[\s*\{|\{\s*\n)")
+_KEYS_OF_A_ROW = ("instance_id", "model_name_or_path", "model_patch", "fix_patch")
 
 
 class Prediction(ForeignRecord):
@@ -26,6 +30,17 @@ class Prediction(ForeignRecord):
     instance_id: str | None = None
     model_name_or_path: str | None = None
     model_patch: str | None
+
+
+class MultiPrediction(ForeignRecord):
+    """Multi-SWE-bench's. Without `instance_id`, the task's id is `ORG__REPO-NUMBER`."""
+
+    org: str | None = None
+    repo: str | None = None
+    number: int | str | None = None
+    instance_id: str | None = None
+    model_name_or_path: str | None = None
+    fix_patch: str | None
 
 
 class PredictionRow(NamedTuple):
@@ -41,6 +56,14 @@ class BadRow(Record):
     message: str
     instance_id: str | None = None
     model_name_or_path: str | None = None
+    # Absent if the fault is the row's or the task's. `candidate` is for a patch that riido refuses to read.
+    cause: Cause | None = Field(default=None, exclude_if=lambda cause: cause is None)
+    # Why `riido task import` made no task of this id.
+    import_reason: str | None = Field(default=None, exclude_if=lambda reason: reason is None)
+
+    @property
+    def lacks_task(self) -> bool:
+        return self.code == "unknown_task"
 
 
 def _invalid_row(line: int, why: object) -> BadRow:
@@ -52,21 +75,33 @@ def _none_for_nan(value: object) -> object:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
+def _own_id(given: Prediction | MultiPrediction) -> str | None:
+    if isinstance(given, Prediction) or given.instance_id:
+        return given.instance_id
+    if None in (given.org, given.repo, given.number):
+        return None
+    return f"{given.org}__{given.repo}-{given.number}"
+
+
 def _row(line: int, value: Any, default_id: str = "") -> PredictionRow | BadRow:
     if isinstance(value, dict):
         value = {name: _none_for_nan(each) for name, each in value.items()}
+    is_multi = isinstance(value, dict) and "fix_patch" in value and "model_patch" not in value
+    kind, patch_key = (MultiPrediction, "fix_patch") if is_multi else (Prediction, "model_patch")
     try:
-        given = Prediction.model_validate(value)
+        given = kind.model_validate(value)
     except records.Invalid as error:
-        return _invalid_row(line, records.complaint(error, Prediction))
+        return _invalid_row(line, records.complaint(error, kind))
     try:
         # Python writes a byte that is not UTF-8 as a surrogate. Any other surrogate stands for nothing.
-        patch = (given.model_patch or "").encode(errors="surrogateescape")
+        patch = (value[patch_key] or "").encode(errors="surrogateescape")
     except UnicodeEncodeError as error:
-        return _invalid_row(line, f"at `model_patch`, {error}")
-    instance_id = given.instance_id or default_id
+        return _invalid_row(line, f"at `{patch_key}`, {error}")
+    instance_id = _own_id(given) or default_id
     if not re.match(TASK_ID, instance_id):
         message = "the row's instance_id is missing, or is not a task's id"
+        if is_multi:
+            message = "the row's org, repo or number is missing, or they make no task's id"
         return BadRow(line=line, code="invalid_row", message=message)
     model = given.model_name_or_path
     if model is not None:
@@ -127,7 +162,7 @@ def _rows(data: bytes, path: Path) -> Iterable[PredictionRow | BadRow]:
         if _STARTS_AS_ONE_VALUE.match(data):
             raise Refusal("invalid_file", f"{path} is not valid JSON: {error}", "Correct it.") from error
         return _rows_of_lines(data)
-    is_one_row = isinstance(whole, dict) and any(name in whole for name in Prediction.model_fields)
+    is_one_row = isinstance(whole, dict) and any(name in whole for name in _KEYS_OF_A_ROW)
     if is_one_row:
         return [_row(1, whole)]
     return _rows_of_members(text)

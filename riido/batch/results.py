@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pydantic import Field
 
 from riido.batch import limits
-from riido.batch.predictions import PredictionRow
+from riido.batch.predictions import BadRow, PredictionRow
 from riido.batch.workers.candidates import EncodedVerdict
 from riido.core import files, journal, records
 from riido.core.errors import Refusal
@@ -76,6 +76,25 @@ def _line(row: PredictionRow, content: str, verdict: EncodedVerdict, *, reused: 
     return b"{%b}" % b",".join(b'"%b":%b' % (name.encode(), members[name]) for name in sorted(members))
 
 
+def is_cut_short(line: journal.JournalLine) -> bool:
+    """Another program's file may also lack its last line end, and must stay as it is."""
+    return line.is_torn and _START.startswith(line.data[: len(_START)])
+
+
+def bad_rows_path(results: Path) -> Path:
+    """The rows without a verdict are kept beside the results, so that a report has the batch's scores."""
+    real = results.resolve()
+    return real.with_name(f"{real.name}.bad-rows")
+
+
+def read_bad_rows(results: Path) -> list[BadRow]:
+    path = bad_rows_path(results)
+    if not path.exists():
+        return []
+    lines = journal.read(path, limits.RESULTS)
+    return [records.decode(line.data, BadRow, f"{path}, line {line.number}") for line in lines]
+
+
 def _writer(path: Path) -> journal.JournalWriter:
     busy = Refusal("output_busy", f"another batch is writing {path}", "Wait for it.")
     return journal.JournalWriter(path, busy=busy)
@@ -97,9 +116,7 @@ class ResultsFile:
         """Read what an earlier run wrote, and drop a last line that a kill cut short."""
         found = []
         for line in journal.read(self._path, limits.RESULTS):
-            # Another program's file may also lack its last line end, and must stay as it is.
-            starts_as_result = _START.startswith(line.data[: len(_START)])
-            if line.is_torn and starts_as_result:
+            if is_cut_short(line):
                 self._journal.drop(line)
             elif line.data.strip():
                 try:
@@ -138,6 +155,13 @@ class ResultsFile:
                 superseded.append(self._journal.read_at(each.start, each.size), durable=False)
             superseded.sync()
         return path
+
+    def keep_bad_rows(self, bad: Collection[BadRow]) -> None:
+        """They replace those of an earlier run."""
+        if bad:
+            journal.write(bad_rows_path(self._path), map(records.compact, bad), replace=True)
+        else:
+            bad_rows_path(self._path).unlink(missing_ok=True)
 
     def _with_line_number(self, kept: KeptResult, number: int) -> bytes:
         if kept.line == number:

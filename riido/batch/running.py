@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from riido.batch import missing_tasks
 from riido.batch.grading import Batch, task_ids
 from riido.batch.predictions import read_predictions
 from riido.batch.results import ResultsFile
@@ -47,12 +48,15 @@ def run_batch(
         batch = Batch(rows, folder, results, settings)
         batch.resume(note)
         resumed = len(batch.done)
+        results.keep_bad_rows([])
         with progress("verifying", batch.remaining) as advance:
             for _ in batch.run(execute):
                 advance()
+        bad = missing_tasks.explained(sorted(bad + batch.bad, key=lambda row: row.line), folder)
+        results.keep_bad_rows(bad)
     return summarise(
-        list(batch.done.values()),
-        bad + batch.bad,
+        [(rows[number], result) for number, result in batch.done.items()],
+        bad,
         known,
         verified=batch.verified,
         resumed=resumed,

@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from riido.batch.predictions import BadRow
+from pydantic import Field
+
+from riido.batch import missing_tasks, scores
+from riido.batch.predictions import BadRow, PredictionRow
 from riido.batch.results import KeptResult
 from riido.batch.run_reports import RunReport, run_reports
 from riido.core.records import Record
@@ -26,10 +29,14 @@ class BatchSummary(Record):
     seconds: float
     # By model. An unknown or a bad row is an error there, never a failure.
     swebench: dict[str, RunReport]
+    # Absent if empty, as in the summaries of riido 0.2.0.
+    models: dict[str, scores.ModelScore] = Field(default_factory=dict, exclude_if=lambda models: not models)
+    # The ids among the bad rows that have no task, by the reason for that.
+    without_task: dict[str, list[str]] = Field(default_factory=dict, exclude_if=lambda ids: not ids)
 
 
 def summarise(
-    results: Sequence[KeptResult],
+    answered: Sequence[tuple[PredictionRow, KeptResult]],
     bad: Sequence[BadRow],
     tasks: Collection[str],
     *,
@@ -37,6 +44,11 @@ def summarise(
     resumed: int,
     seconds: float,
 ) -> BatchSummary:
+    results = [result for _, result in answered]
+    samples = [
+        scores.of_verdict(each.model or scores.UNNAMED, each.instance_id, each.status, each.cause)
+        for each in results
+    ]
     statuses = Counter(each.status for each in results)
     causes = Counter(each.cause for each in results)
     reasons = Counter(each.reason for each in results)
@@ -47,10 +59,12 @@ def summarise(
         verifier_unknown=statuses["verifier_unknown"],
         unknown_by_environment=causes["environment"],
         reasons=dict(reasons.most_common()),
-        bad_rows=sorted(bad, key=lambda row: row.line),
+        bad_rows=list(bad),
         verified=verified,
         resumed=resumed,
         reused=len(results) - verified - resumed,
         seconds=round(seconds, 3),
-        swebench=run_reports(results, bad, tasks),
+        swebench=run_reports(answered, bad, tasks),
+        models=scores.by_model(samples + scores.of_bad_rows(bad)),
+        without_task=missing_tasks.ids_by_reason(bad),
     )

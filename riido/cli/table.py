@@ -60,7 +60,7 @@ COMMANDS = [
         ],
     ),
     Command("counts", "count distinct requests, versions and records"),
-    Command("report", "present evidence as a page"),
+    Command("report", "present a batch's results, or evidence, as a page"),
     Command("adopt", "propose which items of a plan are delivered"),
     Command("cache", "show or trim the cache"),
     Command("schema", "print the JSON Schema of a file format"),

@@ -23,20 +23,13 @@ class EvidencePage(Record):
     experiments: int
 
 
-def _require_writable(out: Path, replace: bool) -> None:
-    if out.is_dir():
-        raise Refusal("output_exists", f"{out} is a folder", "Name a file.")
-    if out.exists() and not replace:
-        raise Refusal("output_exists", f"{out} already exists", "Name a new file, or pass --replace.")
-
-
 def _require_outside(out: Path, piece: Piece) -> None:
     if out.resolve() in map(Path.resolve, piece.files):
         raise Refusal("output_exists", f"{out} is part of the evidence", "Name a file outside it.")
 
 
 def write(folder: Path | None, out: Path, *, replace: bool = False) -> EvidencePage:
-    _require_writable(out, replace)
+    pages.require_writable(out, replace)
     found = find_evidence(folder)
     for _, piece in found.pieces:
         _require_outside(out, piece)

@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from riido import __version__
 from riido.core import files
+from riido.core.errors import Refusal
 from riido.core.text import printable
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -42,6 +43,13 @@ def render(template: str, **values: object) -> bytes:
     style_hash = b64encode(hashlib.sha256(style.encode()).digest()).decode()
     page = _environment().get_template(template)
     return page.render(values, style=Markup(style), style_hash=style_hash, version=__version__).encode()
+
+
+def require_writable(out: Path, replace: bool) -> None:
+    if out.is_dir():
+        raise Refusal("output_exists", f"{out} is a folder", "Name a file.")
+    if out.exists() and not replace:
+        raise Refusal("output_exists", f"{out} already exists", "Name a new file, or pass --replace.")
 
 
 def write(path: Path, template: str, *, replace: bool = False, **values: object) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido.core import records
-from riido.core.errors import RiidoError
+from riido.core.errors import Refusal, RiidoError
 from riido.verify.verdict import Verdict
 
 
@@ -45,6 +45,10 @@ def encode(verdict: Verdict) -> EncodedVerdict:
     values = verdict.model_dump(include=set(Verdict.model_fields))
     members = {name: records.compact(value) for name, value in values.items()}
     return EncodedVerdict(verdict.status, verdict.reason, verdict.cause, verdict.fail_fast, members)
+
+
+class BadPatch(Refusal):
+    """The patch itself was refused, so it counts against its model."""
 
 
 Outcome = EncodedVerdict | RiidoError

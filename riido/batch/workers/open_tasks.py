@@ -4,10 +4,13 @@ import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 
+from riido.batch.workers.candidates import BadPatch
 from riido.core import forks
 from riido.core.errors import RiidoError
 from riido.verify.verdict import Verdict
 from riido.verify.verifier import Verifier
+
+_FAULTS_OF_A_PATCH = ("limit_exceeded", "not_utf8")
 
 
 class _OpenTask:
@@ -63,5 +66,6 @@ class OpenTasks:
             try:
                 return verifier.verify(patch, threads=threads)
             except RiidoError as error:
-                # Its traceback would keep the task open.
-                return type(error)(error.code, error.message, error.remedy)
+                kind = BadPatch if error.code in _FAULTS_OF_A_PATCH else type(error)
+                # It is a new error, since a traceback would keep the task open.
+                return kind(error.code, error.message, error.remedy)

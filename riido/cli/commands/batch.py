@@ -1,16 +1,24 @@
 """`riido batch`."""
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
 
+from riido.batch.predictions import BadRow
+from riido.batch.results import bad_rows_path
 from riido.batch.run_reports import write_run_reports
 from riido.batch.running import run_batch
 from riido.batch.summary import BatchSummary
 from riido.batch.workers.candidates import Settings
 from riido.cli import options, output
+from riido.core.text import first_few
+from riido.reports.batch import tables
 
 _MOST_JOBS = 1024
-_COLUMNS = ("submitted", "resolved", "unresolved", "empty_patch", "error")
+# For each code of error, and for each reason that a task is missing.
+_MOST_NAMED = 5
+_LONGEST_MODEL = 60
+_CLASSES = ("resolved", "unresolved", "empty_patch", "error", "incomplete")
 
 
 def _jobs(text: str) -> int:
@@ -24,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
   riido batch predictions.jsonl --tasks tasks --out results.jsonl
   riido batch predictions.json --tasks tasks --out results.jsonl --scheduler tcp://scheduler:8786
 
-Run the same command again to resume.
+Run the same command again to resume. `riido report RESULTS.jsonl` shows the results as a page.
 exit codes: 0 every row has a verdict, 2 a bad row, 3 the machine caused an unknown"""
     add = parser.add_argument
     add("predictions", type=Path, metavar="PREDICTIONS", help="a file, or - for standard input")
@@ -34,24 +42,66 @@ exit codes: 0 every row has a verdict, 2 a bad row, 3 the machine caused an unkn
     add("--workers", type=_jobs, metavar="N", help="how many processes share the jobs (one for each four)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     add("--report", type=Path, metavar="DIR", help="write each model's SWE-bench run report")
+    add("--allow-missing-tasks", action="store_true", help="let no row without a task cause exit code 2")
     options.add_fail_fast(parser)
     options.add_toolchain(parser)
 
 
-def _show(summary: BatchSummary) -> None:
+def _note_bad_rows(summary: BatchSummary, args: argparse.Namespace) -> None:
+    by_code: dict[str, list[BadRow]] = defaultdict(list)
+    for row in summary.bad_rows:
+        by_code[row.code].append(row)
+    listed = f"{bad_rows_path(args.out)} lists them"
+    if missing := by_code.get("unknown_task"):
+        if args.allow_missing_tasks:
+            del by_code["unknown_task"]
+        elif len(missing) > _MOST_NAMED:
+            del by_code["unknown_task"]
+            output.note(f"error: {len(missing)} rows have no task, and {listed} (unknown_task)")
+            output.note("  If you expect that, pass --allow-missing-tasks. If not, check --tasks.")
+    for code, rows in by_code.items():
+        for row in rows[:_MOST_NAMED]:
+            output.note(f"error: {args.predictions}, line {row.line}: {row.message} ({code})")
+        if len(rows) > _MOST_NAMED:
+            output.note(f"error: {len(rows) - _MOST_NAMED} more rows are bad, and {listed} ({code})")
+
+
+def _show_counts(summary: BatchSummary) -> None:
+    missing = sum(row.lacks_task for row in summary.bad_rows)
+    counts = f"{summary.accepted} accepted, {summary.rejected} rejected, {summary.verifier_unknown} unknown, "
+    counts += f"{len(summary.bad_rows) - missing} bad"
+    if missing:
+        counts += f", {missing} with no task"
     output.show(
-        f"{summary.rows} rows: {summary.accepted} accepted, {summary.rejected} rejected, "
-        f"{summary.verifier_unknown} unknown, {len(summary.bad_rows)} bad\n"
+        f"{summary.rows} rows: {counts}\n"
         f"{summary.verified} verified in {summary.seconds:.1f} s, {summary.resumed} resumed, "
         f"{summary.reused} identical to another"
     )
     if summary.reasons:
         output.show(", ".join(f"{reason} {count}" for reason, count in summary.reasons.items()))
-    rows = []
+    if summary.without_task:
+        output.show("\nIds with no task, which are in no score:")
+    for reason, ids in summary.without_task.items():
+        output.show(f"  {reason} {len(ids)}: {first_few(ids, _MOST_NAMED)}")
+
+
+def _show_models(summary: BatchSummary) -> None:
+    classes = []
     for model, report in summary.swebench.items():
-        counts = [report[f"{column}_instances"] for column in _COLUMNS]
-        rows.append([model[:60], *counts])
-    output.show_table(["model", *_COLUMNS], rows)
+        lists = [report[f"{name}_ids"] for name in _CLASSES]
+        classes.append([model[:_LONGEST_MODEL], *(len(ids) for ids in lists if isinstance(ids, list))])
+    output.show("")
+    output.show_table(["SWE-bench's classes", *_CLASSES], classes)
+    header, rows = tables.scores(summary.models)
+    output.show("")
+    output.show_table(header, [[model[:_LONGEST_MODEL], *figures] for model, *figures in rows])
+
+
+def _exit_code(summary: BatchSummary, *, allow_missing_tasks: bool) -> int:
+    bad = [row for row in summary.bad_rows if not (allow_missing_tasks and row.lacks_task)]
+    if any(row.cause != "environment" for row in bad):
+        return 2
+    return 3 if bad or summary.unknown_by_environment else 0
 
 
 def run(args: argparse.Namespace) -> int:
@@ -66,14 +116,13 @@ def run(args: argparse.Namespace) -> int:
         note=output.note,
         progress=output.progress,
     )
-    for row in summary.bad_rows:
-        output.note(f"error: {args.predictions}, line {row.line}: {row.message} ({row.code})")
+    _note_bad_rows(summary, args)
     if args.report:
         write_run_reports(summary.swebench, args.report)
     if args.json:
         output.show_json(summary)
     else:
-        _show(summary)
-    if summary.bad_rows:
-        return 2
-    return 3 if summary.unknown_by_environment else 0
+        _show_counts(summary)
+        if summary.models:
+            _show_models(summary)
+    return _exit_code(summary, allow_missing_tasks=args.allow_missing_tasks)

@@ -14,7 +14,7 @@ from riido.cli import output
 from riido.core import records
 from riido.core.errors import Refusal
 
-FORMATS: dict[str, type] = {
+FORMATS: dict[str, object] = {
     **riido.verify.formats.FORMATS,
     **riido.batch.formats.FORMATS,
     **riido.authoring.formats.FORMATS,

@@ -1,0 +1,1 @@
+"""The results of batches, for people."""
