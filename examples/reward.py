@@ -1,14 +1,34 @@
-"""A reward function for a training loop. Try it: python examples/reward.py TASK PATCH..."""
+"""Reward functions for a training loop. Try them: python examples/reward.py TASK PATCH..."""
 
 import asyncio
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-from riido.api import Refusal, Verifier
+from riido.api import Refusal, Verdict, Verifier
 
 
-async def reward(verifier: Verifier, patch: bytes) -> float | None:
-    """1 for accepted work and 0 for any other. None masks the sample: the machine was at fault."""
+def all_or_nothing(verdict: Verdict) -> float:
+    """It reads only the status, so its verifier may have `fail_fast=True`."""
+    return float(verdict.status == "accepted")
+
+
+def partial_credit(verdict: Verdict) -> float:
+    """Failing tests still earn up to half: the share that was fixed, times the share that was kept."""
+    if verdict.fail_fast:
+        raise ValueError("partial credit needs the result of every test, so turn fail_fast off")
+    if verdict.reason != "tests_failed" or verdict.tests is None:
+        return all_or_nothing(verdict)
+    must_fix, must_keep = verdict.tests.must_fix, verdict.tests.must_keep
+    fixed = must_fix.passed / must_fix.total if must_fix.total else 0
+    kept = must_keep.passed / must_keep.total if must_keep.total else 1
+    return fixed * kept / 2
+
+
+async def reward(
+    verifier: Verifier, patch: bytes, score: Callable[[Verdict], float] = all_or_nothing
+) -> float | None:
+    """None masks the sample: the machine was at fault."""
     try:
         verdict = await verifier.verify_async(patch)
     except Refusal as refusal:
@@ -18,12 +38,15 @@ async def reward(verifier: Verifier, patch: bytes) -> float | None:
     if verdict.cause == "environment":
         return None
     # An unknown that the candidate caused earns nothing, or a policy would learn to cause it.
-    return float(verdict.status == "accepted")
+    return score(verdict)
 
 
-async def main(task: str, *patches: str) -> None:
-    verifier = Verifier(task)
-    print(await asyncio.gather(*(reward(verifier, Path(patch).read_bytes()) for patch in patches)))
+async def main(task: str, *paths: str) -> None:
+    patches = [Path(path).read_bytes() for path in paths]
+    quick, thorough = Verifier(task, fail_fast=True), Verifier(task)
+    print("all or nothing:", await asyncio.gather(*(reward(quick, patch) for patch in patches)))
+    partial = [reward(thorough, patch, partial_credit) for patch in patches]
+    print("partial credit:", await asyncio.gather(*partial))
 
 
 if __name__ == "__main__":

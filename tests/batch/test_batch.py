@@ -10,12 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from examples.reward import reward
+from examples.reward import partial_credit, reward
 from riido.api import Verifier, lock_task, verify_all
 from riido.batch.predictions import read_predictions
 from riido.batch.results import BatchResult
 from riido.core import records
 from riido.core.errors import Refusal
+from riido.verify.verdict import RequiredResults, ResultGroup
 from tests.batch.rows import distinct, results, row, save, start_batch
 from tests.samples import RIGHT, WRONG, go, patch
 from tests.support import riido, riido_json, write
@@ -201,3 +202,13 @@ def test_the_reward_masks_only_what_the_machine_caused(twice):
     patches = [patch(RIGHT), patch(WRONG), GUARDED, b"\xff\xfe"]
     assert asyncio.run(rewards(Verifier(twice), *patches)) == [1, 0, 0, 0]
     assert asyncio.run(rewards(Verifier(twice, go="go1.3.3"), patch(RIGHT))) == [None]
+
+
+def test_partial_credit_is_for_fixing_without_breaking(twice):
+    verdict = Verifier(twice).verify(patch(WRONG))
+    assert partial_credit(verdict) == 0
+    half = ResultGroup(passed=1, total=2, results={})
+    halfway = verdict.model_copy(update={"tests": RequiredResults(must_fix=half, must_keep=half)})
+    assert partial_credit(halfway) == 0.125
+    with pytest.raises(ValueError, match="fail_fast"):
+        partial_credit(halfway.model_copy(update={"fail_fast": True}))
