@@ -36,7 +36,7 @@ class Comparison(NamedTuple):
 
 def _draw_listed(seed, with_reference, untouched):
     """Top-level tests as `package Name`: those that show the bug, and some of the rest."""
-    top_level = [test for test in with_reference.passed if "/" not in test]
+    top_level = [test for test in with_reference.passed if "/" not in test.split()[1]]
     chance = random.Random(f"listed {seed}")
     names = {test.split()[1] for test in top_level if test not in untouched.passed or chance.random() < 0.3}
     return [test for test in top_level if test.split()[1] in names]
