@@ -63,6 +63,8 @@ def fetch(
     env = {
         "GOEXPERIMENT": "none",
         "GOFLAGS": "-mod=mod -modcacherw",
+        # The go command fetches as many files at once as this, and mostly waits for each.
+        "GOMAXPROCS": "16",
         "GOROOT": str(toolchain.root),
         "GOSUMDB": "off",
         **proxy,
