@@ -4,12 +4,14 @@ A `GoCommand` describes a job, and `run` runs it. What needs the user's settings
 """
 
 import os
+import time
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from riido import sandbox
 from riido.core import cache, files
+from riido.core.cache import build_caches
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Unavailable
 from riido.core.limits import GIB, MIB
@@ -93,6 +95,16 @@ class GoCommand(NamedTuple):
         return Path(f"{self.build_cache.path}{path.removeprefix(GOCACHE)}")
 
 
+def _run_once(job: Job) -> Outcome:
+    started = time.time()
+    outcome = sandbox.run(job)
+    for mount in job.mounts:
+        if mount.mode == "shared" and mount.source.parent == cache.root() / "gocache":
+            build_caches.report_growth(mount.source, started)
+            cache.trim_when_due()
+    return outcome
+
+
 def run(job: Job, *, refusals: Collection[int] = (BAD_SOURCE,)) -> Outcome:
     """Run a job of the go command. If the outcome is a failure, the input is at fault.
 
@@ -101,7 +113,7 @@ def run(job: Job, *, refusals: Collection[int] = (BAD_SOURCE,)) -> Outcome:
     """
     # The go command also refuses when a compiler that it started is killed, so it gets a second try.
     for _ in range(2):
-        outcome = sandbox.run(job)
+        outcome = _run_once(job)
         if outcome.succeeded:
             break
         if outcome.exit_code not in refusals:
@@ -112,7 +124,7 @@ def run(job: Job, *, refusals: Collection[int] = (BAD_SOURCE,)) -> Outcome:
 
 def must_run(job: Job, doing: str) -> Outcome:
     """Run a job that no input should be able to fail."""
-    outcome = sandbox.run(job)
+    outcome = _run_once(job)
     if not outcome.succeeded:
         said = excerpt(outcome.stderr or outcome.stdout) or outcome.ending
         raise Unavailable("tool_failed", f"could not {doing}: {said}", "Run `riido doctor`.")

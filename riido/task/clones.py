@@ -1,11 +1,12 @@
 """Bare clones of remote Git repositories, kept in the cache unless a mirror has the commit."""
 
 import os
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 from riido.core import cache, git
-from riido.core.cache import inventory
+from riido.core.cache import growth, inventory
 from riido.core.digests import key
 from riido.core.errors import Refusal, Unavailable
 from riido.core.system import process
@@ -78,6 +79,7 @@ def fetch(url: str, commit: str) -> cache.Entry:
     object_format = "sha256" if len(commit) == _SHA256_DIGITS else "sha1"
     name = key(url, object_format)
     held = cache.entry("repositories", name)
+    started = time.time()
     with cache.exclusive(f"fetch-{name[:2]}"):
         is_sound = _is_sound(held.path, commit)
         # Until the fetch has ended, only Git can say whether the clone is whole.
@@ -86,7 +88,9 @@ def fetch(url: str, commit: str) -> cache.Entry:
             if not is_sound:
                 _start_again(held.path, object_format)
             _fetch_commit(held.path, url, commit)
+            growth.add_folder(held.path, since=started)
         inventory.take(held.path, cache.record_of(held.path))
+    cache.trim_when_due()
     return held
 
 

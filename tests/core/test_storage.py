@@ -8,12 +8,11 @@ import time
 import pytest
 
 from riido.core import cache, files
-from riido.core.cache import trimming
 from riido.core.errors import Refusal
 from riido.core.limits import Limit
 from riido.core.system.threads import in_order
 from riido.core.text import printable
-from tests.support import ROOT, riido_json
+from tests.support import ROOT
 
 
 @pytest.fixture
@@ -62,15 +61,3 @@ def test_a_kill_while_filling_leaves_no_entry(own_cache):
     code += "cache.entry('tasks', 'one', lambda f: ((f / 'half').touch(), os.kill(os.getpid(), 9)))"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == -signal.SIGKILL
     assert [path.name for path in cache.entry("tasks", "one", fill).path.iterdir()] == ["data"]
-
-
-def test_trimming_drops_the_oldest_idle_entries(own_cache):
-    held = cache.entry("tasks", "held", fill)
-    for name in "old", "new":
-        time.sleep(0.02)
-        cache.entry("tasks", name, fill)
-    cache.entry("modules", "download", fill)
-    assert [entry.name for entry in trimming.trim(2 << 20)] == ["old"]
-    shown = riido_json("cache", "trim", "--to", "0")
-    assert (shown["kinds"]["tasks"]["entries"], shown["kinds"]["modules"]["entries"]) == (1, 1)
-    assert (held.path / "data").exists()

@@ -5,7 +5,7 @@ import math
 
 from riido.cli import output
 from riido.core import cache
-from riido.core.cache import trimming
+from riido.core.cache import trimming, usage
 from riido.core.limits import GIB, MIB
 
 
@@ -21,27 +21,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
   riido cache
   riido cache trim --to 0 --downloads
 
-RIIDO_CACHE moves the cache. RIIDO_CACHE_GIB (10) caps what riido built there."""
+RIIDO_CACHE moves the cache. RIIDO_CACHE_GIB (10) caps all that it holds."""
     parser.add_argument("action", nargs="?", choices=["show", "trim"], default="show")
     parser.add_argument("--to", type=_gibibytes, metavar="GIB", help="the size to trim to (the cap)")
-    parser.add_argument("--downloads", action="store_true", help="trim toolchains, modules and clones too")
+    parser.add_argument(
+        "--downloads", action="store_true", help="with --to, trim toolchains, modules and clones too"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     dropped = []
     if args.action == "trim":
-        most = trimming.cap() if args.to is None else args.to
-        dropped = trimming.trim(most, downloads=args.downloads)
+        if args.to is None:
+            dropped = trimming.trim(trimming.cap(), downloads=True)
+        else:
+            dropped = trimming.trim(args.to, downloads=args.downloads)
     freed = sum(entry.bytes for entry in dropped)
-    totals = trimming.totals_by_kind()
+    totals = usage.totals_by_kind()
+    size = sum(total.bytes for total in totals.values())
     folder, cap = output.printable(str(cache.root())), trimming.cap()
     if args.json:
         kinds = {kind: total._asdict() for kind, total in totals.items()}
-        output.show_json({"folder": folder, "cap_bytes": cap, "freed_bytes": freed, "kinds": kinds})
+        output.show_json(
+            {"folder": folder, "bytes": size, "cap_bytes": cap, "freed_bytes": freed, "kinds": kinds}
+        )
         return 0
-    output.show(f"{folder}, capped at {cap // MIB} MiB besides downloads")
+    output.show(f"{folder} holds {round(size / MIB)} MiB, and is capped at {cap // MIB} MiB")
     rows = [(kind, total.entries, round(total.bytes / MIB)) for kind, total in totals.items()]
     output.show_table(["kind", "entries", "MiB"], rows)
     if args.action == "trim":
-        output.show(f"dropped {len(dropped)} idle entries, {round(freed / MIB)} MiB")
+        output.show(f"dropped {len(dropped)} idle items, {round(freed / MIB)} MiB")
     return 0

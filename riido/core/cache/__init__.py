@@ -8,6 +8,7 @@ it differs. That happens in place, so that whoever holds it or has it mounted se
 
 from riido.core.cache.entries import entry
 from riido.core.cache.folders import (
+    DOWNLOADS,
     OBJECTS,
     SCRATCH,
     Entry,
@@ -19,8 +20,10 @@ from riido.core.cache.folders import (
     root,
     scratch,
 )
+from riido.core.cache.trimming import trim_when_due
 
 __all__ = [
+    "DOWNLOADS",
     "OBJECTS",
     "SCRATCH",
     "Entry",
@@ -32,4 +35,5 @@ __all__ = [
     "record_of",
     "root",
     "scratch",
+    "trim_when_due",
 ]

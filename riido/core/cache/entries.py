@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from riido.core import files
-from riido.core.cache import inventory, trimming
+from riido.core.cache import growth, inventory
 from riido.core.cache.folders import Entry, exclusive, hold, record_of, root, scratch
 from riido.core.errors import Unavailable
 
@@ -39,6 +39,7 @@ def _make(
             fill(draft)
         if is_recorded:
             inventory.take(draft, record_of(path), unchecked)
+        growth.add_folder(draft)
         if damaged := hold(path):
             _move_over(draft, damaged.path)
         else:
@@ -91,5 +92,4 @@ def entry(
     if held is None:
         message = f"{path} is damaged, and making it again did not repair it"
         raise Unavailable("cache_damaged", message, "Delete that folder, and check the disk.")
-    trimming.trim_when_due()
     return held

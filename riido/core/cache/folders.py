@@ -12,9 +12,10 @@ from riido.core.errors import Unavailable
 
 SCRATCH = "scratch"
 # Kinds that hold single files, which entries and builds share.
-POOL, OBJECTS = "files", "objects"
+POOL, OBJECTS, DOWNLOADS = "files", "objects", "modules/downloads"
+LEASES = "leases"
 # Beside the entries, where no sandbox has them mounted.
-_RECORDS = "inventories"
+RECORDS = "inventories"
 # Each format of an inventory has a suffix of its own, so that two releases can share a cache.
 _INVENTORY = "inventory-2"
 
@@ -62,6 +63,23 @@ def hold(path: Path, lock: int = fcntl.LOCK_SH) -> Entry | None:
 
 
 @contextmanager
+def if_idle(path: Path) -> Iterator[bool]:
+    """Yield whether the folder is there and nobody holds it. If so, nobody can until the block ends."""
+    # The lock must go before a fork may come.
+    with forks.postponed:
+        held = hold(path, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        try:
+            yield held is not None
+        finally:
+            del held
+
+
+def is_held(path: Path) -> bool:
+    with if_idle(path) as is_idle:
+        return not is_idle and path.exists()
+
+
+@contextmanager
 def scratch() -> Iterator[Path]:
     """Yield an empty folder on the cache's file system. A trim sweeps those that a kill leaves."""
     held = None
@@ -84,16 +102,24 @@ def open_lock(name: str) -> forks.Private:
 
 
 @contextmanager
-def exclusive(name: str) -> Iterator[None]:
-    """Let one thread or process at a time do the named work."""
+def exclusive(name: str, *, waits: bool = True) -> Iterator[None]:
+    """Let one thread or process at a time do the named work. One that does not wait gets BlockingIOError."""
     with closing(open_lock(name)) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        fcntl.flock(lock, fcntl.LOCK_EX if waits else fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+
+
+@contextmanager
+def shared(name: str) -> Iterator[None]:
+    """Keep out whoever wants the same name `exclusive`."""
+    with closing(open_lock(name)) as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
         yield
 
 
 def record_of(path: Path, suffix: str = _INVENTORY) -> Path:
     """Where a note about an entry is kept."""
-    return path.parent.parent / _RECORDS / path.parent.name / f"{path.name}.{suffix}"
+    return path.parent.parent / RECORDS / path.parent.name / f"{path.name}.{suffix}"
 
 
 def forget(path: Path) -> None:

@@ -15,11 +15,8 @@ from riido.golang.build.workspace_command import WorkspaceCommand
 
 
 def _kept(project: Project, packages: Mapping[str, External]) -> dict[str, HashedFile]:
-    found = {}
-    for identifier, package in packages.items():
-        if archive := project.library.get(package.key):
-            found[identifier] = archive
-    return found
+    kept = project.library.get_all({package.key for package in packages.values()})
+    return {identifier: kept[package.key] for identifier, package in packages.items() if package.key in kept}
 
 
 def archives(
@@ -38,8 +35,9 @@ def archives(
             exported = go.export([package.path for package in missing.values()])
             if isinstance(exported, list):
                 return exported
-            for identifier, package in missing.items():
-                output = exported[package.path]
+            for output in exported.values():
                 gocache.require_sound(output)
-                found[identifier] = project.library.put(package.key, HashedFile.of(output))
+            made = {package.key: HashedFile.of(exported[package.path]) for package in missing.values()}
+            kept = project.library.put_all(made, are_new=False)
+            found |= {identifier: kept[package.key] for identifier, package in missing.items()}
     return found

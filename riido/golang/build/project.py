@@ -7,7 +7,8 @@ from functools import cache as remembered
 from functools import cached_property, partial
 from pathlib import Path
 
-from riido.core import special_files
+from riido.core import cache, special_files
+from riido.core.cache.uses import Uses
 from riido.core.digests import key
 from riido.core.shipped import code_digest
 from riido.core.special_files import SpecialFiles
@@ -68,11 +69,12 @@ class Project:
         # Each store's scope is what its keys leave out. riido's code chooses the tools' flags and the driver.
         tools = key(code_digest(), toolchain.identity)
         compiler = key(tools, *settings.flags, repr(settings.c_compiler), *settings.c_tools)
-        self.library = ObjectStore.shared(key("library", compiler))
-        self.store = BuiltFiles(ObjectStore.shared(key("built", compiler)))
+        store = partial(ObjectStore.shared, uses=Uses(layers.entry, tools[:16]))
+        self.library = store(key("library", compiler))
+        self.store = BuiltFiles(store(key("built", compiler)))
         # For answers that hold for any project, under a name that says all that they depend on.
-        self.answers = RecordStore(ObjectStore.shared(key("answers", tools)))
-        own = RecordStore(ObjectStore.shared(key(tools, name, repr(settings), repr(special))))
+        self.answers = RecordStore(store(key("answers", tools)))
+        own = RecordStore(store(key(tools, name, repr(settings), repr(special))))
         self.recall, self.remember, self.recall_or_make = own.recall, own.remember, own.recall_or_make
 
         self.offered = offer(self.source)
@@ -92,6 +94,7 @@ class Project:
         self.has_dependencies = any(pins)
         self.modules = PinnedModules(toolchain, pins)
         self._workspaces = Workspaces(layers, special, self.roots)
+        cache.trim_when_due()
 
     def is_intact(self) -> bool:
         """If not, opening the project again repairs it. The stores check each file as they hand it out."""

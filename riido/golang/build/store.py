@@ -7,13 +7,14 @@ stamp from when that digest was last checked, so a damaged file is found, and co
 import logging
 import os
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from riido.core import cache, files, forks, records
-from riido.core.cache import inventory
+from riido.core.cache import growth, inventory
+from riido.core.cache.uses import Uses
 from riido.core.digests import key
 
 _log = logging.getLogger(__name__)
@@ -31,17 +32,28 @@ class HashedFile(NamedTuple):
         return cls(str(path), key(Path(path).read_bytes()))
 
 
+class _Note(NamedTuple):
+    digest: str
+    stamp: str
+
+
 class ObjectStore:
     """Safe for many threads and processes."""
 
-    def __init__(self, folder: Path, scope: str = "") -> None:
+    def __init__(self, folder: Path, scope: str = "", uses: Uses | None = None) -> None:
         """Stores with different scopes may share a folder, and so their equal files."""
         self._folder = folder
         self._scope = scope
+        self._uses = uses
 
     @classmethod
-    def shared(cls, scope: str) -> "ObjectStore":
-        return cls(cache.root() / cache.OBJECTS, scope)
+    def shared(cls, scope: str, uses: Uses) -> "ObjectStore":
+        """The cache's own. No trim takes a file that it hands out while the entry of `uses` is held."""
+        return cls(cache.root() / cache.OBJECTS, scope, uses)
+
+    def _use(self, digests: Iterable[str]) -> None:
+        if self._uses:
+            self._uses.add(f"{cache.OBJECTS}/{digest}" for digest in digests)
 
     def _draft(self) -> str:
         return f"{self._folder}/draft-{os.urandom(8).hex()}"
@@ -55,26 +67,35 @@ class ObjectStore:
         os.symlink(f"{file.digest} {inventory.stamp(file.path)}", draft)
         os.replace(draft, self._note(name))
 
-    def _find(self, name: str) -> HashedFile | None:
+    def _read_note(self, name: str) -> _Note | None:
         with suppress(OSError):
             digest, _, stamp = os.readlink(self._note(name)).partition(" ")
-            file = HashedFile(f"{self._folder}/{digest}", digest)
-            if inventory.stamp(file.path) == stamp:
+            return _Note(digest, stamp)
+        return None
+
+    def _sound_file(self, name: str, note: _Note) -> HashedFile | None:
+        file = HashedFile(f"{self._folder}/{note.digest}", note.digest)
+        with suppress(OSError):
+            if inventory.stamp(file.path) == note.stamp:
                 return file
             if HashedFile.of(file.path) == file:
                 self._write_note(name, file)
                 return file
         return None
 
-    def get(self, name: str, what: str = "compiled file") -> HashedFile | None:
-        """`what` is for the log."""
-        file = self._find(name)
-        _log.debug("cache %s: %s %s", "hit" if file else "miss", what, name)
-        return file
+    def get_all(self, names: Collection[str], what: str = "compiled file") -> dict[str, HashedFile]:
+        """Those that are there. `what` is for the log."""
+        notes = {name: note for name in names if (note := self._read_note(name))}
+        self._use(note.digest for note in notes.values())
+        found = {name: file for name, note in notes.items() if (file := self._sound_file(name, note))}
+        for name in names:
+            _log.debug("cache %s: %s %s", "hit" if name in found else "miss", what, name)
+        return found
 
-    def put(self, name: str, file: HashedFile) -> HashedFile:
-        """The file must be on the cache's file system."""
-        files.make_folder(self._folder)
+    def get(self, name: str, what: str = "compiled file") -> HashedFile | None:
+        return self.get_all([name], what).get(name)
+
+    def _put(self, name: str, file: HashedFile) -> HashedFile:
         kept = HashedFile(f"{self._folder}/{file.digest}", file.digest)
         draft = self._draft()
         os.link(file.path, draft)
@@ -84,6 +105,19 @@ class ObjectStore:
             os.unlink(draft)
         self._write_note(name, kept)
         return kept
+
+    def put_all(self, made: Mapping[str, HashedFile], *, are_new: bool = True) -> dict[str, HashedFile]:
+        """The files must be on the cache's file system. Unless they `are_new`, it has them already."""
+        files.make_folder(self._folder)
+        self._use(file.digest for file in made.values())
+        kept = {name: self._put(name, file) for name, file in made.items()}
+        if self._uses:
+            size = sum(os.lstat(file.path).st_size for file in kept.values()) if are_new else 0
+            growth.add(size + len(kept) * growth.BLOCK)
+        return kept
+
+    def put(self, name: str, file: HashedFile) -> HashedFile:
+        return self.put_all({name: file})[name]
 
 
 class RecordStore:
@@ -97,10 +131,7 @@ class RecordStore:
         kept = self._store.get(name, f"record of {kind.__name__}")
         if kept is None:
             return None
-        # A trim may have taken it since.
-        with suppress(FileNotFoundError):
-            return records.parse(Path(kept.path).read_bytes(), kind)
-        return None
+        return records.read(Path(kept.path), kind)
 
     def remember(self, name: str, record: object) -> None:
         with cache.scratch() as folder:

@@ -6,13 +6,14 @@ use, and waits in the project's entry as a spare. It moves for each use, and so 
 
 import errno
 import os
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from riido.core import cache, files
-from riido.core.cache import inventory
+from riido.core.cache import growth, inventory
 from riido.core.digests import key
 from riido.core.special_files import SpecialFiles
 from riido.golang import layout
@@ -43,6 +44,14 @@ def _count_names(tree: Path) -> int:
     return sum(1 for _ in inventory.names_in(os.fsencode(tree)))
 
 
+def _keep_one(spares: Path, left_here: set[str]) -> None:
+    """Each job that ran at the same time has left a spare."""
+    for name in list(left_here)[1:]:
+        with suppress(OSError):
+            # Under this name it is no spare, for a process that lists them meanwhile.
+            files.remove_tree((spares / name).rename(spares.parent / f"surplus-{name}"))
+
+
 class Workspaces:
     """Safe for many threads and processes."""
 
@@ -59,6 +68,7 @@ class Workspaces:
         made = inventory.stamp(f"{layers.entry.path}/{INDEX}")
         self._edition = key(made, repr(special), repr(roots))[:16]
         self._left_here: set[str] = set()
+        weakref.finalize(self, _keep_one, self._spares, self._left_here)
 
     def _has(self, name: str) -> bool:
         return name in self._layers.visible_layer(name)
@@ -76,6 +86,7 @@ class Workspaces:
             self._layers.link(name, tree)
         for name, target in links.items():
             os.symlink(target, f"{tree}/{name}")
+        growth.add(len(folders) * growth.BLOCK)
         return len(folders) - 1 + len(names) + len(links)
 
     def _take_spare(self, tree: Path) -> int | None:
@@ -151,3 +162,4 @@ class Workspaces:
                         used = tree.rename(folder / "used")
                         self._change_back(used, written)
                         self._leave_spare(used, size)
+        cache.trim_when_due()

@@ -13,6 +13,7 @@ from pathlib import Path
 from riido.core import cache, files, forks, records
 from riido.core.cache import inventory
 from riido.core.cache.pool import TreeWriter
+from riido.core.cache.uses import Uses
 from riido.core.digests import key, tree_digest
 from riido.core.errors import RiidoError, Unavailable
 from riido.golang.command import GOMODCACHE
@@ -80,6 +81,7 @@ class PinnedModules:
         self._toolchain = toolchain
         fill = partial(_fill, toolchain, list(distinct.values()))
         self._entry = cache.entry("requirements", self.name, fill, unchecked=".zip")
+        self._uses = Uses(self._entry)
         modules = records.read(self._entry.path / _LIST, list[Module])
         self._modules = {module.folder: module for module in modules}
         self._by_path: dict[str, set[str]] = {}
@@ -135,6 +137,7 @@ class PinnedModules:
         if folder not in self._unpacked:
             module = self._modules[folder]
             # There may be more modules than descriptors, so the entry of the requirements holds them.
+            self._uses.add([f"unpacked/{_entry_name(module)}"])
             unpacked = cache.entry("unpacked", _entry_name(module), partial(self._unpack, module))
             self._checks.append(unpacked.check)
             self._unpacked[folder] = unpacked.path
@@ -178,4 +181,5 @@ class PinnedModules:
             if self._whole is None:
                 self._whole = cache.entry("views", self.name, self._link_all)
                 self._checks.append(self._whole.check)
+                cache.trim_when_due()
             return self._whole

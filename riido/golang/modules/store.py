@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from riido.core import cache, files
-from riido.core.cache import inventory
+from riido.core.cache import growth, inventory
 from riido.core.errors import Refusal, RiidoError
 from riido.golang.modules import fetching
 from riido.golang.modules.archives import DOWNLOADED, Module
@@ -22,7 +22,7 @@ _OF_GO_MOD = "/go.mod"
 
 
 def folder() -> Path:
-    return files.make_folder(cache.root() / "modules" / "downloads")
+    return files.make_folder(cache.root() / cache.DOWNLOADS)
 
 
 def as_proxy() -> dict[str, str]:
@@ -58,6 +58,7 @@ def _are_equal(one: Path, other: Path) -> bool:
 def keep(fetched: Path) -> None:
     """Share what a new module cache fetched. It takes the place of any copy that differs."""
     store = folder()
+    added = 0
     with cache.exclusive("downloads"):
         for name in downloaded(fetched):
             if not name.endswith(KEPT):
@@ -66,6 +67,8 @@ def keep(fetched: Path) -> None:
                 link(store, fetched, name)
             else:
                 link(fetched, store, name)
+                added += (fetched / name).stat().st_size + growth.BLOCK
+    growth.add(added)
 
 
 def listed_in(go_sum: bytes) -> Iterable[Module]:

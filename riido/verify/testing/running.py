@@ -3,12 +3,12 @@
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from riido.core import cache, files
 from riido.core.digests import key, tree_digest
 from riido.core.errors import Unavailable
 from riido.golang import command, gocache
-from riido.golang.gocache import BuildCache
 from riido.golang.testing.channel import Order, RunSettings
 from riido.golang.testing.results import RunResults
 from riido.golang.testing.surroundings import Surroundings
@@ -40,10 +40,16 @@ def settings_of(
     )
 
 
-def _warm_up(prepared: PreparedTask, package: str, settings: RunSettings, warm: BuildCache) -> None:
+def _lent(warm: cache.Entry, scratch: Path) -> list[Mount]:
+    own = files.make_folder(scratch / "gocache")
+    gocache.lend(warm.path, _WARM_CACHE, own)
+    return [Mount(own, command.GOCACHE, "rw"), Mount(warm.path, _WARM_CACHE)]
+
+
+def _warm_up(prepared: PreparedTask, package: str, settings: RunSettings, go_cache: Sequence[Mount]) -> None:
     """The reference's tests run beside the untouched source, so the solution's own files are not compiled."""
     limits = command.LIMITS._replace(cpu_seconds=_WARMING_SECONDS, wall_seconds=_WARMING_SECONDS)
-    warming = settings._replace(limits=limits, go_cache=[Mount(warm.path, command.GOCACHE, "shared")])
+    warming = settings._replace(limits=limits, go_cache=go_cache)
     project = prepared.project
     with reference_build(prepared, 1) as reference, project.workspace({}) as untouched:
         if package not in reference.programs:
@@ -56,17 +62,18 @@ def _warm_up(prepared: PreparedTask, package: str, settings: RunSettings, warm: 
         raise Unavailable("tool_killed", f"the tests of {package} were killed from outside", "Try again.")
 
 
-def _warm_cache(prepared: PreparedTask, package: str, settings: RunSettings) -> BuildCache:
+def _warm_cache(prepared: PreparedTask, package: str, settings: RunSettings) -> cache.Entry:
     """Each task has its own, since it holds whatever that task's tests put there."""
     project = prepared.project
     layers = [tree_digest(layer.digests) for layer in (project.source, project.laid, project.hidden)]
     name = key("tests", project.toolchain.identity, *layers)
-    warm = gocache.named(name)
+    warm = gocache.for_lending(name)
     mark = warm.path / f"warm-{key(package, str('c_compiler' in settings.surroundings.needs))}"
     if not mark.exists():
-        with cache.exclusive(f"warm-{name[:2]}"):
+        with cache.exclusive(f"warming-{name[:2]}"), cache.scratch() as folder:
             if not mark.exists():
-                _warm_up(prepared, package, settings._replace(stops_at=()), warm)
+                _warm_up(prepared, package, settings._replace(stops_at=()), _lent(warm, folder))
+                gocache.take_back(folder / "gocache", warm.path)
                 mark.touch()
     return warm
 
@@ -78,9 +85,7 @@ def _go_cache(prepared: PreparedTask, package: str, settings: RunSettings) -> It
         return
     warm = _warm_cache(prepared, package, settings)
     with cache.scratch() as folder:
-        own = files.make_folder(folder / "gocache")
-        gocache.lend(warm.path, _WARM_CACHE, own)
-        yield [Mount(own, command.GOCACHE, "rw"), Mount(warm.path, _WARM_CACHE)]
+        yield _lent(warm, folder)
 
 
 def run_package(build: CandidateBuild, package: str, settings: RunSettings) -> RunResults:
