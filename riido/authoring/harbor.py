@@ -26,6 +26,7 @@ from riido.task import sources
 from riido.task.loading import Task, load
 from riido.verify.candidate import module_changes
 from riido.verify.candidate.mutable import MutableFiles
+from riido.verify.testing.decision import top_of
 
 _AGENT_SECONDS, _BUILD_SECONDS = 1800, 600
 _LEAST_MEMORY_MIB = 2048
@@ -98,13 +99,20 @@ def _archive(tree: Tree, special: SpecialFiles = NONE) -> bytes:
         return data.getvalue()
 
 
-def skip_pattern(names: Iterable[str]) -> str:
-    """For `go test -skip`, which matches a name part by part. The empty pattern skips nothing."""
+def name_pattern(names: Iterable[str]) -> str:
+    """For `-run` and `-skip`, which match a name part by part. Either ignores the empty pattern."""
     patterns = []
     for name in names:
         parts = _SPECIAL.sub(r"\\\g<0>", name).split("/")
         patterns.append("/".join(f"^{part}$" for part in parts))
     return "|".join(patterns)
+
+
+def _run_pattern(task: Task, required: Iterable[str]) -> str:
+    """Each required test runs with all of its subtests."""
+    if task.definition.run == "all":
+        return ""
+    return name_pattern(sorted(set(map(top_of, required))))
 
 
 def _lines(lines: Iterable[str]) -> str:
@@ -168,7 +176,8 @@ def _settings(task: Task, modules: _Modules) -> str:
         "go_work": [_go_work(root) for root in modules.roots],
         "packages": list(lock.required_tests),
         "root_of": [str(modules.roots.index(modules.root_of(package))) for package in lock.required_tests],
-        "excluded": [skip_pattern(lock.excluded_tests.get(package, ())) for package in lock.required_tests],
+        "selected": [_run_pattern(task, names) for names in lock.required_tests.values()],
+        "excluded": [name_pattern(lock.excluded_tests.get(package, ())) for package in lock.required_tests],
         "flags": _go_flags(task, modules),
     }
     lines = [

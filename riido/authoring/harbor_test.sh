@@ -89,7 +89,7 @@ for root in "${!roots[@]}"; do
 done
 for index in "${!packages[@]}"; do
   go_in "${root_of[index]}" test -v -vet=off -count=1 -timeout="$timeout" "${flags[@]}" \
-    -skip "${excluded[index]}" "${packages[index]}" 2>&1 |
+    -run "${selected[index]}" -skip "${excluded[index]}" "${packages[index]}" 2>&1 |
     tee "$work/output" || reject "the tests of ${packages[index]} fail"
   sed -n 's/.*--- PASS: \(.*\) ([0-9.]*s)$/\1/p' "$work/output" | sort -u >"$work/passed"
   missing=$(sort -u "/tests/required/$index.txt" | comm -23 - "$work/passed")

@@ -95,5 +95,13 @@ def test_the_test_script_writes_the_reward(exported, toolchain, tmp_path, work, 
     assert printed.split()[-1] == reward
 
 
+def test_only_the_required_tests_run_if_the_task_says_so(task_folder, toolchain, tmp_path):
+    keys = 'run = "required"\nrequired_tests = ["TestClamp"]\n' + (task_folder / "task.toml").read_text()
+    write(task_folder, {"task.toml": keys, "source/unlisted_test.go": go_test("Unlisted", "true")})
+    locker.lock(task_folder, runs=1, compare_paths=False)
+    harbor.export(task_folder, tmp_path / "out")
+    assert run_test_script(tmp_path / "out", toolchain, tmp_path, "/solution/solve.sh", {}).split()[-1] == "1"
+
+
 def test_a_skipped_subtest_is_named_part_by_part():
-    assert harbor.skip_pattern(["TestA", "TestB/a+b#01"]) == r"^TestA$|^TestB$/^a\+b#01$"
+    assert harbor.name_pattern(["TestA", "TestB/a+b#01"]) == r"^TestA$|^TestB$/^a\+b#01$"
