@@ -121,6 +121,16 @@ def test_a_slow_task_holds_up_no_other_and_an_idle_one_is_let_go(twice):
     assert [verifier() is not None for verifier in opened] == [True, False]
 
 
+def descendants(pid):
+    found = []
+    with suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with suppress(OSError):
+                for child in map(int, Path(f"/proc/{pid}/task/{thread}/children").read_text().split()):
+                    found += [child, *descendants(child)]
+    return found
+
+
 def workers_of(process):
     found = []
     for child in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
@@ -158,13 +168,17 @@ def test_dead_workers_cost_no_row(start_workers, tmp_path):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_workers_end_with_their_controller(start_workers, tmp_path, stop):
+def test_workers_and_their_sandboxes_end_with_their_controller(start_workers, tmp_path, stop):
     with start_workers(12) as batch:
-        workers = [os.pidfd_open(worker) for worker in workers_of(batch)]
+        assert len(workers_of(batch)) == 2
+        processes = []
+        for pid in descendants(batch.pid):
+            with suppress(ProcessLookupError):
+                processes.append(os.pidfd_open(pid))
         batch.send_signal(stop)
-    assert len(workers) == 2
-    for worker in workers:
-        assert select.select([worker], [], [], 60)[0]
-        os.close(worker)
+    assert len(processes) > 2
+    for process in processes:
+        assert select.select([process], [], [], 60)[0]
+        os.close(process)
     assert len(results(tmp_path / "out.jsonl")) < 12
     assert "Traceback" not in (tmp_path / "log").read_text()

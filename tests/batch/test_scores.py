@@ -117,7 +117,7 @@ def test_predictions_for_a_whole_benchmark_give_a_short_answer(twice, tmp_path):
     shutil.copytree(twice.folder, tmp_path / "tasks/twice")
     others = [f"other-{number:03}" for number in range(262)]
     outcomes = [
-        ItemOutcome(item=name, status="dropped", reason="other_language", partition="development")
+        ItemOutcome(item=name, status="dropped", reason="not_go", partition="development")
         for name in others[1:]
     ]
     write(tmp_path / "tasks", {OUTCOMES_FILE: b"".join(records.compact(each) + b"\n" for each in outcomes)})
@@ -126,8 +126,8 @@ def test_predictions_for_a_whole_benchmark_give_a_short_answer(twice, tmp_path):
     done = riido(*args, cwd=tmp_path, expect=2)
     assert len((done.stdout + done.stderr).splitlines()) < 20
     assert "263 rows: 1 accepted, 0 rejected, 0 unknown, 0 bad, 262 with no task" in done.stdout
-    assert "other_language 261: other-001, other-002" in done.stdout
+    assert "not_go 261: other-001, other-002" in done.stdout
     assert done.stdout.splitlines()[-1].split() == ["m", "100.0%", "1", "1", "1", "0", "262"]
     summary = riido_json(*args, "--allow-missing-tasks", cwd=tmp_path, expect=0)
-    assert summary["without_task"] == {"other_language": others[1:], "not_in_folder": others[:1]}
+    assert summary["without_task"] == {"not_go": others[1:], "not_in_folder": others[:1]}
     assert list(map(json.loads, (tmp_path / "out.bad-rows").read_text().splitlines())) == summary["bad_rows"]
