@@ -72,7 +72,7 @@ def test_a_folder_of_which_go_builds_nothing_is_no_package(toolchain):
     ],
 )
 def test_a_row_has_the_tags_of_its_test_command(keys, tags):
-    assert rows.parse(ROW | keys, "the row").tags == list(tags)
+    assert rows.parse(ROW | keys, "the row").commands.tags == tuple(tags)
 
 
 def test_the_platforms_are_gos_own(toolchain):
