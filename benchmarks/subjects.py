@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,17 +11,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.measure import RIIDO
-from riido.core import cache, files, records
+from riido.core import cache, files
 from riido.golang.modules import downloads
 from riido.golang.toolchain import releases
 from riido.patch import apply, diffs
 from riido.task import sources
 from riido.task.loading import Task, load
-from riido.task.lock import LOCK_FILE
 from riido.verify.locking import locker
 
 JOBS = 2
 TOOLCHAIN = releases.find()
+_OWN_NETWORK = [shutil.which("bwrap"), "--dev-bind", "/", "/", "--unshare-net"]
 
 
 class Subject(NamedTuple):
@@ -29,17 +30,28 @@ class Subject(NamedTuple):
     solved: dict[str, bytes]
     file: str
 
-    def new_texts(self, count):
+    def new_texts(self, count, *, is_right=True):
         """Each differs from any that either side has compiled before."""
         added = (
             b"\n// %s\n"
             if self.task.definition.shape and self.task.definition.shape.append_function
             else b"\nfunc new%s() {}\n"
         )
-        return [self.solved[self.file] + added % os.urandom(8).hex().encode() for _ in range(count)]
+        start = self.solved[self.file] if is_right else self.base[self.file]
+        return [start + added % os.urandom(8).hex().encode() for _ in range(count)]
+
+    def candidates(self, count, *, is_right=True):
+        return [Candidate(self, text, is_right) for text in self.new_texts(count, is_right=is_right)]
 
     def patch(self, text):
         return diffs.diff({self.file: self.base[self.file]}, {self.file: text})
+
+
+class Candidate(NamedTuple):
+    subject: Subject
+    # Of the subject's file.
+    text: bytes
+    is_right: bool
 
 
 def shipped(name, file):
@@ -66,68 +78,69 @@ source = {{ git = "source", commit = "{commit}" }}
     return Subject(locker.lock(folder, runs=2), base, solved, file)
 
 
-def without_tests(subject):
-    """Rewrite a task's lock so that each binary is built and started, and runs no test."""
-    lock = subject.task.lock
-    declared = b"\n".join(text for name, text in subject.solved.items() if name.endswith("_test.go")).decode(
-        errors="replace"
-    )
-    names = sorted(
-        {
-            line[5:].partition("(")[0]
-            for line in declared.splitlines()
-            if line.startswith(("func Test", "func Fuzz", "func Example"))
-        }
-    )
-    excluded = dict.fromkeys({*lock.required_tests, *lock.excluded_tests}, names)
-    emptied = lock.model_copy(update={"required_tests": {}, "excluded_tests": excluded})
-    records.write(subject.task.folder / LOCK_FILE, emptied, replace=True)
+def _top_level(tests):
+    names = {name.partition("/")[0] for names in tests.values() for name in names}
+    return f"^({'|'.join(sorted(names))})$"
+
+
+def _choice_of_tests(task):
+    if task.definition.run == "required":
+        return [f"-run={_top_level(task.lock.required_tests)}"]
+    return [f"-skip={_top_level(task.lock.excluded_tests)}"] if task.lock.excluded_tests else []
 
 
 class GoTest:
-    """`go test -json -count=1` with no sandbox, in one working copy for each job."""
+    """`go test -json -count=1 -vet=off`, in one working copy for each job.
+
+    It has no sandbox, but a network of its own, since tests may listen on fixed ports.
+    """
 
     def __init__(self, subject, folder, gocache):
-        self._subject, self._copies = subject, queue.SimpleQueue()
+        self._subject = subject
         self._modules = downloads.dependencies(TOOLCHAIN, subject.solved)
         self.env = {
             "PATH": f"{TOOLCHAIN.root}/bin",
             "GOCACHE": str(gocache),
             "GOPATH": str(folder / "gopath"),
-        }
-        self.env |= {
             "GOMODCACHE": str(self._modules.path),
             "GOTOOLCHAIN": "local",
             "GOPROXY": "off",
             "CGO_ENABLED": "0",
         }
+        # Each is a folder, with what it holds.
+        self._copies = queue.SimpleQueue()
         for job in range(JOBS):
-            files.write_tree(folder / f"copy{job}", subject.solved | subject.task.contract)
-            self._copies.put(folder / f"copy{job}")
+            tree = subject.solved | subject.task.contract
+            files.write_tree(folder / f"copy{job}", tree)
+            self._copies.put((folder / f"copy{job}", tree))
 
-    def run(self, text, *options):
-        copy = self._copies.get()
-        (copy / self._subject.file).write_bytes(text)
-        excluded = {name for names in self._subject.task.lock.excluded_tests.values() for name in names}
-        skipped = [f"-skip=^({'|'.join(sorted({name.partition('/')[0] for name in excluded}))})$"] * bool(
-            excluded
-        )
-        argv = [TOOLCHAIN.root / "bin/go", "test", "-json", "-count=1", *skipped, *options]
-        done = subprocess.run(
-            [*argv, *(self._subject.task.definition.packages or ["./..."])],
-            cwd=copy,
-            env=self.env,
-            capture_output=True,
-        )
-        self._copies.put(copy)
+    def run(self, text, *options, subject=None, passes=True):
+        """Another `subject` must have the same files. Only those that differ are written."""
+        subject = subject or self._subject
+        tree = subject.solved | subject.task.contract | {subject.file: text}
+        copy, held = self._copies.get()
+        for name, content in tree.items():
+            if content != held[name]:
+                (copy / name).write_bytes(content)
+        argv = [*_OWN_NETWORK, TOOLCHAIN.root / "bin/go", "test", "-json", "-count=1", "-vet=off"]
+        argv += [*_choice_of_tests(subject.task), *options, *(subject.task.definition.packages or ["./..."])]
+        done = subprocess.run(argv, cwd=copy, env=self.env, capture_output=True)
+        self._copies.put((copy, tree))
         failures = [line for line in done.stdout.splitlines() if b'fail"' in line or b"build-output" in line]
-        assert done.returncode == 0, (failures[:9], done.stderr)
+        assert (done.returncode == 0) == passes, (failures[:9], done.stderr)
+        assert b"FailedBuild" not in done.stdout, failures[:9]
+
+    def timed(self, candidates, *options):
+        def run(candidate):
+            self.run(candidate.text, *options, subject=candidate.subject, passes=candidate.is_right)
+
+        started = time.perf_counter()
+        with ThreadPoolExecutor(JOBS) as pool:
+            list(pool.map(run, candidates))
+        return time.perf_counter() - started
 
     def seconds(self, count, *options):
-        texts, started = self._subject.new_texts(count), time.perf_counter()
-        with ThreadPoolExecutor(JOBS) as pool:
-            list(pool.map(lambda text: self.run(text, *options), texts))
-        return time.perf_counter() - started
+        return self.timed(self._subject.candidates(count), *options)
 
 
 def warm_go_test(subject, folder):
@@ -149,15 +162,21 @@ def timed_riido(*args):
     return seconds, int(done.stderr.partition("VmHWM:")[2].split()[0]) / 1000, json.loads(done.stdout)
 
 
-def timed_batch(subject, folder: Path, count, *options):
-    """Seconds and megabytes of `riido batch` on new candidates."""
+def timed_candidates(candidates, folder: Path, *options):
+    """Seconds and megabytes of `riido batch`. The candidates' tasks are all in one folder."""
     name = os.urandom(4).hex()
     rows = (
-        {"instance_id": subject.task.folder.name, "model_patch": subject.patch(text).decode()}
-        for text in subject.new_texts(count)
+        {"instance_id": each.subject.task.folder.name, "model_patch": each.subject.patch(each.text).decode()}
+        for each in candidates
     )
     (folder / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
-    places = ["--tasks", subject.task.folder.parent, "--out", folder / f"{name}.jsonl"]
+    places = ["--tasks", candidates[0].subject.task.folder.parent, "--out", folder / f"{name}.jsonl"]
     seconds, megabytes, summary = timed_riido("batch", folder / name, *places, "--jobs", JOBS, *options)
-    assert summary["accepted"] == summary["verified"] == count, summary["reasons"]
+    right = sum(each.is_right for each in candidates)
+    assert (summary["accepted"], summary["rejected"]) == (right, len(candidates) - right), summary["reasons"]
+    assert summary["verified"] == len(candidates)
     return seconds, megabytes
+
+
+def timed_batch(subject, folder: Path, count, *options):
+    return timed_candidates(subject.candidates(count), folder, *options)

@@ -1,5 +1,6 @@
 """Tasks that are built with cgo, and what the guard makes of them."""
 
+import logging
 import os
 
 import pytest
@@ -76,6 +77,18 @@ def test_a_candidate_is_judged(task, edits, reason, place):
     assert not any(
         "{21, 42}" in each.message or "package twice" in each.message for each in verdict.diagnostics
     )
+
+
+def test_constraints_alone_leave_a_task_on_the_fast_path(tmp_path, caplog):
+    source = SOURCE | {name: text for name, text in BASE.items() if name.startswith("stub/")}
+    uses_c_library = "func TestUser(t *testing.T) { user.Current() }"
+    tests = go(f"{IS_REAL}\n\n{uses_c_library}", "example.com/twice/stub", "os/user", "testing")
+    folder = make_task(tmp_path / "task", source=source, contract=CONTRACT | {"real_test.go": tests})
+    task = lock_task(folder, runs=1)
+    assert (task.lock.build.cgo, task.lock.plain_because) == (["example.com/twice/stub"], None)
+    with caplog.at_level(logging.DEBUG, "riido"):
+        assert Verifier(task).verify(task.reference).terminal_passes == 4
+    assert "/link -o" in caplog.text
 
 
 def test_a_machine_without_the_compiler_gives_unknown(task, tmp_path, monkeypatch):

@@ -13,6 +13,10 @@ ROOT, EXTRA = "example.com/twice", "example.com/twice/extra"
 BULK = f'func TestBulk(t *testing.T) {{ t.Log(len("{"x" * 40_000}")) }}'
 MODULE = SOURCE | {
     "a_test.go": loose(f"func TestEarly(t *testing.T) {{ if Double(0) != 0 {{ t.Fail() }} }}\n{BULK}"),
+    "table.go": loose(
+        "var table map[int]int\nfunc fill() { table = map[int]int{21: 42} }\nfunc look(n int) int { return table[n] }"
+    ),
+    "b_test.go": loose("func TestFills(t *testing.T) { fill() }"),
     "extra/extra.go": loose("func Next(n int) int { return n }", "extra"),
     "extra/a_test.go": loose("var start int\nfunc TestSetUp(t *testing.T) { start = 4 }", "extra"),
 }
@@ -69,6 +73,7 @@ def test_an_accepted_verdict_is_whole(both):
     ("edits", "status"),
     [
         (RIGHT, "rejected"),
+        (body(result="look(n)") | NEXT, "accepted"),
         ({"twice.go": loose(WARMS_UP)} | NEXT, "accepted"),
         (
             {"twice.go": loose("func Double(n int) int { if n == 0 { time.Sleep(time.Hour) }; return n }")}
@@ -77,7 +82,13 @@ def test_an_accepted_verdict_is_whole(both):
         ),
         (RIGHT | {"extra/extra.go": "package extra\n"}, "rejected"),
     ],
-    ids=["half a fix", "keeps state", "hangs before the test that it fails", "breaks another package"],
+    ids=[
+        "half a fix",
+        "reads what an earlier test left",
+        "keeps state",
+        "hangs before the test that it fails",
+        "breaks another package",
+    ],
 )
 def test_the_status_is_that_of_a_full_run(both, edits, status):
     assert [verdict.status for verdict in both(edits)] == [status, status]

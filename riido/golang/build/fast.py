@@ -17,6 +17,7 @@ from riido.core import cache, files, records
 from riido.core.digests import key
 from riido.core.records.circumstance import host_platform
 from riido.core.system.threads import in_order
+from riido.golang import c_tools
 from riido.golang.build import library, testmain, unused_tests
 from riido.golang.build.plan import Binary, CompilePlan, Unit, is_for_tests
 from riido.golang.build.problems import BuildProblem, problems_in
@@ -233,6 +234,9 @@ class FastBuild:
         config = self._import_config(self._new_folder(), archives, _module_info(binary))
         flags = ["-importcfg", config, "-s", "-w", "-buildmode=exe", "-X=testing.testBinary=1"]
         flags += [f"-X=runtime.godebugDefault={binary.godebug}", *self._race_flags]
+        if self._project.settings.uses_c:
+            # It asks the C compiler where libgcc is.
+            flags.append(f"-extld={c_tools.variables(self._project.settings.c_compiler, ())['CC']}")
         return self._run("link", folder / "test", *flags, self._inside(main))
 
     def _link(self, binary: Binary, unused: Unused, archives: Archives) -> HashedFile | None:

@@ -173,13 +173,15 @@ def _derive(packages: Sequence[ListedPackage], source: _Source) -> CompilePlan:
     tested = [name for name in asked_for if listing[name].name == "main" and listing[name].dir in folders]
     has_profile = any(listed[name].named("default.pgo") in source.names for name in tested)
     is_all_go = not any(unit.cgo_files or unit.other_sources for unit in units.values())
+    # The linker takes in the C of Go's own library by itself. Any other needs the C compiler's linker.
+    links_c = any(package.uses_cgo and not package.standard for package in listing.values())
     return CompilePlan(
         problems=[],
         units=units,
         binaries=binaries,
         untested=[source.identifier(name) for name in untested],
         external=_external(listing, source, units, binaries),
-        needs_go_command=has_profile or not is_all_go or source.settings.c_compiler is not None,
+        needs_go_command=has_profile or not is_all_go or links_c,
     )
 
 

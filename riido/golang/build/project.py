@@ -59,7 +59,7 @@ class Project:
         self.settings = settings
         self.race = settings.race
         self.special = special
-        self.toolbox = Toolbox(toolchain, host_programs=settings.race)
+        self.toolbox = Toolbox(toolchain, host_programs=settings.uses_c)
 
         self._layers = layers = StoredLayers(name, load, special.executables)
         self.source, self.laid, self.hidden = layers.source, layers.laid, layers.hidden
