@@ -11,11 +11,14 @@ from tests.samples import RIGHT, SOURCE, WRONG, body, loose, loose_task, patch
 ROOT, EXTRA = "example.com/twice", "example.com/twice/extra"
 # Enough to be worth a binary without it.
 BULK = f'func TestBulk(t *testing.T) {{ t.Log(len("{"x" * 40_000}")) }}'
+TABLE = """
+var table map[int]int
+func fill() { table = map[int]int{21: 42} }
+func look(n int) int { return table[n] }
+"""
 MODULE = SOURCE | {
     "a_test.go": loose(f"func TestEarly(t *testing.T) {{ if Double(0) != 0 {{ t.Fail() }} }}\n{BULK}"),
-    "table.go": loose(
-        "var table map[int]int\nfunc fill() { table = map[int]int{21: 42} }\nfunc look(n int) int { return table[n] }"
-    ),
+    "table.go": loose(TABLE),
     "b_test.go": loose("func TestFills(t *testing.T) { fill() }"),
     "extra/extra.go": loose("func Next(n int) int { return n }", "extra"),
     "extra/a_test.go": loose("var start int\nfunc TestSetUp(t *testing.T) { start = 4 }", "extra"),
