@@ -77,7 +77,7 @@ def _declarations(name: str, text: bytes, file: FileFacts) -> Iterator[_Written]
 
 
 def _uses(declarations: Iterable[_Written]) -> set[Use]:
-    found = set()
+    found: set[Use] = set()
     for folder, name, kind, text in declarations:
         found.update(Use(folder, name, word.decode(errors="replace")) for word in _WORD.findall(text))
         if kind == "var":
