@@ -32,3 +32,5 @@ TREE_FILES = Limit("a source tree", 200_000, "files")
 TREE_LINKS = Limit("a source tree", 20_000, "symbolic links")
 TREE_BYTES = Limit("a source tree", 2 * GIB, "bytes")
 TREE_DEPTH = Limit("the nesting of a source tree", 100, "folders")
+# As the go command's own.
+MODULE_BYTES = Limit("a module's files", 500 * MIB, "bytes")

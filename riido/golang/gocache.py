@@ -53,8 +53,11 @@ def _last_checked(record: Path) -> int:
     return 0
 
 
-def _forget_damaged(folder: Path) -> bool:
-    """Only actions are removed: an output that looks damaged may be one that is being written."""
+def forget_damaged(folder: Path) -> bool:
+    """Returns whether the go command could have met damage.
+
+    Only actions are removed: an output that looks damaged may be one that is being written.
+    """
     record = cache.record_of(folder, "checked")
     started = time.time_ns() - int(growth.CLOCK_SLACK * 1e9)
     last_checked = _last_checked(record)
@@ -62,41 +65,50 @@ def _forget_damaged(folder: Path) -> bool:
     for output in entries(folder, OUTPUT):
         if _is_damaged(output, last_checked):
             damaged.add(output.name.removesuffix(OUTPUT).encode())
+    was_reachable = False
     if damaged:
         for action in entries(folder, ACTION):
             with suppress(FileNotFoundError):
                 if not damaged.isdisjoint(Path(action).read_bytes().split()):
                     os.unlink(action)
+                    was_reachable = True
     files.write_atomic(record, f"{started} {boot_id()}".encode(), replace=True, durable=False)
+    return was_reachable
+
+
+def _sweep(folder: Path) -> bool:
+    forget_damaged(folder)
     return True
 
 
 @remembered
 def _sweeper(folder: Path) -> Rationed:
-    return Rationed(partial(_forget_damaged, folder))
+    return Rationed(partial(_sweep, folder))
 
 
-def _opened(kind: str, name: str) -> cache.Entry:
-    """Make the go command forget what is damaged there."""
-    held = cache.entry(kind, name)
-    sweep = _sweeper(held.path)
-    sweep()
-    return held
+def sweep(folder: Path) -> None:
+    """Make the go command forget what is damaged there, unless that was done a moment ago."""
+    _sweeper(folder)()
 
 
-def named(name: str) -> BuildCache:
-    held = _opened("gocache", name)
+def named(name: str, *, sweeps: bool = True) -> BuildCache:
+    """A sweep looks at every output. Without `sweeps`, one comes only after the machine has restarted."""
+    held = cache.entry("gocache", name)
+    if sweeps or not _last_checked(cache.record_of(held.path, "checked")):
+        sweep(held.path)
     return BuildCache(held.path, held, Lease(held.path))
 
 
 def for_lending(name: str) -> cache.Entry:
     """A cache that no go command writes to. `take_back` fills it, and a trim takes it whole."""
-    return _opened("warm", name)
+    held = cache.entry("warm", name)
+    sweep(held.path)
+    return held
 
 
-def shared(toolchain: Toolchain) -> BuildCache:
+def shared(toolchain: Toolchain, *, sweeps: bool = True) -> BuildCache:
     """The cache of verdicts, audits and builds."""
-    return named(toolchain.identity.removeprefix("blake3:"))
+    return named(toolchain.identity.removeprefix("blake3:"), sweeps=sweeps)
 
 
 def require_sound(output: Path) -> None:

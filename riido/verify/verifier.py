@@ -106,6 +106,8 @@ class Verifier:
         lock = self.task.lock
         toolchain = releases.find(self._release, self._go_root)
         prepared = PreparedTask(self.task, toolchain, lock.digests.source, lock.build, lock.special_files)
+        # The first format does not say which tests call the go command.
+        prepared.project.may_call_go = lock.schema == "riido.lock/1"
         if self._plain or lock.plain_because:
             prepared = prepared.on_plain_path()
         if self.task.definition.run == "required":

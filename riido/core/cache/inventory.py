@@ -19,8 +19,6 @@ from blake3 import blake3
 from riido.core import files
 from riido.core.digests import key
 
-_CHEAP_SECONDS = 0.02
-_REST_FOR_EACH_SECOND = 50
 _CHECKSUM_BYTES = 64
 _MARSHAL_VERSION = 4
 
@@ -176,10 +174,12 @@ def all_pass(checks: Iterable[Callable[[], bool]]) -> bool:
 
 
 class Rationed:
-    """A check that stands for a while if it was slow, so that it takes at most a fiftieth of the time."""
+    """A check that stands for a while if it was slow: `rest` times as long as it took."""
 
-    def __init__(self, check: Callable[[], bool]) -> None:
+    def __init__(self, check: Callable[[], bool], *, cheap_seconds: float = 0.02, rest: int = 50) -> None:
         self._check = check
+        self._cheap_seconds = cheap_seconds
+        self._rest = rest
         self._stands_until = 0.0
 
     def __call__(self) -> bool:
@@ -188,6 +188,6 @@ class Rationed:
         started = time.thread_time()
         passed = self._check()
         seconds = time.thread_time() - started
-        if passed and seconds > _CHEAP_SECONDS:
-            self._stands_until = time.monotonic() + seconds * _REST_FOR_EACH_SECOND
+        if passed and seconds > self._cheap_seconds:
+            self._stands_until = time.monotonic() + seconds * self._rest
         return passed

@@ -42,7 +42,8 @@ class TreeWriter:
     def _make_folder(self, name: str) -> None:
         if name not in self._made:
             self._make_folder(name.rpartition("/")[0])
-            files.make_folder(self._folder / name)
+            os.mkdir(f"{self._folder}/{name}")
+            os.chmod(f"{self._folder}/{name}", 0o755)
             self._made.add(name)
 
     def write(self, name: str, data: bytes, mode: int = 0o644) -> str:

@@ -16,6 +16,9 @@ from riido.core.system import process
 _SETTINGS = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "core.quotePath=false", "safe.directory=*")
 # A whole hash, in a record. The lookahead refuses a final newline, before which `$` also matches.
 CommitId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
+# The blobs of the last tree that was read. A repository's next commit has few others.
+_last_read: dict[Path, dict[str, bytes]] = {}
+_MOST_REMEMBERED = 128 * limits.MIB
 
 
 class TreeEntry(NamedTuple):
@@ -174,5 +177,13 @@ def read_entries(repository: Path, commit: str, entries: Mapping[str, TreeEntry]
 def read_tree(repository: Path, commit: str, folder: str = "") -> dict[str, bytes]:
     """Read a commit's regular files. `special_files.of_commit` reads its links and modes."""
     entries = {name: entry for name, entry in list_tree(repository, commit, folder).items() if entry.is_file}
-    limits.TREE_BYTES.check(sum(entry.size for entry in entries.values()), f"commit {commit[:12]}")
-    return read_entries(repository, commit, entries)
+    size = sum(entry.size for entry in entries.values())
+    limits.TREE_BYTES.check(size, f"commit {commit[:12]}")
+    known = _last_read.get(repository, {})
+    unknown = {name: entry for name, entry in entries.items() if entry.oid not in known}
+    read = read_entries(repository, commit, unknown)
+    tree = {name: read[name] if name in read else known[entry.oid] for name, entry in entries.items()}
+    _last_read.clear()
+    if size <= _MOST_REMEMBERED:
+        _last_read[repository] = {entry.oid: tree[name] for name, entry in entries.items()}
+    return tree

@@ -108,7 +108,7 @@ def opened(task: Task) -> Iterator[AgentWorkspace]:
             Mount(folder / "gocache", GOCACHE, "rw"),
             Mount(library.path, _LIBRARY),
             Mount(toolchain.root, GOROOT),
-            Mount(project.modules.whole().path, GOMODCACHE),
+            *project.modules.whole_mounts(),
         ]
         covered = _other_versions(lock.recipe.module, toolchain)
         links = lock.special_files.of_source.links

@@ -93,6 +93,8 @@ class Project:
         pins = [tree.pins(root) for tree in self.module_trees for root in self.roots]
         self.has_dependencies = any(pins)
         self.modules = PinnedModules(toolchain, pins)
+        # Whether any test that can start a program may start the go command, and so needs every module.
+        self.may_call_go = False
         self._workspaces = Workspaces(layers, special, self.roots)
         cache.trim_when_due()
 
@@ -167,6 +169,10 @@ class Project:
         return self._workspaces.opened(changes)
 
     def built_tests(self, workspace: Workspace, binary: Binary, program: Path) -> BuiltTests:
+        if self.may_call_go and "os/exec" in binary.linked:
+            modules = self.modules.whole_mounts()
+        else:
+            modules = self.modules.mounts(self.modules.providing(binary.linked))
         return BuiltTests(
             program,
             binary.package,
@@ -174,7 +180,7 @@ class Project:
             tree=workspace.tree,
             changed_files=workspace.changes,
             goroot=self.toolchain.root,
-            modules=self.modules.mounts(self.modules.providing(binary.linked)),
+            modules=modules,
             race=self.race,
             uses_c_library=self.settings.uses_c,
             go_settings=self.go_settings(binary.root),

@@ -69,6 +69,7 @@ class WorkspaceCommand:
         place = project.roots[root]
         self._patterns = project.patterns[place]
         self._modules = project.modules
+        self._has_swept = False
         # C can include any file that it can name, so the hidden ones are where no candidate can guess.
         self._secret = secret = f"/riido-{os.urandom(16).hex()}"
         # Debug information is never linked, but the linker would still have to load it.
@@ -88,7 +89,7 @@ class WorkspaceCommand:
         self._go = GoCommand(
             project.toolchain,
             workspace.tree,
-            gocache.shared(project.toolchain),
+            gocache.shared(project.toolchain, sweeps=False),
             folder=place.folder,
             env=env,
             mounts=mounts,
@@ -108,6 +109,13 @@ class WorkspaceCommand:
         seen = self._modules.mounts(self._modules.needed.union(modules))
         return command.run(self._go.job([verb, *self._flags, *args], *seen, *mounts, env=env))
 
+    def _compile(self, verb: str, args: Sequence[str], *mounts: Mount) -> Outcome:
+        """What is compiled from a damaged file would pass for the truth."""
+        if not self._has_swept:
+            gocache.sweep(self._go.build_cache.path)
+            self._has_swept = True
+        return self._run(verb, args, *mounts)
+
     def _name_in_source(self, named: re.Match[str]) -> str:
         """A file from outside the source keeps its whole path."""
         path = posixpath.normpath(posixpath.join(self._go.root, named[0]))
@@ -120,14 +128,9 @@ class WorkspaceCommand:
     def _complaints(self, outcome: Outcome) -> list[BuildProblem]:
         return problems_in(self._as_tools_say(excerpt(outcome.stderr, _MOST_COMPLAINT)))
 
-    def list_packages(self, *, cgo: bool | None = None) -> list[ListedPackage] | str:
-        """List the packages, their tests and all that they import, or return the go command's complaint.
-
-        `cgo` takes the place of the project's own setting. A list needs no C compiler.
-        """
-        env = {} if cgo is None else {"CGO_ENABLED": "1" if cgo else "0"}
+    def _list(self, env: Mapping[str, str]) -> list[ListedPackage] | str:
+        """Only the go command knows which modules it needs, so it is shown more until it misses none."""
         args = ["-e", "-deps", "-test", "-pgo=off", listing.JSON_FLAG, "--", *self._patterns]
-        # Only the go command knows which modules it needs, so it is shown more until it misses none.
         shown = self._modules.at_hand()
         while True:
             outcome = self._run("list", args, env=env, modules=shown)
@@ -137,10 +140,24 @@ class WorkspaceCommand:
             needed = self._modules.providing(package.import_path for package in packages)
             self._modules.needed.update(needed)
             if shown.issuperset(needed):
-                break
+                return packages
             shown.update(needed)
+
+    def list_packages(self, *, cgo: bool | None = None) -> list[ListedPackage] | str:
+        """List the packages, their tests and all that they import, or return the go command's complaint.
+
+        `cgo` takes the place of the project's own setting. A list needs no C compiler.
+        """
+        env = {} if cgo is None else {"CGO_ENABLED": "1" if cgo else "0"}
+        packages = self._list(env)
         # With -e, the go command reports a failure and still exits with 0.
-        if any(package.error for package in packages):
+        has_failed = isinstance(packages, str) or any(package.error for package in packages)
+        # Of Go's cache, a list reads only the indexes of folders. It fails on one that it cannot parse.
+        if has_failed and gocache.forget_damaged(self._go.build_cache.path):
+            packages = self._list(env)
+        if isinstance(packages, str):
+            return packages
+        if has_failed:
             faults.require_sound_machine(command.LIMITS, host_programs=self._go.host_programs)
         for package in packages:
             for error in filter(None, (package.error, *package.deps_errors)):
@@ -156,7 +173,7 @@ class WorkspaceCommand:
         """Compile packages, and return their places in Go's build cache, or the complaints."""
         if not packages:
             return {}
-        outcome = self._run(
+        outcome = self._compile(
             "list", ["-export", "-pgo=off", "-f={{.ImportPath}} {{.Export}}", "--", *packages]
         )
         if not outcome.succeeded:
@@ -172,7 +189,7 @@ class WorkspaceCommand:
     def cgo_output(self, package: str) -> CgoOutput:
         """With -export the C is compiled once, for this and for the packages that import it."""
         each_file = '-f={{join .CompiledGoFiles "\\n"}}'
-        outcome = self._run("list", ["-export", "-compiled", "-pgo=off", each_file, "--", package])
+        outcome = self._compile("list", ["-export", "-compiled", "-pgo=off", each_file, "--", package])
         if not outcome.succeeded:
             return CgoOutput([], self._complaints(outcome))
         places = [place for place in outcome.stdout.decode().splitlines() if place.startswith(f"{GOCACHE}/")]
@@ -181,5 +198,5 @@ class WorkspaceCommand:
     def build_tests(self, packages: Sequence[str], folder: Path) -> list[BuildProblem]:
         """Write the packages' test binaries to a folder. Returns the complaints, if that fails."""
         args = ["-c", "-vet=off", "-ldflags=-s -w", "-o", "/out/", *packages]
-        outcome = self._run("test", args, Mount(folder, "/out", "rw"))
+        outcome = self._compile("test", args, Mount(folder, "/out", "rw"))
         return [] if outcome.succeeded else self._complaints(outcome)

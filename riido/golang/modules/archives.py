@@ -9,11 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from riido.core.limits import MIB, Limit
+from riido.core import limits
 
 DOWNLOADED = "cache/download"
-# As the go command's own.
-UNPACKED_BYTES = Limit("a module's files", 500 * MIB, "bytes")
 _HAS_UTF8_NAME = 0x800
 
 
@@ -49,7 +47,7 @@ def _raw_name(member: zipfile.ZipInfo) -> bytes:
 def _sum_of(archive: zipfile.ZipFile, module: Module, take: Callable[[str, bytes], object]) -> str:
     """As Hash1 in golang.org/x/mod/sumdb/dirhash."""
     members = sorted(archive.infolist(), key=_raw_name)
-    UNPACKED_BYTES.check(sum(member.file_size for member in members), f"{module.path}@{module.version}")
+    limits.MODULE_BYTES.check(sum(member.file_size for member in members), f"{module.path}@{module.version}")
     lines = hashlib.sha256()
     for member in members:
         data = archive.read(member)

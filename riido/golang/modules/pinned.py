@@ -5,9 +5,9 @@ unpacked when a job first needs it, once for all tasks, and is mounted by itself
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from riido.core import cache, files, forks, records
@@ -26,6 +26,16 @@ from riido.sandbox import Mount
 _LIST = "modules.json"
 # As the go command leaves them.
 _FILE_MODE = 0o444
+
+
+def _is_whole(entry: Path) -> bool:
+    return inventory.check(entry, cache.record_of(entry)) is not None
+
+
+@lru_cache(4096)
+def _check_of(entry: Path) -> inventory.Rationed:
+    """The tasks of one repository share most modules, and each has many, so a check gets little time."""
+    return inventory.Rationed(partial(_is_whole, entry), cheap_seconds=0.0005, rest=5000)
 
 
 def _entry_name(module: Module) -> str:
@@ -93,7 +103,7 @@ class PinnedModules:
         # Those that the go command has needed so far, which each of its jobs then sees.
         self.needed: set[str] = set()
         self._unpacked: dict[str, Path] = {}
-        self._checks = [self._entry.check]
+        self._checks: list[Callable[[], bool]] = [self._entry.check]
         self._check = inventory.Rationed(partial(inventory.all_pass, self._checks))
         self._whole: cache.Entry | None = None
         self._opening = forks.ThreadLock()
@@ -138,9 +148,12 @@ class PinnedModules:
             module = self._modules[folder]
             # There may be more modules than descriptors, so the entry of the requirements holds them.
             self._uses.add([f"unpacked/{_entry_name(module)}"])
-            unpacked = cache.entry("unpacked", _entry_name(module), partial(self._unpack, module))
-            self._checks.append(unpacked.check)
-            self._unpacked[folder] = unpacked.path
+            path = self._entry.path.parent.parent / "unpacked" / _entry_name(module)
+            check = _check_of(path)
+            if not (path.exists() and check()):
+                cache.entry("unpacked", path.name, partial(self._unpack, module))
+            self._checks.append(check)
+            self._unpacked[folder] = path
         return self._unpacked[folder]
 
     def mounts(self, folders: Iterable[str]) -> list[Mount]:
@@ -183,3 +196,6 @@ class PinnedModules:
                 self._checks.append(self._whole.check)
                 cache.trim_when_due()
             return self._whole
+
+    def whole_mounts(self) -> list[Mount]:
+        return [Mount(self.whole().path, GOMODCACHE)]

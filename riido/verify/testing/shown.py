@@ -8,11 +8,10 @@ from riido.core import files, forks, git
 from riido.core.digests import key
 from riido.golang import layout
 from riido.golang.build.project import Project, Workspace
-from riido.golang.command import GOMODCACHE, SOURCE
+from riido.golang.command import SOURCE
 from riido.golang.testing.surroundings import Surroundings
 from riido.golang.testing.testrun import BuiltTests, readable_copy
 from riido.patch.diffs import commit_tree
-from riido.sandbox import Mount
 
 _laying_out = forks.ThreadLock()
 
@@ -76,7 +75,7 @@ def shown(
         # A go.work that the task does not use must not be found.
         go_settings.setdefault("GOWORK", "off")
     if surroundings.calls_go:
-        tests = tests._replace(modules=[Mount(project.modules.whole().path, GOMODCACHE)])
+        tests = tests._replace(modules=project.modules.whole_mounts())
     return tests._replace(
         program=_program(workspace, tests, surroundings),
         tree=_tree(project, workspace, surroundings),
