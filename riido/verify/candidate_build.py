@@ -76,6 +76,8 @@ class CandidateBuild:
         # Through a link, any file may be Go.
         if name in self.prepared.project.links_to:
             return key(data)
+        if name in self.files and self.files[name].errors:
+            return key(data)
         if name in self.files:
             before = self.originals.get(name)
             after = self.files[name].header()

@@ -136,6 +136,13 @@ def test_what_go_test_would_not_build_is_rejected(verifier, edits, file):
     assert (verdict.reason, verdict.diagnostics[0].file) == ("build_failed", file)
 
 
+def test_only_a_file_that_is_built_has_to_parse(verifier):
+    unbuilt = {"try.go": "//go:build windows\n\npackage twice\n\nfunc (\n"}
+    assert verifier.verify(patch(body() | unbuilt, MODULE)).status == "accepted"
+    built = {"try.go": "package twice\n\nfunc (\n"}
+    assert verifier.verify(patch(body() | built, MODULE)).reason == "syntax_error"
+
+
 def test_an_essential_test_that_passes_nowhere_refuses_the_task(tmp_path):
     with pytest.raises(Refusal, match="needs a database") as caught:
         locked(tmp_path / "broken", ["TestTable", "TestBroken"], ["TestBroken"])

@@ -8,8 +8,14 @@ from riido.verify.verdict import Diagnostic
 
 
 def syntax_errors(build: CandidateBuild) -> Iterator[Diagnostic]:
-    for name, file in build.files.items():
-        for error in file.errors:
+    """Where gofmt is not asked for, only the files that Go builds from have to parse."""
+    broken = [name for name, file in build.files.items() if file.errors]
+    if broken and build.prepared.definition.format == "off" and not build.plan.problems:
+        real_name = build.prepared.project.real_name
+        built = {real_name(name) for unit in build.plan.units.values() for name in unit.sources}
+        broken = [name for name in broken if name in built]
+    for name in broken:
+        for error in build.files[name].errors:
             yield Diagnostic(message=printable(error.name[:2000]), file=name, line=error.line)
 
 
