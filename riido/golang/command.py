@@ -145,14 +145,21 @@ def as_json_array(printed: bytes) -> bytes:
     return b"[" + printed.replace(b"}\n{", b"},{") + b"]"
 
 
-def own_program(toolchain: Toolchain, module: Path, package: str) -> cache.Entry:
-    """Build one of riido's own Go programs, once. The entry holds it under its package's name."""
+def own_program(
+    toolchain: Toolchain, module: Path, package: str, *, keeps_library: bool = True
+) -> cache.Entry:
+    """Build one of riido's own Go programs, once. The entry holds it under its package's name.
+
+    Go's library is compiled for it as for a build or an audit, and so is of no use to a verdict.
+    """
     source = files.read_tree(module)
 
     def build(entry: Path) -> None:
         with cache.scratch() as folder:
-            files.write_tree(folder, source)
-            go = GoCommand(toolchain, folder, gocache.shared(toolchain))
+            files.write_tree(folder / "source", source)
+            throwaway = BuildCache(files.make_folder(folder / "gocache"))
+            build_cache = gocache.shared(toolchain) if keeps_library else throwaway
+            go = GoCommand(toolchain, folder / "source", build_cache)
             job = go.job(["build", "-trimpath", "-o", "/out/", package], Mount(entry, "/out", "rw"))
             must_run(job, "build riido's Go helper")
 

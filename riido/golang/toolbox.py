@@ -72,7 +72,7 @@ def helper_program(toolchain: Toolchain, cache_root: Path) -> cache.Entry:
     """The folder that holds riido's Go helper, as the file `facts`."""
     held = _helpers.get((toolchain.identity, cache_root))
     if held is None or not held.is_intact():
-        held = command.own_program(toolchain, _HELPER_SOURCE, ".")
+        held = command.own_program(toolchain, _HELPER_SOURCE, ".", keeps_library=False)
         _helpers[toolchain.identity, cache_root] = held
     return held
 

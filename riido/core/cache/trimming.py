@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from riido.core import files
@@ -105,12 +106,19 @@ def _sweep_pool() -> None:
 
 def _sweep_scratch() -> None:
     """Drop the scratch folders that nobody holds. A very new one may be about to be held."""
-    for leftover in (folders.root() / folders.SCRATCH).glob("?" * 16):
-        with suppress(FileNotFoundError), folders.scratch() as folder:
-            if time.time() - leftover.stat().st_mtime > 1:
-                with folders.if_idle(leftover) as is_idle:
-                    if is_idle:
-                        leftover.rename(folder / "dropped")
+    with folders.scratch() as dropped:
+        for leftover in dropped.parent.glob("?" * 16):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                if time.time() - leftover.stat().st_mtime > 1:
+                    with folders.if_idle(leftover) as is_idle:
+                        if is_idle:
+                            leftover.rename(dropped / leftover.name)
+
+
+@lru_cache(1)
+def _sweep_scratch_once(_root: Path, _minute: int) -> None:
+    """What a kill left is not in the running total, so it cannot wait for a trim."""
+    _sweep_scratch()
 
 
 def _drop(candidates: Iterable[tuple[Item, float]], size: int, started: float) -> list[Item]:
@@ -179,6 +187,7 @@ def _is_due(total: growth.Total | None, most: int) -> bool:
 
 def trim_when_due() -> None:
     """Call this after adding to the cache, once all that the work needs is held."""
+    _sweep_scratch_once(folders.root(), int(time.monotonic() // 60))
     most, total = cap(), growth.read()
     if _is_due(total, most):
         # Others work on during a trim, until the cache is full.
