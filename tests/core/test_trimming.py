@@ -14,6 +14,7 @@ from riido.core.errors import Refusal
 from riido.core.limits import GIB, MIB
 from riido.golang import command, gocache
 from riido.golang.build.store import HashedFile, ObjectStore
+from riido.sandbox import Mount
 from tests.damage import DAMAGES
 from tests.support import riido_json, write
 
@@ -172,3 +173,22 @@ def test_the_copies_that_earlier_releases_made_of_modules_go_before_their_downlo
     assert [name for name in (download, *copies) if (cache.root() / name).exists()] == [download]
     trimming.trim(0, downloads=True)
     assert names("modules/downloads") == []
+
+
+def test_two_lenders_that_were_given_the_same_build_share_its_files(toolchain, tmp_path):
+    write(tmp_path / "m", {"go.mod": "module m\n\ngo 1.21\n", "m.go": "package m\n"})
+
+    def compiled_in_loan(lender):
+        with cache.scratch() as loan:
+            gocache.lend(lender.path, "/lender", loan)
+            go = command.GoCommand(toolchain, tmp_path / "m", gocache.BuildCache(loan))
+            built = command.must_run(go.job(["build", "-v"], Mount(lender.path, "/lender")), "build")
+            gocache.take_back(loan, lender.path)
+        return built.stderr
+
+    one, other = gocache.for_lending("one"), gocache.for_lending("other")
+    assert [compiled_in_loan(lender) for lender in (one, other, one)] == [b"m\n", b"m\n", b""]
+    kept = [path.relative_to(other.path) for path in other.path.glob("*/*")]
+    assert {name.name[-2:] for name in kept} == {"-a", "-d"}
+    assert all((one.path / name).samefile(other.path / name) for name in kept if (one.path / name).exists())
+    assert any((one.path / name).exists() for name in kept)
