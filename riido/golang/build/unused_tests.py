@@ -22,7 +22,8 @@ from riido.golang.layout import is_test_file
 _NAME = re.compile(rb"(?:Test|Benchmark|Fuzz|Example)[\w\x80-\xff]*")
 _COMMENT_LINE = re.compile(rb"\n[ \t]*// .*")
 # A binary that is started again, or sets these flags, may run any of its tests.
-_OWN_BINARY = re.compile(rb"os\.Args\[0\]|os\.Executable|/proc/self/exe")
+_OWN_BINARY = re.compile(rb"os\.Executable|/proc/self/exe")
+_STARTS_PROGRAM = re.compile(rb"\bexec\.|(?:Command|CommandContext|Exec|StartProcess)\(")
 _CHOOSES_TESTS = re.compile(rb'test\.(?<=[-"]test\.)(?:run|bench|fuzz|list)\b')
 
 
@@ -54,6 +55,8 @@ def names_in(text: bytes) -> list[str]:
 
 
 def _restarts(text: bytes) -> bool:
+    if b"os.Args[0]" in text and _STARTS_PROGRAM.search(text):
+        return True
     return bool(_OWN_BINARY.search(text) or _CHOOSES_TESTS.search(text))
 
 
