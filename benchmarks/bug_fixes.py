@@ -74,6 +74,8 @@ BUGS = {
         *("middleware_test.go", "TestCORSMethodMiddleware", False),
     ),
 }
+# Quick modules get more candidates, so that starting the command counts about equally in each row.
+SCALES = {"semver": 3, "toml": 2, "mux": 2}
 _TEST = re.compile(rb"(?m)^func (Test\w*)(\(.*)")
 # Besides the fix, each commit differs from the others in this many files of the root package.
 _FILES_A_COMMIT = 3

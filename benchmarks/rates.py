@@ -7,38 +7,38 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from benchmarks.bug_fixes import BUGS, Repository
+from benchmarks.bug_fixes import BUGS, SCALES, Repository
 from benchmarks.measure import finish, report
 from benchmarks.subjects import JOBS, timed_batch, timed_candidates, warm_go_test
 
 
-def right_candidates(count):
-    return lambda repository, subject: subject.candidates(count)
+def right_candidates(repository, subject, count):
+    return subject.candidates(count)
 
 
-def groups_of_eight(repository, subject):
-    """Two groups, each with two right candidates."""
-    return [subject.candidates(1, is_right=number % 4 == 1)[0] for number in range(16)]
+def two_right_in_eight(repository, subject, count):
+    return [subject.candidates(1, is_right=number % 4 == 1)[0] for number in range(count)]
 
 
-def one_for_each_new_task(repository, subject):
-    return [candidate for _ in range(16) for candidate in repository.at_new_commit(subject).candidates(1)]
+def one_for_each_new_task(repository, subject, count):
+    return [repository.at_new_commit(subject).candidates(1)[0] for _ in range(count)]
 
 
 class Work(NamedTuple):
     title: str
     task: Callable
     candidates: Callable
+    count: int
     target: float
     least_for_a_module: float | None = None
     fails_fast: bool = False
 
 
 WORK = {
-    "listed": Work("a task's listed tests", Repository.with_listed_tests, right_candidates(24), 2.5),
-    "training": Work("training", Repository.with_all_tests, groups_of_eight, 2, fails_fast=True),
-    "unseen": Work("tasks new to the cache", Repository.with_listed_tests, one_for_each_new_task, 2),
-    "all": Work("right candidates, all tests", Repository.with_all_tests, right_candidates(8), 1.5, 1),
+    "listed": Work("a task's listed tests", Repository.with_listed_tests, right_candidates, 12, 2.5),
+    "training": Work("training", Repository.with_all_tests, two_right_in_eight, 8, 2, fails_fast=True),
+    "unseen": Work("tasks new to the cache", Repository.with_listed_tests, one_for_each_new_task, 8, 2),
+    "all": Work("right candidates, all tests", Repository.with_all_tests, right_candidates, 4, 1.5, 1),
 }
 
 
@@ -49,7 +49,7 @@ def ratio(work, name, folder):
     with tempfile.TemporaryDirectory(dir=folder) as place:
         baseline = warm_go_test(subject, Path(place))
         timed_batch(subject, Path(place), 1)
-        candidates = work.candidates(repository, subject)
+        candidates = work.candidates(repository, subject, work.count * SCALES.get(name, 1))
         half = len(candidates) // 2
         go_options, options = (["-failfast"], ["--fail-fast"]) if work.fails_fast else ([], [])
         go = baseline.timed(candidates[:half], *go_options)

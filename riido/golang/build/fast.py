@@ -156,7 +156,7 @@ class FastBuild:
     ) -> HashedFile | None:
         """What is made from a candidate's files will hardly be asked for again, so it is not kept."""
         digests = {path: file.digest for path, file in archives.items()}
-        name = key(records.compact([inputs, digests]))
+        name = key(repr(inputs), repr(digests))
         store = self._project.store
         # Few candidates leave the source untouched, so that is kept only while the project is open.
         lasts = bool(self._workspace.changes)

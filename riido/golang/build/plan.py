@@ -89,8 +89,6 @@ class Binary:
 
 @dataclass
 class CompilePlan:
-    """No part of riido may rely on the order of `units`: a stored plan has them sorted by name."""
-
     # If the go command could not load the packages, the plan holds these and nothing else.
     problems: list[BuildProblem]
     units: dict[str, Unit]

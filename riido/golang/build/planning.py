@@ -124,13 +124,16 @@ def _folders_with_corpus(names: Iterable[str]) -> set[str]:
     return folders
 
 
-def _library_key(package: ListedPackage, listing: Listing) -> str:
-    """A module's sum fixes its files."""
-    if package.standard:
-        return key(package.import_path)
-    built_from = [listing[name] for name in (package.import_path, *package.deps) if name in listing]
-    places = [f"{each.import_path} {each.dir} {each.module}" for each in built_from if not each.standard]
-    return key(package.import_path, *places)
+def _library_keys(external: Listing) -> dict[str, str]:
+    """A module's sum fixes its files. The go command lists each package after those that it imports."""
+    keys: dict[str, str] = {}
+    for name, package in external.items():
+        if package.standard:
+            keys[name] = key(name)
+        else:
+            imported = [keys[each] for each in package.imports if each != "C"]
+            keys[name] = key(name, package.dir, repr(package.module), *imported)
+    return keys
 
 
 def _external(
@@ -141,11 +144,11 @@ def _external(
         used.update(binary.linked.values())
     for unit in units.values():
         used.update(unit.imports.values())
+    external = {name: package for name, package in listing.items() if source.identifier(name) not in units}
     found = {}
-    for name, package in listing.items():
-        identifier = source.identifier(name)
-        if identifier in used and identifier not in units:
-            found[identifier] = External(name, source.root, _library_key(package, listing))
+    for name, library_key in _library_keys(external).items():
+        if (identifier := source.identifier(name)) in used:
+            found[identifier] = External(name, source.root, library_key)
     return found
 
 

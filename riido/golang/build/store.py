@@ -12,6 +12,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from pydantic_core import to_json
+
 from riido.core import cache, files, forks, records
 from riido.core.cache import growth, inventory
 from riido.core.cache.uses import Uses
@@ -135,7 +137,7 @@ class RecordStore:
 
     def remember(self, name: str, record: object) -> None:
         with cache.scratch() as folder:
-            files.write_new(folder / name, records.compact(record))
+            files.write_new(folder / name, to_json(record))
             self._store.put(name, HashedFile.of(folder / name))
 
     def recall_or_make(self, name: str, kind: type[T], make: Callable[[], T]) -> T:

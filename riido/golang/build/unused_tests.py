@@ -23,7 +23,9 @@ _NAME = re.compile(rb"(?:Test|Benchmark|Fuzz|Example)[\w\x80-\xff]*")
 _COMMENT_LINE = re.compile(rb"\n[ \t]*// .*")
 # A binary that is started again, or sets these flags, may run any of its tests.
 _OWN_BINARY = re.compile(rb"os\.Executable|/proc/self/exe")
-_STARTS_PROGRAM = re.compile(rb"\bexec\.|(?:Command|CommandContext|Exec|StartProcess)\(")
+_PASSES_ARGUMENTS = re.compile(
+    rb"exec\.|(?:Command|CommandContext|Exec|StartProcess|flag\.Set|flag\.Lookup)\(|os\.Args ="
+)
 _CHOOSES_TESTS = re.compile(rb'test\.(?<=[-"]test\.)(?:run|bench|fuzz|list)\b')
 
 
@@ -55,9 +57,9 @@ def names_in(text: bytes) -> list[str]:
 
 
 def _restarts(text: bytes) -> bool:
-    if b"os.Args[0]" in text and _STARTS_PROGRAM.search(text):
-        return True
-    return bool(_OWN_BINARY.search(text) or _CHOOSES_TESTS.search(text))
+    if b"os.Args[0]" in text or _CHOOSES_TESTS.search(text):
+        return bool(_PASSES_ARGUMENTS.search(text) or _OWN_BINARY.search(text))
+    return bool(_OWN_BINARY.search(text))
 
 
 def _functions(file: str, text: bytes, facts: FileFacts, listed: Collection[str]) -> Iterable[Function]:

@@ -19,6 +19,8 @@ from riido.golang.command import GOCACHE, SOURCE, GoCommand
 from riido.golang.testing.overlay import overlay
 from riido.sandbox import Mount, Outcome
 
+# A list is short-lived, so collecting garbage pays only when memory runs short.
+_RARE_COLLECTION = {"GOGC": "off", "GOMEMLIMIT": "1GiB"}
 _MOST_COMPLAINT = 1 << 16
 # The go command heads each package's lines. A C compiler heads each function's, and quotes the source.
 _NO_COMPLAINT = r"(?m)^(?:# .*|\S+: In function .*| +\d* \|.*)(?:\n|$)"
@@ -133,7 +135,7 @@ class WorkspaceCommand:
         args = ["-e", "-deps", "-test", "-pgo=off", listing.JSON_FLAG, "--", *self._patterns]
         shown = self._modules.at_hand()
         while True:
-            outcome = self._run("list", args, env=env, modules=shown)
+            outcome = self._run("list", args, env={**_RARE_COLLECTION, **env}, modules=shown)
             if not outcome.succeeded:
                 return self._as_tools_say(excerpt(outcome.stderr))
             packages = records.parse(command.as_json_array(outcome.stdout), list[ListedPackage])
