@@ -27,7 +27,7 @@ class BatchResult(Verdict):
     content: str
     # Whether the verdict was first reached for an identical row.
     reused: bool
-    # The row's own, with each byte that is not UTF-8 spelled out. Absent from the results of riido 0.2.0.
+    # The row's own, with each byte that is not UTF-8 spelled out. Absent from the results of riido 0.1.0.
     patch: str | None = Field(default=None, exclude_if=lambda patch: patch is None)
 
 

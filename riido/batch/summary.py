@@ -29,7 +29,7 @@ class BatchSummary(Record):
     seconds: float
     # By model. An unknown or a bad row is an error there, never a failure.
     swebench: dict[str, RunReport]
-    # Absent if empty, as in the summaries of riido 0.2.0.
+    # Absent if empty, as in the summaries of riido 0.1.0.
     models: dict[str, scores.ModelScore] = Field(default_factory=dict, exclude_if=lambda models: not models)
     # The ids among the bad rows that have no task, by the reason for that.
     without_task: dict[str, list[str]] = Field(default_factory=dict, exclude_if=lambda ids: not ids)
