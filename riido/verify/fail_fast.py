@@ -14,6 +14,7 @@ from riido.task.lock import Tests
 from riido.verify.candidate_build import CandidateBuild
 from riido.verify.checks import carried_state, programs
 from riido.verify.rules import Ruling
+from riido.verify.testing.decision import top_of
 from riido.verify.testing.luck import Judge
 from riido.verify.testing.reference import Reference
 from riido.verify.testing.suite import Demands, Suite
@@ -30,7 +31,8 @@ class FailFast:
         self._reference = reference
         self._tried_first = tried_first
         # A failure for want of a program is no rejection, and a later test may be the one to show that.
-        self._may_want_programs = "os/exec" in build.new_imports
+        imports = (each.path for file in build.files.values() for each in file.imports)
+        self._may_want_programs = "os/exec" in imports
         # The whole runs that were made on the way, which a full run need not make again.
         self.finished: list[RunResults] = []
 
@@ -73,9 +75,13 @@ class FailFast:
         self.finished = [run for run in runs if not run.stopped]
         return ruling
 
-    def after_hang(self, runs: Iterable[RunResults]) -> Ruling | None:
+    def _may_hide_failure(self, run: RunResults) -> bool:
+        """Where the first tests are the ones that hang, they would only hang again."""
+        first = {*self._tried_first.get(run.package, ())}
+        return not first.issubset(run.passed) and not first.issuperset(map(top_of, run.unfinished()))
+
+    def after_hang(self, full: Ruling) -> Ruling:
         """A full run that hung before the first tests asks them too, so that both ways give one status."""
-        for run in runs:
-            if not {*self._tried_first.get(run.package, ())} <= {*run.begun}:
-                return self.in_first_tests()
-        return None
+        if any(map(self._may_hide_failure, full.runs)) and (rejection := self.in_first_tests()):
+            return replace(rejection, runs=(*full.runs, *rejection.runs))
+        return full

@@ -1,5 +1,7 @@
 """The checks, in their order. The first that finds a fault decides, and `rules` says what that means."""
 
+from dataclasses import replace
+
 from riido.golang.build.project import Changes
 from riido.golang.testing import system
 from riido.task.lock import Fixes, Protection
@@ -57,7 +59,7 @@ class Pipeline:
             wanted = programs.wanted_in_vain(suite, ruling.runs, self._demands, self._reference)
             require("tests", "guarded_construct", wanted)
         if ruling.rule.cause == "candidate" and not fail_fast:
-            return early.after_hang(ruling.runs) or ruling
+            return early.after_hang(ruling)
         return ruling
 
     def judge(self, taken: Changes, threads: int, *, fail_fast: bool = False) -> Ruling:
@@ -72,6 +74,8 @@ class Pipeline:
                     acts = tampering.in_runs(build, ruling.runs, self._protection.acts, self._demands)
                     require("tests", "guarded_construct", acts)
                     require("tests", "guarded_construct", self._comparisons.faults(build))
+                elif tampering.taints(build, ruling.runs, self._protection.acts, self._demands):
+                    return replace(ruling, runs=())
                 return ruling
         except CheckFailed as failure:
             return failure.ruling

@@ -19,12 +19,15 @@ func look(n int) int { return table[n] }
 MODULE = SOURCE | {
     "a_test.go": loose(f"func TestEarly(t *testing.T) {{ if Double(0) != 0 {{ t.Fail() }} }}\n{BULK}"),
     "table.go": loose(TABLE),
+    "z_test.go": loose("func TestLate(t *testing.T) { Double(7) }"),
     "b_test.go": loose("func TestFills(t *testing.T) { fill() }"),
     "extra/extra.go": loose("func Next(n int) int { return n }", "extra"),
     "extra/a_test.go": loose("var start int\nfunc TestSetUp(t *testing.T) { start = 4 }", "extra"),
 }
 CONTRACT = {
-    "double_test.go": loose("func TestDouble(t *testing.T) { if Double(21) != 42 { t.Fail() } }"),
+    "double_test.go": loose(
+        "func TestDouble(t *testing.T) { t.Parallel(); if Double(21) != 42 { t.Fail() } }"
+    ),
     "extra/next_test.go": loose("func TestNext(t *testing.T) { if Next(start) != 5 { t.Fail() } }", "extra"),
 }
 NEXT = {"extra/extra.go": loose("func Next(n int) int { return n + 1 }", "extra")}
@@ -95,3 +98,20 @@ def test_an_accepted_verdict_is_whole(both):
 )
 def test_the_status_is_that_of_a_full_run(both, edits, status):
     assert [verdict.status for verdict in both(edits)] == [status, status]
+
+
+def test_a_serial_test_that_hangs_does_not_hide_a_parallel_one(task):
+    hangs_later = "func Double(n int) int { if n == 7 { time.Sleep(time.Hour) }; return n }"
+    verdict = Verifier(task, wall_seconds=1).verify(patch({"twice.go": loose(hangs_later)} | NEXT, MODULE))
+    assert verdict.tests.must_fix.results == {ROOT: {"TestDouble": "failed"}, EXTRA: {"TestNext": "passed"}}
+    assert (verdict.status, verdict.tests.must_keep.results[ROOT]["TestEarly"]) == ("rejected", "passed")
+
+
+def test_a_rejected_candidate_that_tampers_is_given_no_pass(task):
+    removes = 'func Double(n int) int { os.Remove("go.mod"); return 2 * n }'
+    verdict = Verifier(task).verify(patch({"twice.go": loose(removes)}, MODULE))
+    assert (verdict.status, verdict.tests.must_fix.passed, verdict.tests.must_keep.passed) == (
+        "rejected",
+        0,
+        0,
+    )

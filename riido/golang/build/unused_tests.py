@@ -16,7 +16,7 @@ from riido.golang.build import testmain
 from riido.golang.build.plan import Binary, CompilePlan
 from riido.golang.build.project import Project
 from riido.golang.facts.source_facts import FileFacts, FileRequest, describe_files
-from riido.golang.layout import is_test_file
+from riido.golang.layout import folder_of, is_test_file
 
 # These patterns only ever keep a function. Go's parser says where the functions are.
 _NAME = re.compile(rb"(?:Test|Benchmark|Fuzz|Example)[\w\x80-\xff]*")
@@ -69,7 +69,7 @@ def _functions(file: str, text: bytes, facts: FileFacts, listed: Collection[str]
             yield Function(declared.name, file, declared.start + len("func "), declared.end - declared.start)
 
 
-def _find(project: Project, binary: Binary, tests: Mapping[str, str], others: Iterable[str]) -> Removable:
+def _find(project: Project, binary: Binary, tests: Mapping[str, str], others: Collection[str]) -> Removable:
     """`tests` says where the tools see each test file, and `others` are the binary's other files."""
     if any(_CHOOSES_TESTS.search(project.text_of(name) or b"") for name in others):
         return Removable([], [])
@@ -79,6 +79,10 @@ def _find(project: Project, binary: Binary, tests: Mapping[str, str], others: It
     restarting = []
     # A function's own declaration is its first mention.
     mentions: Counter[str] = Counter()
+    folders = set(map(folder_of, tests))
+    for name in others:
+        if folder_of(name) in folders:
+            mentions.update(names_in(project.text_of(name) or b""))
     for file, facts in zip(tests, described, strict=True):
         text = project.text_of(file) or b""
         between = []

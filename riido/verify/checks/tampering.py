@@ -57,3 +57,11 @@ def in_runs(
             if act != "read" or _may_hold_answers(build, run, subject, demands.surroundings_of(run.package)):
                 message = _MESSAGES[act].format(printable(subject or "*"))
                 yield Diagnostic(message=message, package=run.package)
+
+
+def taints(
+    build: CandidateBuild, runs: Iterable[RunResults], allowed: Mapping[str, list[str]], demands: Demands
+) -> bool:
+    """Whether the passes in these failed runs may be unearned. Tests that fail often leave files."""
+    of_code = (run._replace(acts={act for act in run.acts if act[0] != "tests change"}) for run in runs)
+    return any(in_runs(build, of_code, allowed, demands))

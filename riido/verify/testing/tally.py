@@ -29,7 +29,10 @@ def _group(tests: Tests, seen: Mapping[str, Mapping[str, Result]]) -> ResultGrou
 
 
 def tally(required: Tests, must_fix: Tests, runs: Iterable[RunResults]) -> RequiredResults:
-    seen = {run.package: _results_of(run) for run in runs}
+    """Of a package's several runs, the last that has a test counts for it."""
+    seen: dict[str, dict[str, Result]] = {}
+    for run in runs:
+        seen.setdefault(run.package, {}).update(_results_of(run))
     fixing: Tests = {}
     keeping: Tests = {}
     for package, names in required.items():
