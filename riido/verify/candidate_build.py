@@ -11,12 +11,13 @@ from riido.core.lazy import lazy
 from riido.core.text import printable
 from riido.golang import layout
 from riido.golang.build import planning
+from riido.golang.build.binaries.target import Target
 from riido.golang.build.fast import FastBuild, source_of
 from riido.golang.build.plain import PlainBuild
 from riido.golang.build.plan import Binary, CompilePlan, Unit, path_of
 from riido.golang.build.problems import BuildProblem
-from riido.golang.build.project import Changes, Workspace
-from riido.golang.build.target import Target
+from riido.golang.build.storage.trees import Changes
+from riido.golang.build.storage.workspaces import Workspace
 from riido.golang.command import SOURCE
 from riido.golang.facts import source_facts
 from riido.golang.testing.selection import Selection

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from riido.golang.build.project import Changes
+from riido.golang.build.storage.trees import Changes
 from riido.golang.testing import system
 from riido.task.lock import Fixes, Protection
 from riido.verify.candidate.scope import SortedChanges

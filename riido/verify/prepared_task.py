@@ -12,8 +12,9 @@ from riido.core.limits import MIB
 from riido.core.shipped import code_digest
 from riido.core.special_files import SpecialFiles
 from riido.core.text import printable
-from riido.golang.build.project import Changes, Layers, Project
+from riido.golang.build.project import Project
 from riido.golang.build.settings import BuildSettings
+from riido.golang.build.storage.trees import Changes, Layers
 from riido.golang.facts import source_facts
 from riido.golang.facts.source_facts import describe_texts
 from riido.golang.layout import folder_of, is_code, is_go_mod

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping
 
 from riido.core.lazy import lazy
-from riido.golang.build import testmain, unused_tests
+from riido.golang.build.binaries import testmain, unused_tests
+from riido.golang.build.binaries.target import Target
+from riido.golang.build.binaries.unused_tests import Unused
 from riido.golang.build.plan import Binary, CompilePlan
-from riido.golang.build.project import Project, Workspace
-from riido.golang.build.target import Target
-from riido.golang.build.unused_tests import Unused
+from riido.golang.build.project import Project
+from riido.golang.build.storage.workspaces import Workspace
 from riido.golang.facts.source_facts import FileFacts
 from riido.golang.testing.selection import Selection
 

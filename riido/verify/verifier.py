@@ -13,7 +13,7 @@ from riido.core.errors import Refusal, Unavailable, explain, is_of_machine, out_
 from riido.core.records.circumstance import since
 from riido.core.system.threads import processors
 from riido.core.text import printable
-from riido.golang.build.project import Changes
+from riido.golang.build.storage.trees import Changes
 from riido.golang.testing.selection import Selection
 from riido.golang.toolchain import releases
 from riido.sandbox import budget, turns

@@ -13,7 +13,7 @@ from riido.core.cache.uses import Uses
 from riido.core.errors import Refusal
 from riido.core.limits import GIB, MIB
 from riido.golang import command, gocache
-from riido.golang.build.store import HashedFile, ObjectStore
+from riido.golang.build.storage.store import HashedFile, ObjectStore
 from riido.sandbox import Mount
 from tests.damage import DAMAGES
 from tests.support import riido_json, write

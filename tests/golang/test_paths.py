@@ -6,7 +6,7 @@ import pytest
 
 from riido.api import Verifier, lock_task
 from riido.core.digests import key
-from riido.golang.build.store import HashedFile, ObjectStore
+from riido.golang.build.storage.store import HashedFile, ObjectStore
 from riido.golang.toolbox import Toolbox
 from tests.samples import CONTRACT, RIGHT, SOURCE, WRONG, body, go, loose, loose_task, patch
 

@@ -8,8 +8,8 @@ import pytest
 from riido.api import Verifier, lock_task
 from riido.core import cache, files
 from riido.core.special_files import SpecialFiles
-from riido.golang.build.trees import Layers, StoredLayers
-from riido.golang.build.workspaces import Workspaces
+from riido.golang.build.storage.trees import Layers, StoredLayers
+from riido.golang.build.storage.workspaces import Workspaces
 from riido.golang.modules import downloads
 from riido.golang.modules.module_tree import ModuleTree, Root
 from riido.golang.modules.pinned import PinnedModules

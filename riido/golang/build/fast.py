@@ -18,13 +18,15 @@ from riido.core.digests import key
 from riido.core.records.circumstance import host_platform
 from riido.core.system.threads import in_order
 from riido.golang import c_tools
-from riido.golang.build import library, testmain, unused_tests
+from riido.golang.build import library
+from riido.golang.build.binaries import testmain, unused_tests
+from riido.golang.build.binaries.target import Target
+from riido.golang.build.binaries.unused_tests import Function, Unused
 from riido.golang.build.plan import Binary, CompilePlan, Unit, is_for_tests
 from riido.golang.build.problems import BuildProblem, problems_in
-from riido.golang.build.project import Project, Workspace
-from riido.golang.build.store import HashedFile
-from riido.golang.build.target import Target
-from riido.golang.build.unused_tests import Function, Unused
+from riido.golang.build.project import Project
+from riido.golang.build.storage.store import HashedFile
+from riido.golang.build.storage.workspaces import Workspace
 from riido.golang.command import GOMODCACHE, GOROOT, SOURCE
 from riido.golang.testing.testrun import BuiltTests
 

@@ -9,8 +9,9 @@ from riido.core import cache
 from riido.golang import gocache
 from riido.golang.build.plan import External
 from riido.golang.build.problems import BuildProblem
-from riido.golang.build.project import Project, Workspace
-from riido.golang.build.store import HashedFile
+from riido.golang.build.project import Project
+from riido.golang.build.storage.store import HashedFile
+from riido.golang.build.storage.workspaces import Workspace
 from riido.golang.build.workspace_command import WorkspaceCommand
 
 

@@ -10,10 +10,11 @@ from pathlib import Path
 
 from riido.core import files
 from riido.core.errors import Unavailable
+from riido.golang.build.binaries.target import Target
 from riido.golang.build.plan import Binary, CompilePlan, path_of
 from riido.golang.build.problems import BuildProblem
-from riido.golang.build.project import Project, Workspace
-from riido.golang.build.target import Target
+from riido.golang.build.project import Project
+from riido.golang.build.storage.workspaces import Workspace
 from riido.golang.build.workspace_command import WorkspaceCommand
 from riido.golang.command import SOURCE
 from riido.golang.testing.testrun import BuiltTests, binary_name

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from riido.core import records
 from riido.core.digests import key
-from riido.golang.build import build_info, testmain
+from riido.golang.build.binaries import build_info, testmain
 from riido.golang.build.listing import ListedPackage
 from riido.golang.build.plan import Binary, CompilePlan, External, Unit, path_of
 from riido.golang.build.problems import BuildProblem, problems_in
-from riido.golang.build.project import Project, Workspace
+from riido.golang.build.project import Project
 from riido.golang.build.settings import BuildSettings
+from riido.golang.build.storage.workspaces import Workspace
 from riido.golang.build.workspace_command import WorkspaceCommand
 from riido.golang.command import SOURCE
 from riido.golang.facts import embeds

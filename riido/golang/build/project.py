@@ -15,9 +15,9 @@ from riido.core.special_files import SpecialFiles
 from riido.golang import c_tools
 from riido.golang.build.plan import Binary
 from riido.golang.build.settings import BuildSettings
-from riido.golang.build.store import BuiltFiles, ObjectStore, RecordStore
-from riido.golang.build.trees import ChangedTree, Changes, Layers, StoredLayers, StoredTree
-from riido.golang.build.workspaces import Workspace, Workspaces
+from riido.golang.build.storage.store import BuiltFiles, ObjectStore, RecordStore
+from riido.golang.build.storage.trees import ChangedTree, Changes, Layers, StoredLayers
+from riido.golang.build.storage.workspaces import Workspace, Workspaces
 from riido.golang.command import ENVIRONMENT
 from riido.golang.facts import embeds
 from riido.golang.modules import go_mod, go_work, patterns
@@ -28,8 +28,6 @@ from riido.golang.modules.pinned import PinnedModules
 from riido.golang.testing.testrun import BuiltTests
 from riido.golang.toolbox import Toolbox
 from riido.golang.toolchain.releases import Toolchain
-
-__all__ = ["ChangedTree", "Changes", "Layers", "Project", "StoredTree", "Workspace"]
 
 
 def _read_go_mod(answers: RecordStore, toolchain: Toolchain, text: bytes) -> GoMod:

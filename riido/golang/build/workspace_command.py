@@ -14,7 +14,8 @@ from riido.golang import c_tools, command, faults, gocache
 from riido.golang.build import listing
 from riido.golang.build.listing import ListedPackage
 from riido.golang.build.problems import BuildProblem, problems_in
-from riido.golang.build.project import Project, Workspace
+from riido.golang.build.project import Project
+from riido.golang.build.storage.workspaces import Workspace
 from riido.golang.command import GOCACHE, SOURCE, GoCommand
 from riido.golang.testing.overlay import overlay
 from riido.sandbox import Mount, Outcome

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from riido.golang.build.project import Changes
+from riido.golang.build.storage.trees import Changes
 from riido.golang.facts import names
 from riido.golang.facts.names import Occurrence, TextEdit
 from riido.golang.facts.source_facts import Declaration, FileFacts, Import, describe_texts

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 from riido.core.text import printable
 from riido.golang import layout
-from riido.golang.build.project import Changes, Project
+from riido.golang.build.project import Project
+from riido.golang.build.storage.trees import Changes
 from riido.golang.modules import go_mod, go_work
 from riido.golang.modules.go_mod import GoMod
 from riido.patch.apply import Opaque

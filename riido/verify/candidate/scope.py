@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from riido.golang import layout
-from riido.golang.build.project import Changes, Project
+from riido.golang.build.project import Project
+from riido.golang.build.storage.trees import Changes
 from riido.golang.facts import embeds
 from riido.golang.layout import folder_of, folders_above, is_test
 from riido.patch.apply import LINK, UNREAD, Edits, Opaque

@@ -10,7 +10,8 @@ from functools import partial
 from typing import NamedTuple
 
 from riido.core.digests import key, tree_digest
-from riido.golang.build.project import Changes, Project
+from riido.golang.build.project import Project
+from riido.golang.build.storage.trees import Changes
 from riido.golang.facts import mentions
 from riido.golang.facts.mentions import Declared
 from riido.golang.facts.source_facts import FileFacts, describe_texts

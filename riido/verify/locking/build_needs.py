@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from riido.core.digests import sha256, tree_digest
 from riido.core.special_files import SpecialFiles
-from riido.golang.build.project import ChangedTree
+from riido.golang.build.storage.trees import ChangedTree
 from riido.golang.modules import go_mod
 from riido.golang.modules.module_tree import ModuleTree, Root
 from riido.golang.toolchain.releases import Toolchain

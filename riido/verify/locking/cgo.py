@@ -9,7 +9,8 @@ from riido.core.system.threads import in_order, processors
 from riido.golang import c_tools
 from riido.golang.build.listing import ListedPackage
 from riido.golang.build.plan import path_of
-from riido.golang.build.project import Project, Workspace
+from riido.golang.build.project import Project
+from riido.golang.build.storage.workspaces import Workspace
 from riido.golang.build.workspace_command import WorkspaceCommand
 from riido.task.build_needs import BuildNeeds
 from riido.verify.candidate_build import open_build

@@ -7,7 +7,8 @@ from pathlib import Path
 from riido.core import files, forks, git
 from riido.core.digests import key
 from riido.golang import layout
-from riido.golang.build.project import Project, Workspace
+from riido.golang.build.project import Project
+from riido.golang.build.storage.workspaces import Workspace
 from riido.golang.command import SOURCE
 from riido.golang.testing.surroundings import Surroundings
 from riido.golang.testing.testrun import BuiltTests, readable_copy

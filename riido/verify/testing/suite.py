@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from riido.core.errors import Unavailable
 from riido.core.system.threads import in_order
-from riido.golang.build.project import Changes
+from riido.golang.build.storage.trees import Changes
 from riido.golang.testing import system
 from riido.golang.testing.channel import Order
 from riido.golang.testing.results import RunResults

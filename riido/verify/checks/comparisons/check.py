@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from riido.golang.build.project import Changes
+from riido.golang.build.storage.trees import Changes
 from riido.verify.candidate_build import CandidateBuild
 from riido.verify.checks.comparisons import wrappers
 from riido.verify.checks.comparisons.wrappers import Method

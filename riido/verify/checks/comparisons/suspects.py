@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from riido.golang.build.project import Changes
+from riido.golang.build.storage.trees import Changes
 from riido.golang.facts import mentions
 from riido.golang.facts.mentions import Declared, FileMentions, Parameter, Signature
 from riido.golang.facts.source_facts import FileFacts

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from riido.core import files as disk
 from riido.core.digests import key
-from riido.golang.build.project import Changes
+from riido.golang.build.storage.trees import Changes
 from riido.golang.facts.mentions import Declared, Signature
 from riido.golang.facts.names import TextEdit, edited, unguessable
 from riido.golang.facts.source_facts import FileFacts

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from riido.golang.build.binaries.unused_tests import Unused
 from riido.golang.build.plan import Binary
-from riido.golang.build.unused_tests import Unused
 
 
 class Target(NamedTuple):

@@ -17,7 +17,7 @@ from riido.core.cache import growth, inventory
 from riido.core.digests import key
 from riido.core.special_files import SpecialFiles
 from riido.golang import layout
-from riido.golang.build.trees import INDEX, Changes, StoredLayers, file_mode
+from riido.golang.build.storage.trees import INDEX, Changes, StoredLayers, file_mode
 from riido.golang.modules.module_tree import Root
 
 

@@ -12,7 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 from riido.core.digests import key
-from riido.golang.build import testmain
+from riido.golang.build.binaries import testmain
 from riido.golang.build.plan import Binary, CompilePlan
 from riido.golang.build.project import Project
 from riido.golang.facts.source_facts import FileFacts, FileRequest, describe_files

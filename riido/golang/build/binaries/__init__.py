@@ -1,0 +1,1 @@
+"""What goes into a test binary on the fast path."""
