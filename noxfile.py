@@ -45,7 +45,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def differential(session: nox.Session) -> None:
-    """Compare 2,000 verdicts on generated modules with `go test`. `-- --help` lists the options."""
+    """Compare 1,000 candidates on generated modules with `go test`. `-- --help` lists the options."""
     session.run(sys.executable, "-m", "tests.differential.generated", *session.posargs)
 
 

@@ -146,7 +146,8 @@ class Verdict(Record):
     def observation(self) -> dict[str, object]:
         left_out = {"output", "circumstance"}
         # How far parallel tests had come when a binary ended early is chance.
-        if self.tests is None or self.terminal_passes is None:
+        ended_early = self.terminal_passes is None and self.checks.get("tests") != "not_run"
+        if self.tests is None or ended_early:
             left_out.add("tests")
         if not self.fail_fast:
             left_out.add("fail_fast")

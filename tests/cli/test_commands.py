@@ -30,7 +30,8 @@ def test_verify_reads_standard_input_and_shows_the_failure(twice):
     )
     shown = riido("verify", twice.folder, "-", stdin=patch(WRONG), expect=1).stdout
     assert shown.startswith(
-        "rejected  twice  tests_failed\n  example.com/twice TestDouble: failed\n    double_test.go:"
+        "rejected  twice  tests_failed\n  passed 0 of 1 tests to fix, and 1 of 1 to keep\n"
+        "  example.com/twice TestDouble: failed\n    double_test.go:"
     )
 
 

@@ -88,7 +88,7 @@ def test_a_sources_address_is_shown_without_its_credentials(tmp_path):
     origin = f'git = "file://user:{SECRET}@localhost{tmp_path / SECRET}"\ncommit = "{head}"'
     task = make_task(tmp_path / "twice", origin=origin)
     log = riido("task", "lock", task, "--runs", "2", "-v", expect=0).stderr
-    assert f"fetch -q --depth=1 -- file://localhost/... {head}" in log
+    assert f"fetch -q --depth=1 --no-tags -- file://localhost/... {head}" in log
     assert "riido: cache miss: repositories/" in log
     assert SECRET not in log
 
