@@ -188,14 +188,20 @@ class Judge:
                 return False
         return self._reference.fault_here(run.package, failing) is None
 
-    def judge(self, made: Collection[RunResults] = ()) -> Ruling:
+    def judge_in_one_order(self, made: Collection[RunResults] = ()) -> Ruling:
         """`made` are first runs that need not be made again."""
-        suite = self._suite
-        runs = self._without_bad_luck(suite.run_all(made))
-        ruling = suite.decide(runs)
+        runs = self._without_bad_luck(self._suite.run_all(made))
+        ruling = self._suite.decide(runs)
         if not ruling.is_accepted:
             self._require_own_failure(runs)
+        return ruling
+
+    def judge(self, made: Collection[RunResults] = ()) -> Ruling:
+        suite = self._suite
+        ruling = self.judge_in_one_order(made)
+        if not ruling.is_accepted:
             return ruling
+        runs = list(ruling.runs)
         repeats = in_order(self._in_other_orders, runs, suite.build.threads)
         failed = {run.package: run for run in repeats if run}
         if not failed:

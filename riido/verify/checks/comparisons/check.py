@@ -25,7 +25,7 @@ class ComparisonCheck:
 
     def _passes(self, changes: Changes, threads: int) -> bool:
         with suite_of(self._prepared, changes, self._demands, threads) as suite:
-            ruling = Judge(suite, self._reference).judge()
+            ruling = Judge(suite, self._reference).judge_in_one_order()
         require_machine(ruling)
         return ruling.is_accepted
 
