@@ -21,7 +21,8 @@ from riido.verify.locking import locker
 
 JOBS = 2
 TOOLCHAIN = releases.find()
-_OWN_NETWORK = [shutil.which("bwrap"), "--dev-bind", "/", "/", "--unshare-net"]
+# Some tests expect to be refused a file, which root is only without its capabilities.
+_OWN_NETWORK = [shutil.which("bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--cap-drop", "ALL"]
 
 
 class Subject(NamedTuple):
