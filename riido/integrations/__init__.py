@@ -1,0 +1,1 @@
+"""riido inside training and evaluation tools. Each module needs only the tool that it is named for."""

@@ -1,0 +1,1 @@
+"""Reach a verifier that runs elsewhere. This works on any system, with no extra."""
