@@ -26,6 +26,7 @@ pkgs.runCommand "riido-${project.version}" { meta.mainProgram = "riido"; } ''
   # The store is read-only, so Python could never write its bytecode later.
   ${python}/bin/python -m compileall -q --invalidation-mode unchecked-hash "$out/lib"
   cp -R ${../recipes} "$out/lib/riido/recipes"
+  cp -R ${../deploy} "$out/lib/riido/deploy"
   ${concatStringsSep "\n" (attrValues (mapAttrs launcher project.scripts))}
   exit 0
 ''

@@ -1,4 +1,4 @@
-"""riido's own files: its code, and the recipes that come with it."""
+"""riido's own files: its code, and the recipes and deployment files that come with it."""
 
 from functools import cache
 from pathlib import Path
@@ -8,13 +8,17 @@ from riido.core.digests import tree_digest
 
 PACKAGE = Path(__file__).parent.parent
 # A wheel carries them inside the package; a checkout has them beside it.
-RECIPES = PACKAGE / "recipes" if (PACKAGE / "recipes").is_dir() else PACKAGE.parent / "recipes"
+_DATA = PACKAGE if (PACKAGE / "recipes").is_dir() else PACKAGE.parent
+RECIPES = _DATA / "recipes"
+DEPLOY = _DATA / "deploy"
 
 
 def is_code(name: str) -> bool:
     """Whether a file or a folder of the package counts. Recipes are data, bound by what uses them."""
     parts = name.split("/")
-    return parts[0] != "recipes" and not any(part == "__pycache__" or part.startswith(".") for part in parts)
+    if parts[0] in (RECIPES.name, DEPLOY.name):
+        return False
+    return not any(part == "__pycache__" or part.startswith(".") for part in parts)
 
 
 @cache
