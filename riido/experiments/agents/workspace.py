@@ -9,25 +9,16 @@ from typing import NamedTuple
 from riido.core import cache, files
 from riido.core.digests import key
 from riido.experiments.agents.places import TOOLS, WORKSPACE
-from riido.golang import c_tools, command, gocache
-from riido.golang.build.project import Project
-from riido.golang.command import ENVIRONMENT, GOCACHE, GOMODCACHE, GOROOT
-from riido.golang.toolchain import releases
+from riido.golang import command, gocache
+from riido.golang.command import GOCACHE
 from riido.golang.toolchain.releases import Toolchain
 from riido.sandbox import Mount
+from riido.shell import task_go
+from riido.shell.task_go import TestedPackages
 from riido.task import checkout, sources
 from riido.task.loading import Task
-from riido.verify.prepared_task import PreparedTask
 
 _LIBRARY = f"{TOOLS}/library"
-
-
-class TestedPackages(NamedTuple):
-    """Those that one go command builds: of a module that stands alone, or of a go.work."""
-
-    folder: str
-    patterns: Sequence[str]
-    env: Mapping[str, str]
 
 
 class AgentWorkspace(NamedTuple):
@@ -66,40 +57,11 @@ def _standard_library(toolchain: Toolchain) -> cache.Entry:
     return cache.entry("gocache", key("agents", toolchain.identity), fill)
 
 
-def _other_versions(module: str, toolchain: Toolchain) -> list[str]:
-    """Go's own commands vendor some modules. Dependencies never bring the source of the main one."""
-    vendored = f"src/cmd/vendor/{module}"
-    return [f"{GOROOT}/{vendored}"] if (toolchain.root / vendored).is_dir() else []
-
-
-def _go_variables(project: Project, root: int) -> dict[str, str]:
-    """Under these, a plain `go test` builds the root's packages as the verifier does."""
-    settings = project.settings
-    found = project.go_settings(root)
-    if settings.tags:
-        flags = found.get("GOFLAGS", ENVIRONMENT["GOFLAGS"])
-        found["GOFLAGS"] = f"{flags} -tags={','.join(settings.tags)}"
-    if settings.race and not settings.c_compiler:
-        found |= {"CGO_ENABLED": "1", "CC": c_tools.c_compiler()}
-    if project.offered:
-        # `go get` and `go mod tidy` then find the modules that a candidate may require.
-        found["GOPROXY"] = f"file://{GOMODCACHE}/cache/download"
-    return found
-
-
 @contextmanager
 def opened(task: Task) -> Iterator[AgentWorkspace]:
-    lock = task.lock
-    toolchain = releases.find(lock.recipe.toolchain)
     base = sources.base_tree(task)
-    project = PreparedTask(task, toolchain, lock.digests.source, lock.build, lock.special_files).project
-    tested = []
-    env: dict[str, str] = {}
-    for number, (root, patterns) in enumerate(project.patterns.items()):
-        variables = _go_variables(project, number)
-        tested.append(TestedPackages(root.folder, patterns, variables))
-        env |= variables
-    library = _standard_library(toolchain)
+    go = task_go.of(task)
+    library = _standard_library(go.project.toolchain)
     with cache.scratch() as folder:
         checkout.checkout(task, folder / "tree")
         gocache.lend(library.path, _LIBRARY, folder / "gocache")
@@ -107,12 +69,10 @@ def opened(task: Task) -> Iterator[AgentWorkspace]:
             Mount(folder / "tree", WORKSPACE, "rw"),
             Mount(folder / "gocache", GOCACHE, "rw"),
             Mount(library.path, _LIBRARY),
-            Mount(toolchain.root, GOROOT),
-            *project.modules.whole_mounts(),
+            *go.mounts,
         ]
-        covered = _other_versions(lock.recipe.module, toolchain)
-        links = lock.special_files.of_source.links
-        yield AgentWorkspace(folder, folder / "tree", base, links, mounts, covered, env, tested)
+        links = task.lock.special_files.of_source.links
+        yield AgentWorkspace(folder, folder / "tree", base, links, mounts, go.covered, go.env, go.tested)
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""A sandboxed shell in a checkout, for an agent."""
