@@ -24,18 +24,19 @@ def _check_out(repository: Path, commit: str, folder: Path, mounts: list[Mount])
 
     The borrowed objects are added to `mounts`, with those of each submodule that has been fetched.
     """
-    question = ("rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir")
+    question = ("rev-parse", "--show-object-format", "--git-common-dir")
     answer = os.fsdecode(git.git(repository, *question).stdout)
-    algorithm, _, lender = answer.removesuffix("\n").partition("\n")
+    algorithm, _, common_folder = answer.removesuffix("\n").partition("\n")
+    lender = (repository / common_folder).resolve()
     git.git(files.make_folder(folder), "init", "-q", "--template=", f"--object-format={algorithm}")
     own = folder / ".git"
     (own / "HEAD").write_text(f"{commit}\n")
     (own / "packed-refs").write_bytes(git.git(repository, "show-ref", "--tags", check=False).stdout)
-    shallow = Path(lender, "shallow")
+    shallow = lender / "shallow"
     if shallow.exists():
         (own / "shallow").write_bytes(shallow.read_bytes())
 
-    objects = Mount(Path(lender, "objects"), f"{_OBJECTS}/{len(mounts)}")
+    objects = Mount(lender / "objects", f"{_OBJECTS}/{len(mounts)}")
     mounts.append(objects)
     # First where riido finds the objects, then where the sandbox shows them.
     alternates = files.make_folder(own / "objects/info") / "alternates"

@@ -13,7 +13,10 @@ from riido.core.errors import Refusal
 from riido.core.system import process
 
 # A repository's own settings still apply, so those that run programs are switched off.
-_SETTINGS = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "core.quotePath=false", "safe.directory=*")
+# Before 2.36, Git would take `fsmonitor=false` for the name of a program.
+_SETTINGS = ("core.fsmonitor=", "core.hooksPath=/dev/null", "core.quotePath=false")
+# Git reads `git/config` below this folder, which is the file beside this one.
+_CONFIG_HOME = str(Path(__file__).absolute().parent.parent)
 # A whole hash, in a record. The lookahead refuses a final newline, before which `$` also matches.
 CommitId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
 # The blobs of the last tree that was read. A repository's next commit has few others.
@@ -52,7 +55,7 @@ def environment() -> dict[str, str]:
     return {
         "PATH": os.environ.get("PATH", os.defpath),
         "LC_ALL": "C",
-        "GIT_CONFIG_GLOBAL": os.devnull,
+        "XDG_CONFIG_HOME": _CONFIG_HOME,
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_ATTR_NOSYSTEM": "1",
         "GIT_GRAFT_FILE": f"{os.devnull}/none",
@@ -136,11 +139,19 @@ def list_tree(repository: Path, commit: str, folder: str = "") -> dict[str, Tree
     return entries
 
 
+def _as_one_line(repository: Path, name: str) -> str:
+    """`cat-file` takes one name a line, and has no `-z` before Git 2.38. An empty line names nothing."""
+    if "\n" not in name and "\r" not in name:
+        return name
+    done = git(repository, "rev-parse", "-q", "--verify", "--end-of-options", name, check=False)
+    return done.stdout.decode().strip()
+
+
 def read_blobs(repository: Path, names: Iterable[str]) -> list[bytes | None]:
     """Read objects (`OID` or `COMMIT:PATH`) through one process. None stands for no such blob."""
-    names = list(names)
-    request = b"".join(os.fsencode(name) + b"\0" for name in names)
-    stream = git(repository, "cat-file", "--batch", "-z", stdin=request).stdout
+    names = [_as_one_line(repository, name) for name in names]
+    request = b"".join(os.fsencode(name) + b"\n" for name in names)
+    stream = git(repository, "cat-file", "--batch", stdin=request).stdout
     blobs: list[bytes | None] = []
     at = 0
     for name in names:
