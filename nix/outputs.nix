@@ -27,8 +27,9 @@ let
   pythonWith =
     requirements:
     pkgs.python3.withPackages (
-      libraries: map (requirement: libraries.${head (match "([a-z0-9-]+).*" requirement)}) requirements
+      offered: map (requirement: offered.${head (match "([a-z0-9-]+).*" requirement)}) requirements
     );
+  libraries = pyproject.project.dependencies ++ pyproject.project.optional-dependencies.serve;
   tools = [
     pkgs.bubblewrap
     pkgs.git
@@ -37,7 +38,7 @@ let
   riido = import ./riido.nix {
     inherit pkgs tools;
     inherit (pyproject) project;
-    python = pythonWith pyproject.project.dependencies;
+    python = pythonWith libraries;
     goroots = goroots [ pins.default ];
   };
 
@@ -49,7 +50,7 @@ let
       packages = tools ++ [
         riido
         toolchains.${head releases}
-        (pythonWith (pyproject.project.dependencies ++ [ "nox" ]))
+        (pythonWith (libraries ++ [ "nox" ]))
       ];
       GOTOOLCHAIN = "local";
       RIIDO_GOROOTS = goroots releases;

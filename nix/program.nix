@@ -14,15 +14,19 @@ pkgs:
   executableSha256 ? null,
 }:
 let
-  download =
-    if url == null then
-      pkgs.requireFile {
-        inherit sha256;
-        name = file;
+  # nixpkgs' requireFile marks its file as unfree, and a flake cannot see the setting that would allow that.
+  addedByHand =
+    pkgs.runCommand file
+      {
+        outputHash = sha256;
+        outputHashAlgo = "sha256";
         message = "${instructions} Then run: nix-store --add-fixed sha256 ${file}";
       }
-    else
-      pkgs.fetchurl { inherit sha256 url; };
+      ''
+        echo "$message" >&2
+        exit 1
+      '';
+  download = if url == null then addedByHand else pkgs.fetchurl { inherit sha256 url; };
 in
 pkgs.runCommand "${name}-${version}"
   {

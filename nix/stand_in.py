@@ -21,14 +21,17 @@ SYSTEM = f"{os.uname().machine}-linux"
 # Each is an attribute of `python3Packages` in nixpkgs. Look a new one up there before adding it.
 _LIBRARIES = (
     "blake3",
+    "fastapi",
     "jinja2",
     "markdown-it-py",
     "nox",
     "pathspec",
+    "prometheus-client",
     "pydantic",
     "rich",
     "shtab",
     "tomli-w",
+    "uvicorn",
 )
 _UTILITIES = ("bash", "cat", "env", "mktemp", "rm", "sh", "sha256sum")
 _SETTINGS = """
@@ -84,10 +87,7 @@ class Nix:
         """Where the flake asks for a download with one hash, hold the local file to another."""
         (self.folder / "nixpkgs/host.json").write_text(json.dumps(self._host | {"substitutedHashes": hashes}))
 
-    def run(
-        self, command: str, *args: str, env: Mapping[str, str] = {}, locked: bool = False, quiet: bool = True
-    ) -> subprocess.CompletedProcess[str]:
-        """Run `nix COMMAND` in the repository. With `locked`, nixpkgs is flake.lock's, and is not fetched."""
+    def _environment(self) -> dict[str, str]:
         private = {
             "NIX_CONF_DIR": str(self.folder),
             "NIX_CONFIG": "",
@@ -100,9 +100,19 @@ class Nix:
             "USER": "riido",
             "XDG_CACHE_HOME": f"{self.folder}/cache",
         }
+        return {**os.environ, **private}
+
+    def add_fixed(self, path: Path) -> None:
+        """Add a file to the store, as the flake tells its users to."""
+        process.run([_program("nix-store"), "--add-fixed", "sha256", path], env=self._environment())
+
+    def run(
+        self, command: str, *args: str, env: Mapping[str, str] = {}, locked: bool = False, quiet: bool = True
+    ) -> subprocess.CompletedProcess[str]:
+        """Run `nix COMMAND` in the repository. With `locked`, nixpkgs is flake.lock's, and is not fetched."""
         nixpkgs = ["--override-input", "nixpkgs", f"path:{self.folder}/nixpkgs", "--no-write-lock-file"]
         argv = [_program("nix"), *command.split(), "--offline"]
         argv += [*(["--no-update-lock-file"] if locked else nixpkgs), *args]
         return subprocess.run(
-            argv, cwd=ROOT, env={**os.environ, **private, **env}, capture_output=quiet, text=True
+            argv, cwd=ROOT, env={**self._environment(), **env}, capture_output=quiet, text=True
         )

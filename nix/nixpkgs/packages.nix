@@ -53,13 +53,8 @@ in
 
   fetchurl = { url, sha256 }: fixed (baseNameOf url) sha256 "the stand-in has no copy of ${url}";
 
-  requireFile =
-    {
-      name,
-      sha256,
-      message,
-    }:
-    fixed name sha256 message;
+  # As in nixpkgs, what it makes is unfree, and so is refused under the default settings.
+  requireFile = { name, ... }: throw "Refusing to evaluate package '${name}' because it has an unfree license";
 
   # A virtual environment of the chosen libraries alone, so that one left out of the flake is missed.
   python3.withPackages =

@@ -84,6 +84,13 @@ def test_an_agent_that_is_not_in_the_store_says_how_to_fetch_it(nix):
     assert "nix-store --add-fixed sha256 openai-codex-" in done.stderr
 
 
+def test_the_package_has_the_servers_libraries(nix):
+    derivations = answer(nix.run("show-derivation", "--recursive", ".#riido")).values()
+    (python,) = (each["env"] for each in derivations if each["env"]["name"] == "python3-env")
+    for library in "fastapi", "prometheus_client", "uvicorn":
+        assert f"/{library}'" in python["script"]
+
+
 def test_a_go_archive_with_another_hash_is_refused(nix):
     (nix.downloads / f"go1.27.3.{PLATFORMS[SYSTEM]}.tar.gz").write_bytes(b"another")
     done = nix.run("build", "--no-link", ".#go1_27_3")
@@ -106,11 +113,14 @@ def test_a_pinned_program_runs_and_another_is_refused(nix):
         "executableSha256": own,
     }
     example = re.search("```nix(.*?)```", (ROOT / "docs/nix.md").read_text(), re.DOTALL)[1]
+    assert "Get tool-1.0.tgz from its makers" in pinned(nix, **packed).stderr
+    nix.add_fixed(nix.downloads / "tool-1.0.tgz")
     for done in (
         built(nix, example.replace("ARCHIVE_SHA256", whole).replace("x86_64-linux", SYSTEM)),
         pinned(nix, **packed),
         pinned(nix, url="https://example.com/tool", sha256=own),
     ):
         assert subprocess.check_output([f"{answer(done)[0]['outputs']['out']}/bin/tool"]) == b"pinned\n"
-    assert "hash mismatch" in pinned(nix, **packed | {"sha256": "1" * 64}).stderr
+    assert "hash mismatch" in pinned(nix, url="https://example.com/tool", sha256="1" * 64).stderr
+    assert "from its makers" in pinned(nix, **packed | {"sha256": "1" * 64}).stderr
     assert "package/bin/run: FAILED" in pinned(nix, **packed | {"executableSha256": "1" * 64}).stderr
