@@ -1,5 +1,7 @@
 """riido's sessions. `nix develop` or `./run` provides the environment, so nox makes none."""
 
+import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -11,6 +13,25 @@ nox.options.sessions = ["verify"]
 
 def _riido(session: nox.Session, *args: str) -> None:
     session.run(sys.executable, "-m", "riido", *args, *session.posargs)
+
+
+def _from_conda(session: nox.Session, package: str) -> Path:
+    """Install a package of conda-forge once, and return the folder of its programs."""
+    prefix = Path(".cache/conda", package.replace("=", "-")).absolute()
+    if not (prefix / "bin").exists():
+        create = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge"]
+        session.run(*create, "--prefix", prefix, package)
+    return prefix / "bin"
+
+
+def _links_to(name: str, *programs: str | Path) -> Path:
+    """A folder for PATH that holds these programs alone."""
+    folder = Path(".cache/links", name).absolute()
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for program in programs:
+        (folder / Path(program).name).symlink_to(shutil.which(program) or program)
+    return folder
 
 
 @nox.session
@@ -68,6 +89,22 @@ def lint(session: nox.Session) -> None:
 def nix(session: nox.Session) -> None:
     """Enter the flake's shell offline, and replay evidence there."""
     session.run(sys.executable, "nix/check.py", *session.posargs)
+
+
+@nox.session
+def oldgit(session: nox.Session) -> None:
+    """Run the tests of Git's objects, or those named after `--`, with Git 2.34 as Ubuntu 22.04 has it."""
+    old = _links_to("oldgit", _from_conda(session, "git=2.34.1") / "git")
+    tests = session.posargs or [f"tests/core/test_{name}.py" for name in ("git", "freezing", "clones")]
+    session.run(sys.executable, "-m", "pytest", "-q", *tests, env={"PATH": f"{old}:{os.environ['PATH']}"})
+
+
+@nox.session
+def condagcc(session: nox.Session) -> None:
+    """Run the tests of cgo and of the race detector with conda-forge's gcc as the only compiler."""
+    path = f"{_from_conda(session, 'gcc')}:{_links_to('condagcc', 'bwrap', 'git')}"
+    tests = ["tests/verify", "-k", "test_cgo or race_detector"]
+    session.run(sys.executable, "-m", "pytest", "-q", *tests, env={"PATH": path})
 
 
 @nox.session

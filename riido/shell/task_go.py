@@ -24,7 +24,7 @@ class TestedPackages(NamedTuple):
 class TaskGo(NamedTuple):
     # It keeps what is mounted from being trimmed.
     project: Project
-    # The toolchain and the modules.
+    # The toolchain, the modules and any C compiler's own folders.
     mounts: list[Mount]
     # Other versions of the task's module, by their place in the sandbox.
     covered: list[str]
@@ -64,5 +64,5 @@ def of(task: Task) -> TaskGo:
         variables = _go_variables(project, number)
         tested.append(TestedPackages(root.folder, patterns, variables))
         env |= variables
-    mounts = [Mount(toolchain.root, GOROOT), *project.modules.whole_mounts()]
+    mounts = [Mount(toolchain.root, GOROOT), *project.modules.whole_mounts(), *project.compiler_mounts()]
     return TaskGo(project, mounts, _other_versions(lock.recipe.module, toolchain), env, tested)

@@ -13,7 +13,7 @@ from riido.core.cache.items import Item
 # What this many of the latest tasks used is likely to be what the next one needs.
 _RECENT_TASKS = 3
 _STALE_SECONDS = 30 * 24 * 3600
-_OTHER_FOLDERS = (folders.POOL, folders.RECORDS, folders.LEASES, folders.SCRATCH, "locks", "stamps")
+_OTHER_FOLDERS = (folders.POOL, folders.RECORDS, folders.LEASES, folders.SCRATCH, "locks", "stamps", "empty")
 
 
 class Rank(IntEnum):

@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from riido.core import files, forks
@@ -16,12 +16,19 @@ _log = logging.getLogger(__name__)
 _SIGNALS_OF_MACHINE = (signal.SIGKILL, signal.SIGXCPU, signal.SIGXFSZ)
 
 
-def find_program(name: str) -> str | None:
+def is_program(path: str) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)
+
+
+def programs_on_path(name: str) -> Iterator[str]:
     for folder in os.get_exec_path():
         path = f"{folder}/{name}"
-        if os.path.isabs(folder) and os.path.isfile(path) and os.access(path, os.X_OK):
-            return path
-    return None
+        if os.path.isabs(folder) and is_program(path):
+            yield path
+
+
+def find_program(name: str) -> str | None:
+    return next(programs_on_path(name), None)
 
 
 def _start(

@@ -28,6 +28,7 @@ from riido.golang.modules.pinned import PinnedModules
 from riido.golang.testing.testrun import BuiltTests
 from riido.golang.toolbox import Toolbox
 from riido.golang.toolchain.releases import Toolchain
+from riido.sandbox import Mount
 
 
 def _read_go_mod(answers: RecordStore, toolchain: Toolchain, text: bytes) -> GoMod:
@@ -158,6 +159,12 @@ class Project:
             del found["PATH"]
         return found
 
+    def compiler_mounts(self) -> list[Mount]:
+        """For a C compiler outside the system's folders. What it links needs its libraries too."""
+        if not self.settings.uses_c:
+            return []
+        return c_tools.mounts(self.settings.c_compiler, self.settings.c_tools)
+
     def embed_patterns(self, names: Sequence[str]) -> list[str]:
         """The `//go:embed` patterns in these Go files of the source."""
         find = partial(embeds.find_patterns, self.toolbox, self.source, names)
@@ -182,4 +189,5 @@ class Project:
             race=self.race,
             uses_c_library=self.settings.uses_c,
             go_settings=self.go_settings(binary.root),
+            compiler=self.compiler_mounts(),
         )

@@ -84,7 +84,7 @@ class WorkspaceCommand:
         env = project.go_settings(root)
         if settings.uses_c:
             env |= c_tools.variables(settings.c_compiler, settings.c_tools)
-        mounts = [Mount(project.hidden.folder, f"{secret}/hidden")]
+        mounts = [Mount(project.hidden.folder, f"{secret}/hidden"), *project.compiler_mounts()]
         if workspace.rewritten:
             mounts.append(Mount(workspace.rewritten_folder, f"{secret}/rewritten"))
         if place.is_workspace:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from riido.core.cache import inventory
 from riido.core.digests import key
 from riido.core.errors import Unavailable
-from riido.core.system.process import find_program
+from riido.core.system.process import find_program, is_program
+from riido.golang import system_programs
 from riido.golang.testing.surroundings import Surroundings
 from riido.sandbox import Mount
 from riido.sandbox.bubblewrap import is_among_host_programs
@@ -64,42 +65,21 @@ def file_mounts(*, beside_programs: bool) -> list[Mount]:
     return mounts
 
 
-def _search_path() -> list[str]:
-    return [folder for folder in dict.fromkeys(os.get_exec_path()) if os.path.isabs(folder)]
-
-
-def _system_folders() -> list[str]:
-    """The folders on the caller's PATH that the sandbox shows anyway."""
-    folders = []
-    for folder in _search_path():
-        real = os.path.realpath(folder)
-        if is_among_host_programs(real):
-            folders.append(folder if is_among_host_programs(folder) else real)
-    return folders
-
-
-def _is_program(path: str) -> bool:
-    return os.path.isfile(path) and os.access(path, os.X_OK)
-
-
-def _in_system_folder(name: str) -> str | None:
-    for folder in _system_folders():
-        path = f"{folder}/{name}"
-        if _is_program(path) and is_among_host_programs(os.path.realpath(path)):
-            return path
-    return None
-
-
 def locate(program: str) -> str | None:
     """The system's own comes first: one from elsewhere may need files that the sandbox does not show."""
     if os.path.isabs(program):
-        return program if _is_program(program) else None
-    return _in_system_folder(program) or find_program(program)
+        return program if is_program(program) else None
+    if found := system_programs.find(program):
+        return found.path
+    return find_program(program)
 
 
 def needs_placing(program: str) -> bool:
     """Whether the machine has it, but the sandbox shows it only if it is named."""
-    return not os.path.isabs(program) and not _in_system_folder(program) and bool(find_program(program))
+    if os.path.isabs(program) or not (path := locate(program)):
+        return False
+    folder, name = os.path.split(path)
+    return name != program or folder not in system_programs.system_folders()
 
 
 def is_among_files(path: str) -> bool:
@@ -134,12 +114,13 @@ def state_of(programs: Iterable[str]) -> str:
 
 
 def place(programs: Iterable[str]) -> ProgramPlaces:
-    places = ProgramPlaces(_system_folders(), [], {})
+    places = ProgramPlaces(system_programs.system_folders(), [], {})
     for program, real in require(programs).items():
         if not needs_placing(program):
             continue
-        if is_among_host_programs(real):
-            places.links[f"{OTHER_PROGRAMS}/{program}"] = real
+        if found := system_programs.find(program):
+            places.links[f"{OTHER_PROGRAMS}/{program}"] = found.path
+            places.mounts.extend(mount for mount in found.mounts if mount not in places.mounts)
         else:
             places.mounts.append(Mount(Path(real), f"{OTHER_PROGRAMS}/{program}"))
     if places.mounts or places.links:
@@ -149,7 +130,7 @@ def place(programs: Iterable[str]) -> ProgramPlaces:
 
 def names_on_path() -> list[str]:
     names: set[str] = set()
-    for folder in _search_path():
+    for folder in filter(os.path.isabs, os.get_exec_path()):
         with suppress(OSError):
             names.update(os.listdir(folder))
     return sorted(name for name in names if name.isprintable())

@@ -45,6 +45,8 @@ class BuiltTests(NamedTuple):
     uses_c_library: bool
     # Variables with which a go command that the tests start builds the module as riido did.
     go_settings: Mapping[str, str]
+    # The C compiler's own folders, if it is not the system's.
+    compiler: Sequence[Mount] = ()
 
 
 def binary_name(package: str) -> str:
@@ -81,7 +83,7 @@ def _job(tests: BuiltTests, settings: RunSettings, writable: str, descriptor: in
     if writable != SOURCE:
         mounts.append(Mount(tests.tree, SOURCE))
     # Tests may load time zones, and call the go command.
-    mounts += [Mount(tests.goroot, GOROOT), *tests.modules, *settings.go_cache]
+    mounts += [Mount(tests.goroot, GOROOT), *tests.modules, *tests.compiler, *settings.go_cache]
     programs = system.ProgramPlaces([], [], {})
     if "programs" in needs:
         programs = system.place(settings.surroundings.programs)

@@ -1,6 +1,5 @@
 """Find whether a task's packages are built differently with cgo, and by which programs."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -87,7 +86,7 @@ def with_cgo_if_needed(prepared: PreparedTask) -> BuildNeeds:
             packages += _differing_in(project, base)
     if not packages:
         return prepared.needs
-    compiler = os.path.basename(c_tools.c_compiler())
+    compiler = c_tools.compiler_name()
     programs = {program for package in packages for program in _programs_for(package, compiler)}
     found = {
         "cgo": sorted({path_of(package.import_path) for package in packages}),
