@@ -15,7 +15,7 @@ from riido.core.text import printable
 from riido.golang import toolbox
 from riido.golang.c_tools import c_compiler
 from riido.golang.toolchain import releases
-from riido.sandbox import bubblewrap, shortages, turns
+from riido.sandbox import installation, shortages, turns
 
 
 class Prerequisite(NamedTuple):
@@ -54,7 +54,7 @@ def _limits() -> str:
 
 def _sandbox() -> str:
     sandbox.run(sandbox.Job([os.path.realpath("/bin/sh"), "-c", ":"], host_programs=True))
-    return _version_of(bubblewrap.program())
+    return _version_of(installation.program())
 
 
 def _go(release: str | None) -> str:

@@ -10,11 +10,12 @@ import json
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from riido import sandbox
 from riido.core import cache, files, records
 from riido.core.errors import Unavailable
 from riido.core.limits import GIB
@@ -62,10 +63,16 @@ os.register_at_fork(after_in_child=_idle.clear)
 
 
 @atexit.register
-def _close_idle() -> None:
-    for sessions in _idle.values():
-        while sessions:
-            sessions.pop().session.close()
+def close_idle() -> None:
+    """End every process, and close every descriptor, that is kept only for later jobs.
+
+    Other threads may be at work: what they use stays, and a later job starts what it needs.
+    """
+    for sessions in list(_idle.values()):
+        with suppress(IndexError):
+            while True:
+                sessions.pop().session.close()
+    sandbox.close_idle()
 
 
 def helper_program(toolchain: Toolchain, cache_root: Path) -> cache.Entry:

@@ -2,15 +2,12 @@
 
 import os
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
-from riido.core.errors import Unavailable
-from riido.core.system.process import find_program
-from riido.sandbox import seccomp
+from riido.sandbox import allowances, installation, seccomp
 from riido.sandbox.job import Job
 
+HOST_NAME = "sandbox"
 # Debian reaches many programs through /etc/alternatives, and the loader reads its cache.
 _HOST_PROGRAMS = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
@@ -18,7 +15,6 @@ _HOST_PROGRAMS = (
 )
 _NETWORK_SETTINGS = ("/etc/resolv.conf", "/etc/hosts", "/etc/ssl/certs", "/etc/pki/tls/certs")
 _ETC = {
-    "/etc/hosts": b"127.0.0.1 localhost sandbox\n::1 localhost\n",
     "/etc/passwd": b"nobody:x:65534:65534:nobody:/tmp:/bin/sh\n",
     "/etc/group": b"nogroup:x:65534:\n",
 }
@@ -29,35 +25,6 @@ class _Layer(NamedTuple):
 
     target: str
     option: list[str]
-
-
-@cache
-def program() -> str:
-    if path := find_program("bwrap"):
-        return path
-    remedy = "Install bubblewrap 0.8 or later, for example with `apt-get install bubblewrap`."
-    raise Unavailable("no_sandbox", "bubblewrap (bwrap) is not on PATH", remedy)
-
-
-def failure(said: str) -> Unavailable:
-    """Explain why bubblewrap could not start a job."""
-    apparmor = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
-    if "execvp" in said:
-        return Unavailable("program_missing", f"the sandbox could not start the program: {said}")
-    if "Unknown option" in said:
-        remedy = "Install bubblewrap 0.8 or later."
-    elif apparmor.exists() and apparmor.read_text().strip() == "1":
-        remedy = (
-            "AppArmor forbids user namespaces. Give bwrap a profile with `userns,`, or run "
-            "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`."
-        )
-    else:
-        remedy = (
-            "Allow user namespaces (`sysctl user.max_user_namespaces` must not be 0). In Docker, pass "
-            "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
-            "--security-opt systempaths=unconfined`."
-        )
-    return Unavailable("no_sandbox", f"the sandbox could not start: {said}", remedy)
 
 
 def is_among_host_programs(path: str) -> bool:
@@ -81,10 +48,21 @@ def _host_layers(job: Job) -> list[_Layer]:
     return layers
 
 
+def _hosts() -> bytes:
+    """A sandbox that cannot take a name of its own keeps the machine's, which must resolve too."""
+    names = [HOST_NAME] if allowances.here().host_name else [HOST_NAME, os.uname().nodename]
+    return os.fsencode(f"127.0.0.1 localhost {' '.join(names)}\n::1 localhost\n")
+
+
+def scratch_folders(job: Job) -> list[str]:
+    return ["/tmp", "/dev/shm", *job.scratch]
+
+
 def _layers(job: Job, hand_over: Callable[[bytes], int]) -> list[_Layer]:
     layers = _host_layers(job)
-    for target in ("/tmp", "/dev/shm", *job.scratch):
-        layers.append(_Layer(target, ["--size", str(job.limits.scratch_bytes), "--tmpfs"]))
+    # Where a folder gets no size, the meter holds it to the limit.
+    size = ["--size", str(job.limits.scratch_bytes)] if installation.limits_folders() else []
+    layers += [_Layer(target, [*size, "--tmpfs"]) for target in scratch_folders(job)]
     for source, target, mode in job.mounts:
         bind = "--ro-bind" if mode == "ro" else "--bind"
         layers.append(_Layer(target, [bind, os.path.abspath(source)]))
@@ -93,7 +71,8 @@ def _layers(job: Job, hand_over: Callable[[bytes], int]) -> list[_Layer]:
     taken = {layer.target for layer in layers} | set(job.files)
     defaults = {}
     if "/etc" not in taken:
-        defaults = {target: data for target, data in _ETC.items() if target not in taken}
+        usual = {**_ETC, "/etc/hosts": _hosts()}
+        defaults = {target: data for target, data in usual.items() if target not in taken}
     for target, data in {**defaults, **job.files}.items():
         layers.append(_Layer(target, ["--perms", "0600", "--file", str(hand_over(data))]))
     # Parents first, or they would hide what is mounted below them.
@@ -103,10 +82,13 @@ def _layers(job: Job, hand_over: Callable[[bytes], int]) -> list[_Layer]:
 def options(job: Job, hand_over: Callable[[bytes], int]) -> list[str]:
     """`hand_over` turns bytes into a descriptor that bubblewrap inherits."""
     words = ["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
-    words += ["--hostname", "sandbox"]
+    if allowances.here().host_name:
+        words += ["--hostname", HOST_NAME]
+    if allowances.here().proc:
+        words += ["--proc", "/proc"]
     words += ["--uid", str(job.user), "--gid", str(job.user), "--cap-drop", "ALL", "--new-session"]
     words += ["--seccomp", str(hand_over(seccomp.program(job.nested)))]
-    words += ["--proc", "/proc", "--dev", "/dev", "--chdir", job.cwd]
+    words += ["--dev", "/dev", "--chdir", job.cwd]
     if not job.network:
         words.append("--unshare-net")
         if job.low_ports:

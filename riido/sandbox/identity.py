@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 from riido.core import forks
-from riido.sandbox import bubblewrap, orphans, shortages
+from riido.sandbox import installation, orphans, remedies, shortages
 from riido.sandbox.job import NOBODY, Job
 
 # Processes are counted by namespace, so each serves one sandbox at a time.
@@ -57,7 +57,7 @@ def _new_namespace(user: int) -> int:
         theirs, held_back = forks.pipe()
         stack.callback(theirs.close)
         stack.callback(held_back.close)
-        argv = [bubblewrap.program(), "--args", str(theirs.fileno()), *options, "/none"]
+        argv = [installation.program(), "--args", str(theirs.fileno()), *options, "/none"]
         with forks.postponed:
             maker = subprocess.Popen(
                 argv, stdin=pipe, stdout=pipe, stderr=pipe, pass_fds=[theirs.fileno()], start_new_session=True
@@ -70,17 +70,24 @@ def _new_namespace(user: int) -> int:
             held_back.close()
             info = maker.stdout.readline() + maker.stdout.readline()
             if not info:
-                raise bubblewrap.failure(maker.stderr.read().decode(errors="replace").strip())
+                raise remedies.failure(maker.stderr.read().decode(errors="replace").strip())
             # These are the first two lines of a longer JSON object.
             pid = json.loads(info.rstrip(b",\n}") + b"}")["child-pid"]
             afterwards.callback(orphans.collect, os.pidfd_open(pid))
             _map_users(pid, user)
             return os.open(f"/proc/{pid}/ns/user", os.O_RDONLY)
         except PermissionError as error:
-            raise bubblewrap.failure(f"riido may not map the sandbox's user: {error}") from error
+            raise remedies.failure(f"riido may not map the sandbox's user: {error}") from error
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(maker.pid, signal.SIGKILL)
+
+
+def close_idle() -> None:
+    for namespaces in list(_idle_namespaces.values()):
+        with suppress(IndexError):
+            while True:
+                os.close(namespaces.pop())
 
 
 def _give(folder: Path, user: int) -> None:

@@ -7,8 +7,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from riido.sandbox import bubblewrap, installation
 from riido.sandbox.clock import Clock
 from riido.sandbox.job import Ending, Job, Limits
+from riido.sandbox.processes import ProcessTree
 
 _TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
 _PAGE = resource.getpagesize()
@@ -49,43 +51,35 @@ class Meter:
         self._is_agent = job.is_agent
         self.clock = Clock()
         self._next_disk_look = self.clock.started + _SECONDS_BETWEEN_DISK_LOOKS
-        self._processes: list[str] = []
-        self._resident_bytes = 0
-        self._ticks = self._ticks_at_start = 0
+        self._unsized_folders = [] if installation.limits_folders() else bubblewrap.scratch_folders(job)
+        self._tree = ProcessTree()
+        self._ticks_at_start = 0
 
     def _disk_bytes(self) -> int:
         return sum(map(_folder_bytes, self._folders))
 
-    def _look_at_processes(self, pid: int) -> None:
-        """Sum memory and processor time over the sandbox's own /proc."""
-        proc = f"/proc/{pid}/root/proc"
-        ticks = pages = 0
-        with suppress(OSError):
-            # Until the mounts are done, that path still leads to the host's /proc.
-            if os.stat(proc).st_dev == os.stat("/proc").st_dev:
-                return
-            self._processes = [f"{proc}/{name}" for name in os.listdir(proc) if name.isdigit()]
-            for process in self._processes:
-                with suppress(OSError, IndexError), open(f"{process}/stat", "rb", buffering=0) as file:
-                    fields = file.read(4096).rpartition(b")")[2].split()
-                    # proc_pid_stat(5): utime, stime, cutime and cstime, then rss.
-                    ticks += sum(map(int, fields[11:15]))
-                    pages += int(fields[21])
-        self._ticks = max(self._ticks, ticks)
-        self._resident_bytes = pages * _PAGE
+    def _overfills_folder(self, pid: int) -> bool:
+        """Until the program has started, the first process may still see the machine's folders."""
+        if len(self._tree.folders) > 1:
+            for folder in self._unsized_folders:
+                with suppress(FileNotFoundError, ProcessLookupError):
+                    usage = os.statvfs(f"/proc/{pid}/root{folder}")
+                    if (usage.f_blocks - usage.f_bfree) * usage.f_frsize > self._limits.scratch_bytes:
+                        return True
+        return False
 
     def restart(self, pid: int) -> None:
-        self._look_at_processes(pid)
+        self._tree.look(pid)
         self.clock = Clock()
-        self._ticks_at_start = self._ticks
+        self._ticks_at_start = self._tree.ticks
 
     @property
     def cpu_seconds(self) -> float:
-        return (self._ticks - self._ticks_at_start) / _TICKS_A_SECOND
+        return (self._tree.ticks - self._ticks_at_start) / _TICKS_A_SECOND
 
     @property
     def cpu_seconds_in_all(self) -> float:
-        return self._ticks / _TICKS_A_SECOND
+        return self._tree.ticks / _TICKS_A_SECOND
 
     @property
     def was_starved(self) -> bool:
@@ -93,11 +87,13 @@ class Meter:
         return self.clock.charged <= self._limits.wall_seconds
 
     def passed_limit(self, pid: int) -> Ending | None:
-        self._look_at_processes(pid)
-        if self._resident_bytes > self._limits.memory_bytes:
+        self._tree.look(pid)
+        if self._tree.resident_bytes > self._limits.memory_bytes:
             return "memory_limit"
         if self.cpu_seconds > self._limits.cpu_seconds:
             return "cpu_limit"
+        if self._overfills_folder(pid):
+            return "scratch_limit"
         now = time.monotonic()
         if self._folders and now > self._next_disk_look:
             if self._disk_bytes() - self._disk_at_start > self._limits.scratch_bytes:
@@ -108,6 +104,6 @@ class Meter:
         most = self._limits.wall_seconds
         if self._is_agent:
             return "wall_limit" if now - self.clock.started > most else None
-        self.clock.look(self._processes, self.cpu_seconds, time.monotonic() - now)
+        self.clock.look(self._tree.folders, self.cpu_seconds, time.monotonic() - now)
         is_over = self.clock.charged > most or self.clock.elapsed > MOST_WALL_LIMITS * most
         return "wall_limit" if is_over else None

@@ -14,11 +14,19 @@ from riido.core import files, forks
 from riido.core.limits import MIB
 from riido.core.system import command_log
 from riido.core.text import excerpt
-from riido.sandbox import bubblewrap, identity, orphans, shortages
+from riido.sandbox import (
+    bubblewrap,
+    identity,
+    installation,
+    orphans,
+    processes,
+    remedies,
+    shortages,
+    watchdog,
+)
 from riido.sandbox.job import KILLED, Ending, Job, Outcome
 from riido.sandbox.meter import Meter, set_backstops
 from riido.sandbox.turns import Turn
-from riido.sandbox.watchdog import watching
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LOOKS = 0.04
@@ -68,6 +76,7 @@ class Sandbox:
     """A started job. Closing `stack` ends whatever is left of it."""
 
     def __init__(self, stack: ExitStack, job: Job, stdin: int) -> None:
+        processes.require_own_proc()
         orphans.adopt()
         namespace = stack.enter_context(identity.assume(job))
         after_bubblewrap = stack.enter_context(ExitStack())
@@ -108,7 +117,7 @@ class Sandbox:
         # Options go by pipe: it keeps variables out of `ps`, and holds bubblewrap until it is watched.
         with forks.postponed:
             self.process = subprocess.Popen(
-                [bubblewrap.program(), "--args", str(their_options.fileno()), "--", *job.argv],
+                [installation.program(), "--args", str(their_options.fileno()), "--", *job.argv],
                 stdin=stdin,
                 stdout=their_stdout.fileno(),
                 stderr=their_stderr.fileno(),
@@ -119,7 +128,7 @@ class Sandbox:
                 start_new_session=True,
             )
         stack.callback(self.process.wait)
-        stack.enter_context(watching(-self.process.pid))
+        stack.enter_context(watchdog.watching(-self.process.pid))
         stack.callback(_end_group, self.process)
         for end in their_options, their_status, their_stdout, their_stderr:
             end.close()
@@ -132,7 +141,7 @@ class Sandbox:
             self.pid = self._read_first_pid()
             self._first_process = os.pidfd_open(self.pid)
             after_bubblewrap.callback(orphans.collect, self._first_process)
-            stack.enter_context(watching(self.pid))
+            stack.enter_context(watchdog.watching(self.pid))
             stack.callback(orphans.end, self._first_process)
             set_backstops(self.pid, job.limits)
             if job.on_start:
@@ -201,7 +210,7 @@ class Sandbox:
                 shortages.require_processor()
         # bubblewrap reports an exit code only for a program that it started, on a pipe of its own.
         if ending == "exited" and b'"exit-code"' not in self._report.kept:
-            raise bubblewrap.failure(excerpt(bytes(self._stderr.kept)))
+            raise remedies.failure(excerpt(bytes(self._stderr.kept)))
         return Outcome(
             ending,
             exit_code=code if ending == "exited" else None,
@@ -227,6 +236,12 @@ def run(job: Job) -> Outcome:
         outcome = sandbox.outcome(sandbox.watch(turn) or "exited")
         logged.ending = outcome.described
         return outcome
+
+
+def close_idle() -> None:
+    """Give up what is kept for later jobs, as far as no job uses it."""
+    identity.close_idle()
+    watchdog.stop_if_idle()
 
 
 class Session:

@@ -73,7 +73,7 @@ os.register_at_fork(after_in_child=_forget_parent)
 
 
 @atexit.register
-def _stop_if_idle() -> None:
+def stop_if_idle() -> None:
     with forks.postponed:
         if not _watchdog.running:
             _watchdog.stop()

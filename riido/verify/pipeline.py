@@ -12,6 +12,7 @@ from riido.verify.checks.comparisons.check import ComparisonCheck
 from riido.verify.fail_fast import FailFast
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed, Ruling, require
+from riido.verify.testing import without_proc
 from riido.verify.testing.luck import Judge
 from riido.verify.testing.reference import Reference
 from riido.verify.testing.suite import Demands, Suite
@@ -64,7 +65,8 @@ class Pipeline:
 
     def judge(self, taken: Changes, threads: int, *, fail_fast: bool = False) -> Ruling:
         """Raises `Unavailable` or `OSError` if the machine fails."""
-        for surroundings in self._demands.surroundings.values():
+        for package, surroundings in self._demands.surroundings.items():
+            without_proc.require_for_needs(package, surroundings.needs)
             system.require(surroundings.programs)
         try:
             with open_build(self.prepared, taken, threads) as build:

@@ -23,6 +23,7 @@ MachineFault = Literal[
     "machine_busy",
     "module_unavailable",
     "no_c_compiler",
+    "no_proc",
     "no_sandbox",
     "no_toolchain",
     "not_permitted",

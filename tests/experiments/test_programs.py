@@ -21,7 +21,7 @@ from riido.experiments.plan.profile import Profile
 from riido.experiments.run import attempt
 from riido.experiments.run.interrupts import Interrupts
 from riido.golang.toolchain import releases
-from riido.sandbox import bubblewrap
+from riido.sandbox import installation
 from tests import support
 from tests.experiments.conftest import SOLVE
 from tests.experiments.synthetic import GATES
@@ -82,7 +82,7 @@ def test_with_a_service_of_its_own_the_key_reaches_no_command_or_record(lab, ada
         "RIIDO_GOROOTS": str(releases.find().root),
     }
     env = kept | places | lab.env | dict.fromkeys(("CODEX_API_KEY", "ANTHROPIC_API_KEY"), "dummy-7c1e55d0")
-    private = [bubblewrap.program(), "--dev-bind", "/", "/", "--unshare-net"]
+    private = [installation.program(), "--dev-bind", "/", "/", "--unshare-net"]
     service = [sys.executable, "-I", scripted.__file__, home / "replies.json"]
     run = [sys.executable, "-m", "riido", "experiment", "run", "plan", "--ledger", "ledger"]
     done = subprocess.run([*private, *service, *run], cwd=lab.folder, env=env, capture_output=True, text=True)

@@ -16,7 +16,7 @@ from riido.experiments.agents.places import PROGRAM, SETTINGS, WORKSPACE
 from riido.experiments.events import read_events
 from riido.experiments.ledger.receipts import ProcessStatus, TokenUsage
 from riido.experiments.plan.profile import Profile
-from riido.sandbox import Mount, Outcome, bubblewrap
+from riido.sandbox import Mount, Outcome, installation
 
 SIGN_IN = SignIn(
     key_variable="ANTHROPIC_API_KEY",
@@ -85,7 +85,7 @@ def launch(profile: Profile, program: Path, env: Mapping[str, str], folder: Path
     mounts = [
         Mount(program, f"{PROGRAM}/claude"),
         Mount(folder / "confine", f"{PROGRAM}/confine"),
-        Mount(Path(bubblewrap.program()), f"{PROGRAM}/bwrap"),
+        Mount(Path(installation.program()), f"{PROGRAM}/bwrap"),
     ]
     settings = {
         SIGN_IN.home_variable: SETTINGS,

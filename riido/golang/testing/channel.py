@@ -13,7 +13,8 @@ from typing import NamedTuple
 from riido.core.limits import MIB
 from riido.golang.command import SOURCE
 from riido.golang.testing.surroundings import BARE, Surroundings
-from riido.sandbox import Limits, Mount
+from riido.sandbox import Limits, Mount, allowances
+from riido.sandbox.bubblewrap import HOST_NAME
 
 # Only the pages that are written take memory. This holds a million or so results.
 _CHANNEL_BYTES = 256 * MIB
@@ -92,7 +93,7 @@ class DriverEvent(NamedTuple):
 
 
 def encode_settings(
-    settings: RunSettings, writable: str, folder: str, changed_files: Collection[str]
+    settings: RunSettings, writable: str, folder: str, changed_files: Collection[str], program: str
 ) -> bytes:
     """What `apply` in driver/channel.go.txt reads. The package's `folder` is `writable`, or lies in it."""
     entries = [f"F{writable.removeprefix(SOURCE)}", f"D{folder}", f"O{settings.order.value}"]
@@ -111,6 +112,11 @@ def encode_settings(
     entries += [f"G{program}" for program in settings.stops_at]
     for need in settings.surroundings.needs:
         entries += _SETTINGS_OF_NEED.get(need, ())
+    if not allowances.here().proc:
+        entries.append(f"E{program}")
+    # The machine's programs would give its real name, and a test may compare the two.
+    if not allowances.here().host_name and "programs" not in settings.surroundings.needs:
+        entries.append(f"H{HOST_NAME}")
     return b"".join(entry.encode() + b"\0" for entry in entries)
 
 

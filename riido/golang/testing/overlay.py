@@ -15,16 +15,21 @@ _ADDED = {
     "channel": "internal/riido/channel.go",
     "folders": "internal/riido/folders.go",
     "outside": "internal/riido/outside.go",
+    "proc": "internal/riido/proc.go",
     "signals": "internal/riido/signals.go",
     "stack": "internal/riido/stack.go",
     "walks": "internal/riido/walks.go",
     "watch": "internal/riido/watch.go",
     "hook": "internal/riido/hook/hook.go",
     "maps": "internal/runtime/maps/riido.go",
+    "os": "os/riido.go",
     "testing": "testing/riido.go",
 }
-# The functions that driver/testing.go.txt wraps, by the file that declares each.
+# The functions that driver/os.go.txt and driver/testing.go.txt wrap, by the file that declares each.
 _WRAPPED = {
+    "os/executable_procfs.go": ("executable",),
+    "os/file_unix.go": ("openFileNolog", "readlink"),
+    "os/sys_linux.go": ("hostname",),
     "testing/testing.go": (
         "(t *T) report",
         "(m *M) Run",

@@ -74,9 +74,14 @@ def _variables(tests: BuiltTests, settings: RunSettings, system_path: list[str])
     return env
 
 
+def _path_inside(tests: BuiltTests) -> str:
+    return f"{_BINARY_FOLDER}/{binary_name(tests.package)}"
+
+
 def _job(tests: BuiltTests, settings: RunSettings, writable: str, descriptor: int) -> Job:
     needs = settings.surroundings.needs
-    program = f"{_BINARY_FOLDER}/{binary_name(tests.package)}"
+    program = _path_inside(tests)
+    argv = [program, *_ARGUMENTS]
     # The writable folder starts empty, and the driver fills it from the original.
     mounts = [Mount(tests.program, program), Mount(tests.tree, "/riido/original")]
     scratch = [writable]
@@ -96,9 +101,10 @@ def _job(tests: BuiltTests, settings: RunSettings, writable: str, descriptor: in
     if settings.watched_programs:
         scratch.append(_LOOKUPS)
     return Job(
-        [program, *_ARGUMENTS],
+        argv,
         [*mounts, *programs.mounts],
-        _variables(tests, settings, programs.search_path) | {"RIIDO_CHANNEL": str(descriptor)},
+        _variables(tests, settings, programs.search_path)
+        | {"RIIDO_CHANNEL": "\n".join([str(descriptor), *argv])},
         writable,
         settings.limits,
         scratch=scratch,
@@ -135,7 +141,9 @@ def run_tests(tests: BuiltTests, settings: RunSettings) -> RunResults:
     # Git refuses a repository that another user owns.
     writable = SOURCE if "writable_module" in needs or "repository" in needs else tests.folder
     counters = shortages.counters()
-    encoded = channel.encode_settings(settings, writable, tests.folder, tests.changed_files)
+    encoded = channel.encode_settings(
+        settings, writable, tests.folder, tests.changed_files, _path_inside(tests)
+    )
     with channel.opened(encoded) as shared:
         outcome = sandbox.run(_job(tests, settings, writable, shared.descriptor))
         events = shared.events()

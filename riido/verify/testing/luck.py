@@ -13,8 +13,10 @@ from riido.core.errors import Unavailable
 from riido.core.system.threads import in_order
 from riido.golang.testing.channel import Order
 from riido.golang.testing.results import RunResults
+from riido.sandbox import remedies
 from riido.verify.prepared_task import ContractNames
 from riido.verify.rules import Ruling
+from riido.verify.testing import without_proc
 from riido.verify.testing.decision import early_ending, top_of
 from riido.verify.testing.reference import Reference, repeated
 from riido.verify.testing.suite import Suite
@@ -48,6 +50,8 @@ def other_orders(run: RunResults) -> Iterator[tuple[Order, set[str] | None]]:
 
 def _reference_fails_too(package: str, test: str) -> Unavailable:
     message = f"the reference too fails {package} {test} here"
+    if without_proc.applies():
+        return Unavailable("reference_fails", f"{message}, where a sandbox has no /proc", remedies.for_proc())
     return Unavailable("reference_fails", message, "Try another machine, or lock the task again.")
 
 
@@ -162,17 +166,28 @@ class Judge:
             raise _reference_fails_too(shared.package, min(self._suite.failing(shared)))
         return runs
 
+    def _excuse(self, run: RunResults, failing: set[str]) -> Unavailable | None:
+        """The machine's programs and files may differ from those at lock, and it may lack /proc."""
+        package = run.package
+        if without_proc.applies():
+            paths = run.subjects(without_proc.BY_DEPENDENCY)
+            if paths and (new := paths - self._reference.wants(package, without_proc.BY_DEPENDENCY)):
+                return without_proc.looked_for(package, new)
+            surroundings = self._suite.surroundings_of(package)
+            if use := without_proc.unseen_use(self._suite.build, package, surroundings):
+                return use
+        test = self._reference.fault_here(package, failing)
+        return None if test is None else _reference_fails_too(package, test)
+
     def _require_own_failure(self, runs: list[RunResults]) -> None:
-        """The machine's programs and files may differ from those at lock."""
-        shared = None
+        excuse = None
         for run in runs:
             if failing := self._suite.failing(run):
-                test = self._reference.fault_here(run.package, failing)
-                if test is None:
+                excuse = self._excuse(run, failing)
+                if excuse is None:
                     return
-                shared = _reference_fails_too(run.package, test)
-        if shared:
-            raise shared
+        if excuse:
+            raise excuse
 
     def rejects_for_certain(self, run: RunResults) -> bool:
         """Whether this run's failure counts against the candidate, whatever the other tests would do."""
@@ -186,7 +201,7 @@ class Judge:
             is_original = self._is_original(run, failing)
             if is_original and self._reference.always_fails(run.package, failing, Order.FORWARD):
                 return False
-        return self._reference.fault_here(run.package, failing) is None
+        return self._excuse(run, failing) is None
 
     def judge_in_one_order(self, made: Collection[RunResults] = ()) -> Ruling:
         """`made` are first runs that need not be made again."""

@@ -10,6 +10,7 @@ from riido.golang.testing.channel import Order
 from riido.golang.testing.results import RunResults
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed
+from riido.verify.testing import without_proc
 from riido.verify.testing.decision import top_of
 from riido.verify.testing.reference_build import reference_build
 from riido.verify.testing.suite import OUTSIDE, Demands, Suite
@@ -51,7 +52,7 @@ class Reference:
         # For a package and an order of maps, the tests that failed in the last run.
         self._failing: dict[tuple[str, Order], set[str]] = {}
         self._varies: dict[tuple[str, str], bool] = {}
-        self._wants: dict[str, set[str]] = {}
+        self._acts: dict[str, set[tuple[str, str]]] = {}
         # Each is a package, one of its top-level tests, and the state of its programs when that passed.
         self._passed_here: set[tuple[str, str, str]] = set()
 
@@ -96,7 +97,7 @@ class Reference:
     def fault_here(self, package: str, failing: set[str]) -> str | None:
         """If a candidate's failing tests depend on this machine, one that the reference fails here too."""
         surroundings = self._demands.surroundings_of(package)
-        if not surroundings.depend_on_machine and not self._prepared.needs.cgo:
+        if not (surroundings.depend_on_machine or self._prepared.needs.cgo or without_proc.applies()):
             return None
         state = system.state_of(surroundings.programs)
         passes = {(package, top_of(test), state) for test in failing}
@@ -115,13 +116,13 @@ class Reference:
                 only = None
         return min(faults)
 
-    def wants(self, package: str) -> set[str]:
+    def wants(self, package: str, act: str = "want") -> set[str]:
         """The programs and the system's files that it asks for, whether or not it gets them."""
-        if package not in self._wants:
+        if package not in self._acts:
             with self._suite() as suite:
                 is_built = package in suite.build.binaries
-                self._wants[package] = suite.run(package).subjects("want") if is_built else set()
-        return self._wants[package]
+                self._acts[package] = suite.run(package).acts if is_built else set()
+        return {subject for kind, subject in self._acts[package] if kind == act}
 
     def _seen_to_fail(self, first: RunResults, tests: set[str], order: Order) -> set[str]:
         deadline = time.monotonic() + self._prepared.limits.wall_seconds

@@ -16,6 +16,7 @@ from riido.golang.testing.testrun import run_tests
 from riido.sandbox import Mount
 from riido.verify.candidate_build import CandidateBuild
 from riido.verify.prepared_task import PreparedTask
+from riido.verify.testing import without_proc
 from riido.verify.testing.reference_build import reference_build
 from riido.verify.testing.shown import shown
 
@@ -96,4 +97,6 @@ def run_package(build: CandidateBuild, package: str, settings: RunSettings) -> R
         settings = settings._replace(go_mod=posixpath.join(module, "go.mod"))
     settings = settings._replace(selected=settings.selected or build.targets.selected(package) or ())
     with _go_cache(build.prepared, package, settings) as mounts:
-        return run_tests(tests, settings._replace(go_cache=mounts))
+        run = run_tests(tests, settings._replace(go_cache=mounts))
+    without_proc.require_unwanted(run, without_proc.BY_MODULE)
+    return run

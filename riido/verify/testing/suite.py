@@ -66,6 +66,9 @@ class Suite:
         self._demands = demands if alone is None else demands.within(alone)
         self._only_required = build.prepared.definition.required_tests is not None
 
+    def surroundings_of(self, package: str) -> Surroundings:
+        return self._demands.surroundings_of(package)
+
     def _required(self, package: str, only: Collection[str] | None) -> list[str]:
         required = self._demands.required.get(package, [])
         return required if only is None else [name for name in required if top_of(name) in only]
@@ -77,7 +80,7 @@ class Suite:
         left_out = set(self._demands.excluded.get(package, ()))
         if only is not None:
             left_out |= {top_of(name) for name in self._required(package, None)} - {*only}
-        surroundings = self._demands.surroundings_of(package)
+        surroundings = self.surroundings_of(package)
         settings = settings_of(self.build, surroundings, left_out, order)
         if self._alone:
             settings = settings._replace(selected=self._alone[package])

@@ -17,6 +17,7 @@ from riido.verify.candidate_build import CandidateBuild
 from riido.verify.locking.examining import exclusions
 from riido.verify.locking.examining.exclusions import Exclusions
 from riido.verify.locking.examining.stable_tests import MOST_ROUNDS
+from riido.verify.testing import without_proc
 from riido.verify.testing.decision import ancestors, deepest, parent_of, top_of
 from riido.verify.testing.running import run_package, settings_of
 
@@ -172,8 +173,16 @@ class Survey:
                 return self._least(lambda run: test in run.passed, chosen, left_out)
         return chosen
 
+    def _require_any_proc_wanted(self, fullest: RunResults) -> None:
+        """A lock must not depend on whether its machine gives a sandbox /proc."""
+        without_proc.require_unwanted(fullest, without_proc.BY_DEPENDENCY)
+        if self.known.reasons or fullest.failed or fullest.skipped or not fullest.outcome.succeeded:
+            starts = self._starts_programs
+            without_proc.require_for_setting_aside(self._reference, self._package, starts_programs=starts)
+
     def find(self) -> Findings:
         fullest = self._with_everything()
+        self._require_any_proc_wanted(fullest)
         patient = _LEAST_SECONDS + _PATIENCE * fullest.outcome.seconds
         self._wall_seconds = min(self._wall_seconds, patient)
         chosen = _needs_that_no_failure_shows(fullest)
@@ -198,6 +207,7 @@ class Survey:
             # TestMain needs something after the last test.
             chosen = self._least(lambda run: run.outcome.succeeded, chosen, ())
             sample = self._try(chosen)
+        without_proc.require_for_needs(self._package, chosen)
         return Findings(chosen, fullest, sample if sample.finished else None)
 
     def surroundings(self, needs: Collection[Need], runs: Collection[RunResults]) -> Surroundings:
