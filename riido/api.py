@@ -2,6 +2,8 @@
 
 from riido.batch.local import verify_all
 from riido.core.errors import Refusal, RiidoError, Unavailable
+from riido.sandbox import Outcome
+from riido.shell.shell import Shell
 from riido.task.checkout import checkout
 from riido.task.loading import Task, shipped_ids
 from riido.task.loading import load as load_task
@@ -11,8 +13,10 @@ from riido.verify.verifier import Verifier
 
 __all__ = [
     "Diagnostic",
+    "Outcome",
     "Refusal",
     "RiidoError",
+    "Shell",
     "Task",
     "Unavailable",
     "Verdict",

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 
 from riido.cli import output, verbose
-from riido.cli.crashes import INTERRUPTED
+from riido.cli.crashes import INTERRUPTED, WRAPPER_FAILED
 from riido.core.errors import Refusal, RiidoError, Unavailable, explain, out_of_memory
 
 _BROKEN_PIPE = 141
@@ -30,7 +30,7 @@ def _explained(error: BaseException) -> RiidoError:
     return Unavailable("internal_error", trace.strip(), "This is a fault in riido.")
 
 
-def report(raised: BaseException, *, as_json: bool) -> int:
+def report(raised: BaseException, *, as_json: bool, is_wrapper: bool = False) -> int:
     """Say what went wrong, and return the exit code."""
     if isinstance(raised, KeyboardInterrupt):
         output.note("interrupted")
@@ -48,16 +48,16 @@ def report(raised: BaseException, *, as_json: bool) -> int:
         sys.stdout.flush()
     except OSError:
         _drop_output()
-    return error.exit_code
+    return WRAPPER_FAILED if is_wrapper else error.exit_code
 
 
-def guarded(work: Callable[[], int], *, as_json: bool) -> int:
+def guarded(work: Callable[[], int], *, as_json: bool, is_wrapper: bool = False) -> int:
     try:
         code = work()
         sys.stdout.flush()
         return code
     except (Exception, KeyboardInterrupt) as error:
-        return report(error, as_json=as_json)
+        return report(error, as_json=as_json, is_wrapper=is_wrapper)
 
 
 def _refuse_empty(words: Sequence[str]) -> None:
@@ -72,10 +72,11 @@ def _refuse_empty(words: Sequence[str]) -> None:
 def execute(args: argparse.Namespace, words: Sequence[str]) -> int:
     """Run the command that `words` were parsed into."""
     run: Callable[[argparse.Namespace], int] = args.run
+    wrapped = getattr(args, "wrapped", [])
 
     def work() -> int:
-        _refuse_empty(words)
+        _refuse_empty(words[: len(words) - len(wrapped)])
         with verbose.showing_log() if args.verbose else nullcontext():
             return run(args)
 
-    return guarded(work, as_json=args.json)
+    return guarded(work, as_json=args.json, is_wrapper=bool(wrapped))

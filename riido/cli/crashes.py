@@ -9,6 +9,8 @@ from collections.abc import Callable
 from typing import NoReturn
 
 UNKNOWN, INTERRUPTED = 3, 130
+# For riido's own failure where it passes on the exit code of another command, as env(1) has it.
+WRAPPER_FAILED = 125
 
 
 def exit_with(command: Callable[[], int]) -> NoReturn:
@@ -19,7 +21,7 @@ def exit_with(command: Callable[[], int]) -> NoReturn:
         code = INTERRUPTED
     except BaseException as error:
         # argparse ends so, after help or a mistake.
-        if isinstance(error, SystemExit) and error.code in (None, 0, 2):
+        if isinstance(error, SystemExit) and error.code in (None, 0, 2, WRAPPER_FAILED):
             raise
         try:
             said = f"error: riido crashed: {error!r} (internal_error)\n  Check its installation and limits.\n"

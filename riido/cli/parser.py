@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
+from riido.cli.crashes import WRAPPER_FAILED
 from riido.cli.table import COMMANDS, Command
 
 
@@ -31,6 +32,7 @@ class CommandParser(argparse.ArgumentParser):
         self._module = module
         self._subcommands = subcommands
         self._is_configured = False
+        self._wraps_command = False
         self.children: list[CommandParser] = []
 
     def _configure(self) -> None:
@@ -66,7 +68,27 @@ class CommandParser(argparse.ArgumentParser):
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """argparse calls this on a subcommand's parser once it has read that subcommand's name."""
         self._configure()
+        if self._wraps_command:
+            return self._parse_wrapper(args, namespace), []
         return super().parse_known_args(args, namespace)
+
+    def wrap_command(self) -> None:
+        """Take all words after `--` as another command, `args.wrapped`, whose exit code becomes riido's."""
+        self._wraps_command = True
+
+    def _parse_wrapper(self, words: list[str], namespace: argparse.Namespace | None) -> argparse.Namespace:
+        # argparse would drop a second `--`, which belongs to that command.
+        end = words.index("--") if "--" in words else len(words)
+        args, unknown = super().parse_known_args(words[:end], namespace or argparse.Namespace())
+        args.wrapped = words[end + 1 :]
+        if not args.wrapped:
+            self.error("give the command after --")
+        if unknown:
+            self.error(f"unrecognized arguments: {' '.join(unknown)}")
+        return args
+
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        super().exit(WRAPPER_FAILED if status and self._wraps_command else status, message)
 
 
 def riido_parser() -> CommandParser:

@@ -24,6 +24,7 @@ COMMANDS = [
             Command("spec", "print the prompt, or with --json all that an agent may be told"),
             Command("lock", "check a task with its reference, and write its lock"),
             Command("checkout", "write the source that an agent starts from"),
+            Command("exec", "run a command in a checkout, in the sandbox, with the task's Go"),
             Command("new", "make a task from a module and its solution"),
             Command("mine", "make tasks from a repository's history"),
             Command("import", "make tasks from SWE-bench rows or Exercism exercises"),

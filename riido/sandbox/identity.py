@@ -33,13 +33,13 @@ def _can_become_nobody() -> bool:
     return False
 
 
-def _becomes_nobody() -> bool:
+def becomes_nobody() -> bool:
     return os.geteuid() == 0 and _can_become_nobody()
 
 
 def _map_users(pid: int, user: int) -> None:
     # No user is 0 inside, so that bubblewrap keeps its capabilities when it becomes that user.
-    if _becomes_nobody():
+    if becomes_nobody():
         for name in "uid_map", "gid_map":
             Path(f"/proc/{pid}/{name}").write_text(f"1 0 1\n{user} {NOBODY} 1\n")
     else:
@@ -114,7 +114,7 @@ def _for_ordinary_user(job: Job) -> Iterator[int | None]:
 @contextmanager
 def assume(job: Job) -> Iterator[int | None]:
     """Yield the user namespace to join, or None if bubblewrap should make its own."""
-    if not _becomes_nobody():
+    if not becomes_nobody():
         with _for_ordinary_user(job) as own:
             yield own
         return

@@ -32,7 +32,7 @@ def set_backstops(pid: int, limits: Limits) -> None:
         resource.prlimit(pid, kind, (allowed, allowed))
 
 
-def _folder_bytes(root: Path) -> int:
+def folder_bytes(root: Path) -> int:
     """Each name counts for at least a page, so that empty files are not free."""
     total = 0
     with suppress(RecursionError):
@@ -56,7 +56,7 @@ class Meter:
         self._ticks_at_start = 0
 
     def _disk_bytes(self) -> int:
-        return sum(map(_folder_bytes, self._folders))
+        return sum(map(folder_bytes, self._folders))
 
     def _overfills_folder(self, pid: int) -> bool:
         """Until the program has started, the first process may still see the machine's folders."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from riido.core import git
 from riido.core.digests import tree_digest
@@ -17,6 +18,14 @@ from riido.task.loading import Draft, Task
 def is_remote(repository: str) -> bool:
     """Git's own rule: a colon before any slash."""
     return bool(re.match(r"[^/]+:", repository))
+
+
+def local_repository(task: Task) -> Path | None:
+    """The Git repository that holds the task's source, if it is one on this machine."""
+    address = task.definition.source.git
+    if address and not is_remote(address):
+        return task.folder / address
+    return None
 
 
 def clone_of(draft: Draft) -> clones.Clone:

@@ -14,7 +14,7 @@ from riido.core.cache import build_caches, folders, uses
 
 # Only these are trimmed, so a RIIDO_CACHE that points at other data loses none of it.
 KINDS = (
-    *("tasks", folders.OBJECTS, "gocache", "warm", "programs", "unpacked", "views"),
+    *("tasks", folders.OBJECTS, "gocache", "warm", "shells", "programs", "unpacked", "views"),
     *("requirements", "modules", "repositories", "toolchains"),
 )
 _OBJECT_NAME = re.compile(r"[0-9a-f]{64}(\.note)?|draft-[0-9a-f]{16}")

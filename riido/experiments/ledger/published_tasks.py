@@ -32,7 +32,7 @@ def files_of(task: Task) -> dict[str, bytes]:
     contents |= inside("contract", task.contract)
     for name, patch in task.wrong.items():
         contents[f"wrong/{name}.patch"] = patch
-    if task.definition.source.path or planned_tasks.local_repository(task):
+    if task.definition.source.path or sources.local_repository(task):
         contents |= inside("source", sources.source_tree(task))
     return contents
 

@@ -7,7 +7,6 @@ from riido.core.errors import Refusal
 from riido.core.shipped import RECIPES
 from riido.experiments.plan.manifest import ChildPlan
 from riido.task import loading as tasks
-from riido.task import sources
 from riido.task.loading import Task
 
 SHIPPED = RECIPES / "tasks"
@@ -45,11 +44,3 @@ def load(plan_folder: Path, child: ChildPlan) -> Task:
     task = tasks.load((root / child.location).resolve())
     require_planned(task, child)
     return task
-
-
-def local_repository(task: Task) -> Path | None:
-    """The Git repository that holds the task's source, if it is one on this machine."""
-    address = task.definition.source.git
-    if address and not sources.is_remote(address):
-        return task.folder / address
-    return None

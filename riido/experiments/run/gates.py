@@ -26,6 +26,7 @@ from riido.experiments.plan.manifest import Agent, Slot, profiles_by_task
 from riido.experiments.plan.plan_files import CARRIED, ExperimentPlan
 from riido.golang.modules import go_mod
 from riido.golang.toolchain import releases
+from riido.task import sources
 from riido.task.loading import Task
 from riido.verify.verdict import Status
 from riido.verify.verifier import Verifier
@@ -67,7 +68,7 @@ def _hidden_folders(repository: Path, folder: Path, ledger: Path, tasks: Iterabl
     private = [folder, ledger, RECIPES, cache.root(), claims.git_folder(repository)]
     for task in tasks:
         private.append(task.folder)
-        if source := planned_tasks.local_repository(task):
+        if source := sources.local_repository(task):
             private.append(source)
     return HiddenFolders(frozenset(path.resolve() for path in private), repository.resolve())
 

@@ -1,0 +1,65 @@
+"""`riido task exec`."""
+
+import argparse
+import os
+import signal
+from pathlib import Path
+
+from riido.cli import options, output
+from riido.cli.parser import CommandParser
+from riido.core.errors import Refusal
+from riido.shell import limits, streams
+from riido.shell.jobs import Command, why_ended
+from riido.shell.shell import Shell
+
+# As timeout(1) has them.
+_TIMED_OUT, _KILLED = 124, 128 + signal.SIGKILL
+# What programs need to know of a terminal.
+_TERMINAL_VARIABLES = ("TERM", "COLORTERM", "NO_COLOR")
+
+
+def configure(parser: CommandParser) -> None:
+    parser.usage = "%(prog)s [options] TASK DIR -- COMMAND [ARGUMENT ...]"
+    parser.epilog = """examples:
+  riido task exec shlex-join work -- go test ./...
+  riido task exec shlex-join work --timeout 60 -- bash -c 'gofmt -l . && git diff'
+
+exit codes: the command's own, 124 past the time limit, 125 riido itself failed,
+126 the command cannot run, 127 it was not found, 137 another limit ended it"""
+    parser.wrap_command()
+    parser.add_argument("task", metavar="TASK", help=options.TASK_HELP)
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a checkout of the task")
+    text = "end the command after this long (default: %(default)s)"
+    parser.add_argument("--timeout", type=float, default=limits.DEFAULT_SECONDS, metavar="SECONDS", help=text)
+    parser.add_argument("--cwd", metavar="FOLDER", help="start in this folder of the checkout")
+    text = "set a variable; none of yours is passed on otherwise"
+    parser.add_argument("--env", action="append", default=[], metavar="NAME=VALUE", help=text)
+
+
+def _variables(given: list[str]) -> dict[str, str]:
+    found = {}
+    if os.isatty(1):
+        found = {name: os.environ[name] for name in _TERMINAL_VARIABLES if name in os.environ}
+    for each in given:
+        name, equals, value = each.partition("=")
+        if not equals:
+            raise Refusal("bad_command", f"--env {each} has no value", "Write it as NAME=VALUE.")
+        found[name] = value
+    return found
+
+
+def run(args: argparse.Namespace) -> int:
+    command = Command(args.wrapped, cwd=args.cwd, env=_variables(args.env), timeout=args.timeout)
+    with (
+        Shell(args.task, args.folder) as shell,
+        streams.passed_through(with_output=not args.json) as passed,
+    ):
+        outcome = shell.run_command(command._replace(streams=passed))
+    if args.json:
+        texts = {name: getattr(outcome, name).decode(errors="replace") for name in ("stdout", "stderr")}
+        output.show_json(outcome._asdict() | texts)
+    elif outcome.exit_code is None:
+        output.note(why_ended(outcome, args.timeout))
+    if outcome.exit_code is not None:
+        return outcome.exit_code
+    return _TIMED_OUT if outcome.ending == "wall_limit" else _KILLED
