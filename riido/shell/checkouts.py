@@ -105,6 +105,8 @@ class Checkout:
     def _fill(self, entry: Path) -> None:
         for name in _KEPT:
             files.make_folder(entry / name)
+        # Go would start a process for it, and complain where there is no /proc.
+        files.write_tree(entry / "home", {".config/go/telemetry/mode": b"off"})
         gocache.lend(self._warm.path / warming.BUILD_CACHE, WARM_CACHE, entry / "gocache")
         if identity.becomes_nobody():
             _give_all(entry, NOBODY, NOBODY)

@@ -33,7 +33,9 @@ def _compile(common: Job, go: TaskGo, mounts: list[Mount]) -> None:
     job = common._replace(mounts=[*common.mounts, *mounts], limits=command.LIMITS)
     variants = [[], ["-race"]] if go.project.race else [[]]
     for folder, patterns, env in go.tested:
-        here = job._replace(cwd=posixpath.join(WORKSPACE, folder), env={**common.env, **env})
+        # Without a home, the go command starts no process for telemetry.
+        variables = {**common.env, **env, "HOME": ""}
+        here = job._replace(cwd=posixpath.join(WORKSPACE, folder), env=variables)
         for verb, *options in _WARMING:
             for flags in variants:
                 command.run(here._replace(argv=[command.GO, verb, *flags, *options, *patterns]))
