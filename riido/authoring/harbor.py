@@ -34,6 +34,8 @@ _LEAST_MEMORY_MIB = 2048
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _DOCKERFILE = """FROM golang:{version}
 ENV GOTOOLCHAIN=local CGO_ENABLED={cgo}
+# A login shell, such as an agent's terminal, drops the image's PATH.
+RUN echo "export PATH=$(go env GOPATH)/bin:$(go env GOROOT)/bin:"'"$PATH"' >/etc/profile.d/go.sh
 WORKDIR /app
 ADD module.tar /app/
 {steps}RUN git init -q && git add -Af && git -c user.name=riido -c user.email= commit -qm Source

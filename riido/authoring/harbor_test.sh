@@ -15,7 +15,7 @@ reject() {
 
 # Runs the go command in the module or workspace that has this number.
 go_in() {
-  GOWORK=${go_work[$1]} go -C "${roots[$1]}" "${@:2}"
+  GOWORK=${go_work[$1]} "${as_tester[@]}" go -C "${roots[$1]}" "${@:2}"
 }
 
 # Whether the task lets this go.mod, go.sum or go.work change. vendor/ follows go.mod.
@@ -37,6 +37,15 @@ done
 [[ $CGO_ENABLED == 0 ]] || command -v "$(go env CC)" || { echo "the tests need a C compiler"; exit 1; }
 work=$(mktemp -d)
 mkdir "$work/module"
+# Root passes every check of permissions, so tests run as `nobody`, as they do in riido's sandbox.
+as_tester=()
+if ((EUID == 0)); then
+  as_tester=(setpriv --reuid=65534 --regid=65534 --clear-groups
+    env "HOME=$work/home" "GOCACHE=$work/home/build" "GOMODCACHE=$(go env GOMODCACHE)")
+  chmod 755 "$work"
+  install -d -o 65534 -g 65534 "$work/home"
+  "${as_tester[@]}" go version >/dev/null
+fi
 tar --no-same-owner -xf /tests/module.tar -C "$work/module"
 git init -q "$work/scope"
 cp /tests/mutable.txt "$work/scope/.gitignore"
@@ -79,6 +88,7 @@ done
 for name in "${with_language[@]}"; do
   go "${name##*.}" edit -go="$language" "./$name" || exit
 done
+((EUID != 0)) || chown -hR 65534:65534 . || exit
 for root in "${!roots[@]}"; do
   mapfile -t patterns <"/tests/patterns/$root.txt"
   listed=$(go_in "$root" list "${flags[@]}" -f '{{if or .GoFiles .CgoFiles}}{{.ImportPath}}{{end}}' "${patterns[@]}") ||
