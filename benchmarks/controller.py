@@ -16,6 +16,7 @@ from riido.batch.grading import Batch
 from riido.batch.predictions import read_predictions
 from riido.batch.results import ResultsFile
 from riido.batch.running import run_batch
+from riido.batch.shelves import FolderShelf
 from riido.batch.workers.candidates import Settings, encode
 from riido.batch.workers.processes import JOBS_A_PROCESS
 from riido.core.progress import no_progress
@@ -85,7 +86,8 @@ def controller_seconds_for(verdict, subject, folder):
     started = time.process_time()
     rows, _ = read_predictions(predictions)
     with closing(ResultsFile(folder / "large.jsonl")) as results:
-        list(Batch(rows, subject.task.folder.parent, results, Settings()).run(execute))
+        shelf = FolderShelf(subject.task.folder.parent, Settings())
+        list(Batch(rows, shelf, results, Settings()).run(execute))
     return (time.process_time() - started) / LARGE_VERDICTS
 
 

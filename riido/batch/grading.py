@@ -1,7 +1,5 @@
 """Run a file of predictions to its end, from wherever an earlier run stopped."""
 
-import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
@@ -9,21 +7,11 @@ from typing import NamedTuple
 
 from riido.batch.predictions import BadRow, PredictionRow
 from riido.batch.results import KeptResult, ResultsFile
-from riido.batch.workers.candidates import (
-    BadPatch,
-    BatchCandidate,
-    EncodedVerdict,
-    Executor,
-    Settings,
-    encode,
-)
-from riido.core import records
+from riido.batch.shelves import Shelf
+from riido.batch.workers.candidates import BatchCandidate, EncodedVerdict, Executor, Settings, encode
 from riido.core.digests import key
-from riido.core.errors import Refusal, RiidoError, Unavailable
-from riido.core.shipped import code_digest
-from riido.golang.toolchain import pins, releases
-from riido.task.definition import Definition
-from riido.task.loading import DEFINITION_FILE, read_lock
+from riido.core.errors import RiidoError, Unavailable
+from riido.verify.service import BadPatch
 from riido.verify.verdict import Cause
 
 
@@ -34,29 +22,6 @@ class _IdenticalRows(NamedTuple):
     content: str
     # Their places among the rows. A line cannot tell rows apart, since an array may be all on one.
     numbers: list[int]
-
-
-def task_ids(folder: Path) -> list[str]:
-    if not folder.is_dir():
-        raise Refusal("bad_path", f"{folder} is not a folder", "Name the folder that holds the tasks.")
-    return [name for name in os.listdir(folder) if os.path.exists(f"{folder}/{name}/{DEFINITION_FILE}")]
-
-
-def _task_key(folder: Path, settings: Settings) -> str:
-    """Stands for all that decides a verdict but the patch."""
-    if not (folder / DEFINITION_FILE).exists():
-        raise Refusal("unknown_task", f"there is no task at {folder}")
-    lock = read_lock(folder)
-    release = releases.release_name(settings.go or lock.recipe.toolchain)
-    toolchain = pins.pin_for(release) or releases.find(release, settings.go_root).identity
-    return key(records.digest(lock), records.compact(toolchain), code_digest())
-
-
-def _place_in_order(folder: Path) -> tuple[str, str]:
-    """Tasks of one repository share most of what is built, and those with close numbers share the most."""
-    source = records.read_toml(folder / DEFINITION_FILE, Definition).source
-    repository = source.git or source.module or os.path.normpath(folder / (source.path or ""))
-    return repository, re.sub(r"\d+", lambda number: number[0].zfill(12), folder.name)
 
 
 def _cause(error: RiidoError) -> Cause | None:
@@ -74,12 +39,13 @@ class Batch:
     def __init__(
         self,
         rows: Sequence[PredictionRow],
-        tasks: Path,
+        shelf: Shelf,
         results: ResultsFile,
         settings: Settings,
     ) -> None:
         self._rows = rows
-        self._tasks = tasks
+        self._shelf = shelf
+        self._paths: dict[str, Path] = {}
         self._results = results
         self._settings = settings
         self.bad: list[BadRow] = []
@@ -96,13 +62,13 @@ class Batch:
             by_task[row.instance_id].append(number)
         readable = []
         for name, numbers in by_task.items():
-            folder = self._tasks / name
-            try:
-                task_key = _task_key(folder, self._settings)
-                readable.append((_place_in_order(folder), task_key, numbers))
-            except RiidoError as error:
+            task = self._shelf.find(name)
+            if isinstance(task, RiidoError):
                 for number in numbers:
-                    self._complain(number, error)
+                    self._complain(number, task)
+            else:
+                self._paths[name] = task.path
+                readable.append((task.order, task.key, numbers))
         by_content: dict[str, list[int]] = defaultdict(list)
         for _, task_key, numbers in sorted(readable):
             for number in numbers:
@@ -186,7 +152,7 @@ class Batch:
         candidates = []
         for index, group in enumerate(groups):
             row = self._rows[group.numbers[0]]
-            candidates.append(BatchCandidate(index, self._tasks / row.instance_id, row.patch))
+            candidates.append(BatchCandidate(index, self._paths[row.instance_id], row.patch))
         unsettled = []
         for index, outcome in execute(candidates):
             content, numbers = groups[index]

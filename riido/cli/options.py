@@ -1,8 +1,12 @@
 """Options that several commands take."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
+from riido.core.errors import Refusal
+
+_MOST_JOBS = 1024
 TASK_HELP = "a shipped id or a task's folder"
 
 
@@ -14,6 +18,31 @@ def add_toolchain(parser: argparse.ArgumentParser) -> None:
 def add_fail_fast(parser: argparse.ArgumentParser) -> None:
     text = "reach the same status sooner, by stopping at the first failure; some tests then get no result"
     parser.add_argument("--fail-fast", action="store_true", help=text)
+
+
+def add_server(parser: argparse.ArgumentParser) -> None:
+    text = "judge at this `riido serve`, with the token in RIIDO_TOKEN if it needs one"
+    parser.add_argument("--server", metavar="URL", help=text)
+
+
+def refuse_together(args: argparse.Namespace, option: str, others: Sequence[str]) -> None:
+    given = [name for name in others if getattr(args, name)]
+    if getattr(args, option) and given:
+        message = f"--{given[0].replace('_', '-')} does not go with --{option}"
+        raise Refusal("invalid_setting", message, "Leave one of them out.")
+
+
+def _jobs(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= _MOST_JOBS:
+        raise argparse.ArgumentTypeError(f"give 1 to {_MOST_JOBS}")
+    return int(text)
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--jobs", type=_jobs, metavar="N", help="how many processors to keep busy (all)")
+    add("--workers", type=_jobs, metavar="N", help="how many processes share the jobs (one for each four)")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
 
 def add_evidence_folder(parser: argparse.ArgumentParser) -> None:

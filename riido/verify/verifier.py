@@ -1,11 +1,11 @@
 """Judge candidates against one task."""
 
-import os
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
 from riido.core import forks
 from riido.core.digests import tree_digest
@@ -13,6 +13,7 @@ from riido.core.errors import Refusal, Unavailable, explain, is_of_machine, out_
 from riido.core.records.circumstance import since
 from riido.core.system.threads import processors
 from riido.core.text import printable
+from riido.golang import toolbox
 from riido.golang.build.storage.trees import Changes
 from riido.golang.testing.selection import Selection
 from riido.golang.toolchain import releases
@@ -25,9 +26,13 @@ from riido.verify.locking import fixes, protection
 from riido.verify.pipeline import Pipeline, check_changes
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed, Ruling, machine_failed, rule_for
+from riido.verify.service import require_candidate
 from riido.verify.testing.suite import Demands
 from riido.verify.testing.tally import tally
 from riido.verify.verdict import Bindings, Diagnostic, Verdict
+
+# What candidates built is kept for as long as their task is open, so it is opened again after this many.
+_VERDICTS_AN_OPENING = 250
 
 _under_way: set[int] = set()
 
@@ -81,6 +86,7 @@ class Verifier:
     `wall_seconds` replaces the wall limit of each test binary, which can only ever give an unknown.
     With `plain`, the go command builds each candidate: slower, and a check on riido's own build.
     With `fail_fast`, the tests stop at the first failure that decides the status.
+    Call `close`, or use it in a `with` block.
     """
 
     def __init__(
@@ -100,6 +106,7 @@ class Verifier:
         self._plain = plain
         self._fail_fast = fail_fast
         self._pipeline: Pipeline | None = None
+        self._uses = 0
         self._opening = forks.ThreadLock()
 
     def _new_pipeline(self) -> Pipeline:
@@ -122,18 +129,31 @@ class Verifier:
 
     def _open(self) -> Pipeline:
         with self._opening:
-            if self._pipeline is None or not self._pipeline.prepared.project.is_intact():
+            is_worn = self._uses >= _VERDICTS_AN_OPENING
+            if self._pipeline is None or is_worn or not self._pipeline.prepared.project.is_intact():
                 self._pipeline = self._new_pipeline()
+                self._uses = 0
+            self._uses += 1
             return self._pipeline
 
-    def verify(self, candidate: Path | bytes, *, threads: int | None = None) -> Verdict:
+    def close(self) -> None:
+        """Let go of every file and process that no verdict is using. A later call opens them again."""
+        with self._opening:
+            self._pipeline = None
+        toolbox.close_idle()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def verify(
+        self, candidate: Path | bytes, *, threads: int | None = None, fail_fast: bool = False
+    ) -> Verdict:
         """Judge a folder, a patch file or a patch's bytes. Bad input raises `Refusal`."""
-        if not isinstance(candidate, bytes | Path):
-            raise TypeError("a candidate is a pathlib.Path, or a patch as bytes")
-        if isinstance(candidate, Path) and not os.path.exists(candidate):
-            raise Refusal(
-                "bad_path", f"the candidate {candidate} does not exist", "Name a folder or a patch."
-            )
+        require_candidate(candidate)
+        fail_fast = fail_fast or self._fail_fast
         started = time.time()
         pipeline = found = digest = None
         try:
@@ -142,7 +162,7 @@ class Verifier:
                 found = pipeline.prepared.read(candidate)
                 digest = _digest(found.taken)
                 check_changes(found)
-                ruling = _judge_and_blame(pipeline, found.taken, threads, self._fail_fast)
+                ruling = _judge_and_blame(pipeline, found.taken, threads, fail_fast)
         except CheckFailed as failure:
             ruling = failure.ruling
         except MemoryError:
@@ -151,7 +171,7 @@ class Verifier:
             if pipeline and isinstance(error, OSError) and not is_of_machine(error):
                 raise Refusal("unreadable", f"cannot read {error.filename}: {error.strerror}") from error
             ruling = _machine_failed(error)
-        return self._verdict(ruling, pipeline, found, digest, started)
+        return self._verdict(ruling, pipeline, found, digest, started, fail_fast)
 
     async def verify_async(self, candidate: Path | bytes) -> Verdict:
         """The same, in one of the event loop's threads."""
@@ -182,6 +202,7 @@ class Verifier:
         found: SortedChanges | None,
         digest: str | None,
         started: float,
+        fail_fast: bool,
     ) -> Verdict:
         lock = self.task.lock
         prepared = pipeline.prepared if pipeline else None
@@ -205,7 +226,7 @@ class Verifier:
             cause=ruling.rule.cause,
             terminal_passes=ruling.terminal_passes,
             tests=None if must_fix is None else tally(lock.required_tests, must_fix, ruling.runs),
-            fail_fast=self._fail_fast,
+            fail_fast=fail_fast,
             checks=checks,
             diagnostics=[*ruling.diagnostics],
             changed=[printable(name) for name in found.taken] if found else [],

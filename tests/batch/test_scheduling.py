@@ -16,12 +16,13 @@ from riido.batch.grading import Batch
 from riido.batch.local import overlapping
 from riido.batch.predictions import PredictionRow
 from riido.batch.results import ResultsFile
+from riido.batch.shelves import FolderShelf
 from riido.batch.workers.candidates import BatchCandidate, Settings
-from riido.batch.workers.open_tasks import OpenTasks
 from riido.batch.workers.placement import Placement
 from riido.core.system.threads import in_background, in_order
 from riido.sandbox import Limits, Mount
 from riido.sandbox.turns import Turn
+from riido.verify.open_tasks import OpenTasks
 from tests.batch.rows import distinct, results, save, start_batch
 from tests.sandbox.test_sandbox import shell
 from tests.support import write
@@ -69,7 +70,7 @@ def test_rows_are_verified_by_repository_and_task(twice, tmp_path):
             yield candidate.number, Refusal("unread", "only the order counts")
 
     with closing(ResultsFile(tmp_path / "out")) as out:
-        list(Batch(rows, tmp_path, out, Settings()).run(execute))
+        list(Batch(rows, FolderShelf(tmp_path, Settings()), out, Settings()).run(execute))
     assert order == ["a-9", "a-10", "a-10", "c", "b", "b"]
 
 
@@ -113,9 +114,12 @@ def test_a_slow_task_holds_up_no_other_and_an_idle_one_is_let_go(twice):
         assert may_open.wait(60)
         return open_now()
 
-    with in_background(lambda: tasks.verify("slow", open_slowly, twice.reference, 1)) as slow:
+    def verify(name, opener, patch):
+        return tasks.verify(name, opener, lambda verifier: verifier.verify(patch))
+
+    with in_background(lambda: verify("slow", open_slowly, twice.reference)) as slow:
         began.wait()
-        assert [tasks.verify("quick", open_now, b"", 1).reason for _ in range(2)] == ["no_change"] * 2
+        assert [verify("quick", open_now, b"").reason for _ in range(2)] == ["no_change"] * 2
         may_open.set()
     assert slow.result().status == "accepted"
     assert [verifier() is not None for verifier in opened] == [True, False]

@@ -1,10 +1,11 @@
 """A task as bytes, for a worker that shares no disk with the controller and takes nothing on trust."""
 
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from riido.batch.workers.candidates import Settings
-from riido.batch.workers.open_tasks import OpenTasks
+from riido.batch.workers.judging import judge
 from riido.core import records
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.records import Record
@@ -14,10 +15,12 @@ from riido.task.definition import Definition
 from riido.task.loading import Draft, Task, bind
 from riido.task.lock import Lock
 from riido.task.sources import source_tree
+from riido.verify.open_tasks import OpenTasks
 from riido.verify.verdict import Verdict
 from riido.verify.verifier import Verifier
 
-_tasks = OpenTasks()
+# One for all the work that keeps as many open.
+_open_tasks = cache(OpenTasks)
 
 
 class _Bundle(Record, ser_json_bytes="base64", val_json_bytes="base64"):
@@ -57,11 +60,11 @@ def _unpack(data: bytes) -> Task:
     return bind(draft, bundle.lock)
 
 
-def _open(bundle: bytes, lock_digest: str, settings: Settings) -> Verifier:
+def _open(bundle: bytes, lock_digest: str, **options: Any) -> Verifier:
     task = _unpack(bundle)
     if task.lock_digest != lock_digest:
         raise Refusal("task_changed", f"a worker was sent another lock of {task.id} than it was told")
-    return Verifier(task, **settings._asdict())
+    return Verifier(task, **options)
 
 
 def verify(
@@ -70,6 +73,6 @@ def verify(
     """Runs on a worker."""
     if code_digest() != verifier_digest:
         return Unavailable("worker_differs", "a worker has another version of riido", "Install the same.")
-    task = (bundle, lock_digest, settings)
+    task = (bundle, lock_digest)
     with turns.admitted():
-        return _tasks.verify(task, partial(_open, *task), patch, threads)
+        return judge(_open_tasks(settings.most_open), task, partial(_open, *task), settings, patch, threads)

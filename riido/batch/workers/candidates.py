@@ -5,16 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido.core import records
-from riido.core.errors import Refusal, RiidoError
+from riido.core.errors import RiidoError
 from riido.verify.verdict import Verdict
-
-
-class Settings(NamedTuple):
-    """The same for every candidate of a batch. `Verifier` says what each means."""
-
-    go: str | None = None
-    go_root: Path | None = None
-    fail_fast: bool = False
 
 
 class BatchCandidate(NamedTuple):
@@ -22,6 +14,23 @@ class BatchCandidate(NamedTuple):
     number: int
     task: Path
     patch: bytes
+    # For this one alone.
+    fail_fast: bool = False
+
+
+class Settings(NamedTuple):
+    """The same for every candidate of a batch. `Verifier` says what the first three mean."""
+
+    go: str | None = None
+    go_root: Path | None = None
+    fail_fast: bool = False
+    # How many tasks a worker keeps open, besides those in use. A batch's candidates come task by task.
+    most_open: int = 1
+    # Whether verdicts go to someone who may not see the contract.
+    withholds_contract: bool = False
+
+    def of(self, candidate: BatchCandidate) -> "Settings":
+        return self._replace(fail_fast=self.fail_fast or candidate.fail_fast)
 
 
 class Assignment(NamedTuple):
@@ -45,10 +54,6 @@ def encode(verdict: Verdict) -> EncodedVerdict:
     values = verdict.model_dump(include=set(Verdict.model_fields))
     members = {name: records.compact(value) for name, value in values.items()}
     return EncodedVerdict(verdict.status, verdict.reason, verdict.cause, verdict.fail_fast, members)
-
-
-class BadPatch(Refusal):
-    """The patch itself was refused, so it counts against its model."""
 
 
 Outcome = EncodedVerdict | RiidoError

@@ -3,7 +3,8 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -11,11 +12,12 @@ from typing import Any, NamedTuple
 
 from riido.batch.workers import bundles
 from riido.batch.workers.candidates import Assignment, BatchCandidate, Outcome, Settings, encode
-from riido.batch.workers.placement import Placement
+from riido.batch.workers.placement import Backlog, Placement
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.shipped import code_digest
 from riido.core.system.threads import in_background
 from riido.sandbox.budget import Budget
+from riido.task.catalog import edition_of
 from riido.task.loading import load
 
 _SECONDS_BETWEEN_LOOKS = 1
@@ -63,18 +65,34 @@ class _SentTask(NamedTuple):
     lock_digest: str
 
 
-class _Dispatcher:
-    """Keeps one candidate queued at each worker beyond those that it runs."""
+class Dispatcher:
+    """Keeps one candidate queued at each worker beyond those that it runs.
 
-    def __init__(self, client: Any, candidates: Sequence[BatchCandidate], settings: Settings) -> None:
+    Other threads may call `wake` and `abandon`.
+    """
+
+    def __init__(
+        self, client: Any, backlog: Backlog, settings: Settings, note: Callable[[str], object]
+    ) -> None:
         self._client = client
         self._settings = settings
-        self._placement = Placement(candidates)
-        self._sent: dict[Path, _SentTask | RiidoError] = {}
+        self._backlog = backlog
+        self._note = note
+        self.jobs = 0
+        # By folder and edition. The latest is last.
+        self._sent: dict[tuple[Path, Hashable], _SentTask] = {}
         # Each future's candidate and worker.
         self._running: dict[Any, tuple[BatchCandidate, str]] = {}
         self._load: Counter[str] = Counter()
+        # None only wakes.
         self._done: SimpleQueue[Any] = SimpleQueue()
+
+    def wake(self) -> None:
+        """Say that the backlog has changed."""
+        self._done.put(None)
+
+    def abandon(self, number: int) -> None:
+        """Dask cannot stop a call that has begun, so the verdict runs to its end."""
 
     def _send_task(self, folder: Path, worker: str) -> _SentTask | RiidoError:
         try:
@@ -89,16 +107,20 @@ class _Dispatcher:
         return _SentTask(bundle, task.lock_digest)
 
     def _sent_task(self, folder: Path, worker: str) -> _SentTask | RiidoError:
-        """A task is sent with its first candidate, and let go with its last, so that Dask can drop it."""
-        if folder not in self._sent:
-            self._sent[folder] = self._send_task(folder, worker)
-        if self._placement.has_more(folder):
-            return self._sent[folder]
-        return self._sent.pop(folder)
+        """A task is sent with its first candidate. It is let go after its last, so that Dask can drop it."""
+        edition = edition_of(folder)
+        task = self._sent.pop(edition, None) or self._send_task(folder, worker)
+        if isinstance(task, _SentTask):
+            self._sent[edition] = task
+        for older in list(self._sent)[: -self._settings.most_open]:
+            if not self._backlog.has_more(older[0]):
+                del self._sent[older]
+        return task
 
     def _submit(self, assignment: Assignment, task: _SentTask, worker: str) -> None:
         candidate, threads = assignment
-        arguments = (task.bundle, task.lock_digest, code_digest(), self._settings, candidate.patch, threads)
+        settings = self._settings.of(candidate)
+        arguments = (task.bundle, task.lock_digest, code_digest(), settings, candidate.patch, threads)
         future = self._client.submit(
             _verify, *arguments, pure=False, workers=[worker], allow_other_workers=True
         )
@@ -108,10 +130,11 @@ class _Dispatcher:
 
     def _fill(self, workers: dict[str, int], spare: int) -> Iterator[tuple[int, Outcome]]:
         """Give each worker `spare` more candidates than it has threads. Yield those that cannot be sent."""
-        all_threads = sum(workers.values())
         for worker, threads in workers.items():
-            while self._placement and self._load[worker] < threads + spare:
-                assignment = self._placement.next_for(worker, threads, all_threads)
+            while self._load[worker] < threads + spare:
+                assignment = self._backlog.next_for(worker, threads, self.jobs)
+                if assignment is None:
+                    return
                 candidate = assignment.candidate
                 task = self._sent_task(candidate.task, worker)
                 if isinstance(task, RiidoError):
@@ -125,14 +148,16 @@ class _Dispatcher:
             future = self._done.get(timeout=_SECONDS_BETWEEN_LOOKS)
         except Empty:
             return
+        if future is None:
+            return
         candidate, worker = self._running.pop(future)
         self._load[worker] -= 1
         yield candidate.number, _outcome(future)
 
     def _has_work(self) -> bool:
-        return bool(self._placement or self._running)
+        return self._backlog.is_open or bool(self._running)
 
-    def run(self, note: Callable[[str], object]) -> Iterator[tuple[int, Outcome]]:
+    def run(self) -> Iterator[tuple[int, Outcome]]:
         # Each worker's number of threads, by its address.
         workers: dict[str, int] = {}
         next_look = 0.0
@@ -140,9 +165,10 @@ class _Dispatcher:
         while self._has_work():
             if time.monotonic() >= next_look:
                 workers = self._client.nthreads()
+                self.jobs = sum(workers.values())
                 next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
                 if not workers and not is_waiting:
-                    note("waiting for a worker")
+                    self._note("waiting for a worker")
                 is_waiting = not workers
             # Every thread has a candidate before any is queued.
             yield from self._fill(workers, spare=0)
@@ -156,20 +182,29 @@ def _outcome(future: Any) -> Outcome:
         raise ConnectionError("it dropped the batch's work")
     if error := future.exception():
         message = f"a worker could not verify this: {error!r}"
-        return Unavailable("worker_failed", message, "Run the batch again.")
+        return Unavailable("worker_failed", message, "Try again.")
     outcome: Outcome = future.result()
     return outcome
 
 
-def execute(
-    candidates: Sequence[BatchCandidate], address: str, settings: Settings, note: Callable[[str], object]
-) -> Iterator[tuple[int, Outcome]]:
+@contextmanager
+def dispatching(
+    backlog: Backlog, address: str, settings: Settings, note: Callable[[str], object]
+) -> Iterator[Dispatcher]:
     with _connect(address) as client:
         try:
-            yield from _Dispatcher(client, candidates, settings).run(note)
+            # A folder of this machine means nothing on another.
+            yield Dispatcher(client, backlog, settings._replace(go_root=None), note)
         except Exception as error:
             # Dask has no one kind of error for a lost scheduler.
             if client.status == "running" and not isinstance(error, OSError):
                 raise
             remedy = "Run the same command again: the verdicts so far are kept."
             raise Unavailable("no_scheduler", f"lost the scheduler at {address}: {error}", remedy) from error
+
+
+def execute(
+    candidates: Sequence[BatchCandidate], address: str, settings: Settings, note: Callable[[str], object]
+) -> Iterator[tuple[int, Outcome]]:
+    with dispatching(Placement(candidates), address, settings, note) as dispatcher:
+        yield from dispatcher.run()

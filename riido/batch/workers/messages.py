@@ -6,13 +6,19 @@ from riido.batch.workers.candidates import Outcome, Settings
 
 
 class Start(NamedTuple):
-    """The controller's first message. Each later one is an `Assignment`, or None if no more will come."""
+    """The controller's first message. Each later one is an `Assignment` or an `Abandon`."""
 
     settings: Settings
     jobs: int
     places: int
     log_level: int
     code_digest: str
+
+
+class Abandon(NamedTuple):
+    """Nobody waits for this candidate any more. It is still answered, but sooner."""
+
+    number: int
 
 
 class Ready(NamedTuple):

@@ -3,23 +3,48 @@
 from collections import deque
 from collections.abc import Hashable, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from riido.batch.workers.candidates import Assignment, BatchCandidate
+
+
+class Backlog(Protocol):
+    """The candidates that no worker has yet."""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether any is waiting, or may still come."""
+
+    def has_more(self, task: Path) -> bool: ...
+
+    def next_for(self, worker: Hashable, own_jobs: int, all_jobs: int) -> Assignment | None: ...
+
+    def put_back(self, candidate: BatchCandidate) -> None:
+        """Its worker was lost."""
 
 
 class Placement:
     """Tasks are begun in the order of their first candidates."""
 
     def __init__(self, candidates: Sequence[BatchCandidate]) -> None:
+        self._current: dict[Hashable, Path] = {}
+        self.begin(candidates)
+
+    def begin(self, candidates: Sequence[BatchCandidate]) -> None:
+        """Start again with these. Each worker keeps the task that it has built."""
         self._waiting: dict[Path, deque[BatchCandidate]] = {}
         for candidate in candidates:
             self._waiting.setdefault(candidate.task, deque()).append(candidate)
-        self._unbuilt = deque(self._waiting)
-        self._current: dict[Hashable, Path] = {}
+        built = set(self._current.values())
+        self._unbuilt = deque(task for task in self._waiting if task not in built)
         self._total = self._left = len(candidates)
 
     def __len__(self) -> int:
         return self._left
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._left)
 
     def _queue_length(self, task: Path) -> int:
         return len(self._waiting[task])
@@ -32,23 +57,29 @@ class Placement:
         start_together = self._total <= all_jobs
         return max(1, all_jobs // (self._total if start_together else self._left))
 
-    def next_for(self, worker: Hashable, own_jobs: int, all_jobs: int) -> Assignment:
+    def next_for(self, worker: Hashable, own_jobs: int, all_jobs: int) -> Assignment | None:
         """From the task that it has built; else one that nobody has; else the longest queue."""
+        if not self._left:
+            return None
         if self._current.get(worker) not in self._waiting:
+            while self._unbuilt and self._unbuilt[0] not in self._waiting:
+                self._unbuilt.popleft()
             if self._unbuilt:
                 self._current[worker] = self._unbuilt.popleft()
             else:
                 self._current[worker] = max(self._waiting, key=self._queue_length)
         threads = min(own_jobs, self._threads(all_jobs))
-        task = self._current[worker]
-        candidate = self._waiting[task].popleft()
-        self._left -= 1
-        if not self._waiting[task]:
-            del self._waiting[task]
+        candidate = self._waiting[self._current[worker]][0]
+        self.remove(candidate)
         return Assignment(candidate, threads)
 
+    def remove(self, candidate: BatchCandidate) -> None:
+        self._waiting[candidate.task].remove(candidate)
+        self._left -= 1
+        if not self._waiting[candidate.task]:
+            del self._waiting[candidate.task]
+
     def put_back(self, candidate: BatchCandidate) -> None:
-        """Its worker was lost."""
         if candidate.task not in self._waiting:
             self._waiting[candidate.task] = deque()
             # It is nobody's now, so no worker may go on with it as its own.

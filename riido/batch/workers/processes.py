@@ -1,21 +1,26 @@
-"""Verify a batch on this machine. With many jobs, Python's share of the work needs several processes."""
+"""Verify candidates on this machine. With many jobs, Python's share of the work needs several processes."""
 
 import logging
 import math
 import os
+import socket
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from multiprocessing.connection import Pipe, wait
 
+from riido.batch.local import overlapping
 from riido.batch.workers import messages
 from riido.batch.workers.candidates import Assignment, BatchCandidate, Outcome, Settings
-from riido.batch.workers.placement import Placement
-from riido.batch.workers.threads import verify_each
+from riido.batch.workers.placement import Backlog, Placement
+from riido.batch.workers.threads import verify_assigned
 from riido.core.shipped import code_digest
 from riido.core.system.threads import processors
 from riido.sandbox import turns
+from riido.verify.open_tasks import OpenTasks
 
 # Python takes up to a tenth of a verdict's time, and the threads of one process take turns at it.
 JOBS_A_PROCESS = 4
@@ -27,7 +32,7 @@ class _Worker:
         self.number = number
         self.start = start
         self.under_way: dict[int, BatchCandidate] = {}
-        self.wants_more = True
+        self.is_ready = False
         self.connection, theirs = Pipe()
         with closing(theirs):
             self._process = subprocess.Popen(
@@ -62,16 +67,35 @@ class _Worker:
             return self._process.wait()
 
 
-class _Pool:
-    """Hands out a placement's candidates. What is left in it at the end found no worker."""
+class ProcessPool:
+    """Hands out a backlog's candidates. What is left in it at the end found no worker.
 
-    def __init__(self, placement: Placement, jobs: int, note: Callable[[str], object]) -> None:
-        self._placement = placement
-        self._jobs = jobs
+    Other threads may call `wake` and `abandon`.
+    """
+
+    def __init__(
+        self, backlog: Backlog, starts: Sequence[messages.Start], note: Callable[[str], object]
+    ) -> None:
+        self._backlog = backlog
+        self._starts = starts
+        self.jobs = sum(start.jobs for start in starts)
         self._note = note
         self._workers: list[_Worker] = []
         self._started = 0
-        self._replacements_left = 0
+        self._replacements_left = len(starts)
+        self._abandoned: deque[int] = deque()
+        self._bell, self._bell_rope = socket.socketpair()
+        self._bell_rope.setblocking(False)
+
+    def wake(self) -> None:
+        """Say that the backlog has changed."""
+        # If the bell is full it is ringing already, and if it is closed the work is over.
+        with suppress(OSError):
+            self._bell_rope.send(b"!")
+
+    def abandon(self, number: int) -> None:
+        self._abandoned.append(number)
+        self.wake()
 
     def _add(self, start: messages.Start) -> None:
         self._started += 1
@@ -80,31 +104,40 @@ class _Pool:
         except OSError as error:
             self._note(f"cannot start worker {self._started}: {error.strerror}")
 
-    def _assign(self, worker: _Worker) -> None:
-        if not self._placement:
-            worker.wants_more = False
-            worker.send(None)
-            return
-        assignment = self._placement.next_for(worker.number, worker.start.jobs, self._jobs)
-        worker.under_way[assignment.candidate.number] = assignment.candidate
-        worker.send(assignment)
+    def _hand_out(self) -> None:
+        ready = [worker for worker in self._workers if worker.is_ready]
+        for worker in sorted(ready, key=lambda worker: len(worker.under_way)):
+            if assignment := self._backlog.next_for(worker.number, worker.start.jobs, self.jobs):
+                worker.is_ready = False
+                worker.under_way[assignment.candidate.number] = assignment.candidate
+                worker.send(assignment)
+
+    def _pass_on_abandoned(self) -> None:
+        self._bell.recv(4096)
+        while self._abandoned:
+            number = self._abandoned.popleft()
+            for worker in self._workers:
+                if number in worker.under_way:
+                    worker.send(messages.Abandon(number))
 
     def _replace(self, worker: _Worker, error: str) -> None:
         self._workers.remove(worker)
         worker.end()
         self._note(f"worker {worker.number} ended ({error}); others will verify its candidates")
         for candidate in worker.under_way.values():
-            self._placement.put_back(candidate)
-        if self._placement and self._replacements_left:
+            self._backlog.put_back(candidate)
+        if self._backlog.is_open and self._replacements_left:
             self._replacements_left -= 1
             self._add(worker.start)
 
     def _hear(self, worker: _Worker) -> Iterator[tuple[int, Outcome]]:
         match worker.receive():
             case messages.Ready():
-                self._assign(worker)
+                worker.is_ready = True
             case messages.Finished(number, outcome):
                 del worker.under_way[number]
+                # Only workers that end one after another, with no verdict between, are given up.
+                self._replacements_left = len(self._starts)
                 yield number, outcome
             case messages.Logged(logger, level, text):
                 logging.getLogger(logger).log(level, "worker %d: %s", worker.number, text)
@@ -112,18 +145,22 @@ class _Pool:
                 self._replace(worker, error)
 
     def _is_working(self) -> bool:
-        return any(worker.under_way or (self._placement and worker.wants_more) for worker in self._workers)
+        return any(worker.under_way or self._backlog.is_open for worker in self._workers)
 
-    def run(self, starts: Sequence[messages.Start]) -> Iterator[tuple[int, Outcome]]:
-        self._replacements_left = len(starts)
+    def run(self) -> Iterator[tuple[int, Outcome]]:
         try:
-            for start in starts:
+            for start in self._starts:
                 self._add(start)
             while self._is_working():
-                speaking = wait([worker.connection for worker in self._workers])
+                self._hand_out()
+                speaking = wait([self._bell, *(worker.connection for worker in self._workers)])
                 for worker in [worker for worker in self._workers if worker.connection in speaking]:
                     yield from self._hear(worker)
+                if self._bell in speaking:
+                    self._pass_on_abandoned()
         finally:
+            self._bell.close()
+            self._bell_rope.close()
             # They end side by side.
             for worker in self._workers:
                 worker.connection.close()
@@ -136,7 +173,14 @@ def _shares(total: int, parts: int) -> list[int]:
     return [len(range(part, total, parts)) for part in range(parts)]
 
 
-def _starts(settings: Settings, jobs: int, processes: int, candidates: int) -> list[messages.Start]:
+def worker_starts(
+    settings: Settings, jobs: int | None, processes: int | None, candidates: int = sys.maxsize
+) -> list[messages.Start]:
+    """Share this machine's processors among worker processes."""
+    turns.allow_descriptors()
+    jobs = min(jobs or processors(), processors(), turns.places())
+    at_once = max(1, min(jobs, candidates))
+    processes = min(processes or math.ceil(at_once / JOBS_A_PROCESS), at_once)
     log_level = logging.getLogger("riido").getEffectiveLevel()
     # In a small batch, the first worker to start must not take every candidate.
     places = min(turns.places(), max(candidates, processes))
@@ -147,8 +191,8 @@ def _starts(settings: Settings, jobs: int, processes: int, candidates: int) -> l
 
 
 def _assignments(placement: Placement, jobs: int) -> Iterator[Assignment]:
-    while placement:
-        yield placement.next_for("the controller", jobs, jobs)
+    while assignment := placement.next_for("the controller", jobs, jobs):
+        yield assignment
 
 
 def execute(
@@ -158,13 +202,12 @@ def execute(
     processes: int | None,
     note: Callable[[str], object],
 ) -> Iterator[tuple[int, Outcome]]:
-    turns.allow_descriptors()
-    jobs = min(jobs or processors(), processors(), turns.places())
-    at_once = min(jobs, len(candidates))
-    processes = min(processes or math.ceil(at_once / JOBS_A_PROCESS), at_once)
+    starts = worker_starts(settings, jobs, processes, len(candidates))
+    jobs = sum(start.jobs for start in starts)
     placement = Placement(candidates)
-    if processes > 1:
-        yield from _Pool(placement, jobs, note).run(_starts(settings, jobs, processes, len(candidates)))
+    if len(starts) > 1:
+        yield from ProcessPool(placement, starts, note).run()
         if placement:
             note(f"no worker is left, so this process verifies the other {len(placement)} candidates")
-    yield from verify_each(_assignments(placement, jobs), settings, jobs, turns.places())
+    verify = partial(verify_assigned, OpenTasks(settings.most_open), settings)
+    yield from overlapping(verify, _assignments(placement, jobs), jobs, turns.places())

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -10,10 +11,13 @@ from functools import partial
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
+from riido.batch.local import overlapping
 from riido.batch.workers import messages
-from riido.batch.workers.candidates import Assignment
-from riido.batch.workers.threads import verify_each
+from riido.batch.workers.candidates import Assignment, Settings
+from riido.batch.workers.threads import verify_assigned
 from riido.core.shipped import code_digest
+from riido.sandbox import abandoning
+from riido.verify.open_tasks import OpenTasks
 
 
 class _Controller:
@@ -22,8 +26,9 @@ class _Controller:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._sending = threading.Lock()
-        # None says that there are no more.
-        self.received: SimpleQueue[Assignment | None] = SimpleQueue()
+        self._received: SimpleQueue[Assignment] = SimpleQueue()
+        # For each candidate under way.
+        self.abandoned: dict[int, threading.Event] = {}
 
     def send(self, message: object) -> None:
         # If the controller is gone, the main thread finds that too, and ends the process.
@@ -33,10 +38,14 @@ class _Controller:
     def assignments(self) -> Iterator[Assignment]:
         while True:
             self.send(messages.Ready())
-            assignment = self.received.get()
-            if assignment is None:
-                return
-            yield assignment
+            yield self._received.get()
+
+    def hear(self, message: Assignment | messages.Abandon) -> None:
+        if isinstance(message, Assignment):
+            self.abandoned[message.candidate.number] = threading.Event()
+            self._received.put(message)
+        elif abandoned := self.abandoned.get(message.number):
+            abandoned.set()
 
 
 class _LogForwarder(logging.Handler):
@@ -48,15 +57,26 @@ class _LogForwarder(logging.Handler):
         self._controller.send(messages.Logged(record.name, record.levelno, record.getMessage()))
 
 
+def _answer(controller: _Controller, tasks: OpenTasks, settings: Settings, assignment: Assignment) -> None:
+    """It answers by itself, since the thread that takes assignments may be waiting for one."""
+    number = assignment.candidate.number
+    try:
+        with abandoning.when(controller.abandoned[number]):
+            _, outcome = verify_assigned(tasks, settings, assignment)
+        del controller.abandoned[number]
+        controller.send(messages.Finished(number, outcome))
+    except BaseException as error:
+        controller.send(messages.Crashed(repr(error)))
+
+
 def _work(controller: _Controller, start: messages.Start) -> None:
     try:
         if code_digest() != start.code_digest:
-            controller.send(messages.Crashed("riido's files have changed since the batch began"))
+            controller.send(messages.Crashed("riido's files have changed since it was started"))
             return
-        for number, outcome in verify_each(
-            controller.assignments(), start.settings, start.jobs, start.places
-        ):
-            controller.send(messages.Finished(number, outcome))
+        answer = partial(_answer, controller, OpenTasks(start.settings.most_open), start.settings)
+        for _ in overlapping(answer, controller.assignments(), start.jobs, start.places):
+            pass
     except BaseException as error:
         controller.send(messages.Crashed(repr(error)))
 
@@ -70,12 +90,15 @@ def _serve(connection: Connection) -> None:
     log.addHandler(_LogForwarder(controller))
     threading.Thread(target=partial(_work, controller, start), daemon=True).start()
     while True:
-        controller.received.put(connection.recv())
+        controller.hear(connection.recv())
 
 
 if __name__ == "__main__":
     # As the command line does, and for the same reason.
     gc.set_threshold(100_000)
-    with suppress(EOFError, OSError, KeyboardInterrupt):
+    # A signal to the whole group is the controller's to act on. Children would inherit an ignored one.
+    for stop in signal.SIGINT, signal.SIGTERM:
+        signal.signal(stop, lambda *_: None)
+    with suppress(EOFError, OSError):
         _serve(Connection(int(sys.argv[1])))
     gc.freeze()

@@ -14,23 +14,17 @@ from riido.cli import options, output
 from riido.core.text import first_few
 from riido.reports.batch import tables
 
-_MOST_JOBS = 1024
 # For each code of error, and for each reason that a task is missing.
 _MOST_NAMED = 5
 _LONGEST_MODEL = 60
 _CLASSES = ("resolved", "unresolved", "empty_patch", "error", "incomplete")
 
 
-def _jobs(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= _MOST_JOBS:
-        raise argparse.ArgumentTypeError(f"give 1 to {_MOST_JOBS}")
-    return int(text)
-
-
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = """examples:
   riido batch predictions.jsonl --tasks tasks --out results.jsonl
   riido batch predictions.json --tasks tasks --out results.jsonl --scheduler tcp://scheduler:8786
+  riido batch predictions.jsonl --server http://localhost:8470 --out results.jsonl
 
 Run the same command again to resume. `riido report RESULTS.jsonl` shows the results as a page.
 exit codes: 0 every row has a verdict, 2 a bad row, 3 the machine caused an unknown"""
@@ -38,9 +32,8 @@ exit codes: 0 every row has a verdict, 2 a bad row, 3 the machine caused an unkn
     add("predictions", type=Path, metavar="PREDICTIONS", help="a file, or - for standard input")
     add("--tasks", type=Path, metavar="DIR", help="holds DIR/instance_id (the shipped tasks)")
     add("--out", type=Path, required=True, metavar="RESULTS.jsonl", help="a verdict a line")
-    add("--jobs", type=_jobs, metavar="N", help="how many processors to keep busy (all)")
-    add("--workers", type=_jobs, metavar="N", help="how many processes share the jobs (one for each four)")
-    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    options.add_workers(parser)
+    options.add_server(parser)
     add("--report", type=Path, metavar="DIR", help="write each model's SWE-bench run report")
     add("--allow-missing-tasks", action="store_true", help="let no row without a task cause exit code 2")
     options.add_fail_fast(parser)
@@ -105,6 +98,7 @@ def _exit_code(summary: BatchSummary, *, allow_missing_tasks: bool) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
+    options.refuse_together(args, "server", ["scheduler", "workers", "go", "go_root"])
     summary = run_batch(
         Path("/dev/stdin") if args.predictions == Path("-") else args.predictions,
         args.out,
@@ -112,6 +106,7 @@ def run(args: argparse.Namespace) -> int:
         jobs=args.jobs,
         workers=args.workers,
         scheduler=args.scheduler,
+        server=args.server,
         settings=Settings(args.go, args.go_root, args.fail_fast),
         note=output.note,
         progress=output.progress,

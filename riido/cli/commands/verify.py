@@ -1,13 +1,13 @@
 """`riido verify`."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
 from riido.cli import options, output
 from riido.patch.limits import PATCH
 from riido.verify.verdict import EXIT_CODES, Verdict
-from riido.verify.verifier import Verifier
 
 _MOST_IGNORED = 8
 
@@ -16,6 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = """examples:
   riido verify go55-humanize-ordinal64-v2 work/
   git diff | riido verify tasks/median - --json
+  riido verify median fix.patch --server http://localhost:8470
 
 exit codes: 0 accepted, 1 rejected, 2 bad input, 3 verifier_unknown"""
     parser.add_argument("task", metavar="TASK", help=options.TASK_HELP)
@@ -23,6 +24,7 @@ exit codes: 0 accepted, 1 rejected, 2 bad input, 3 verifier_unknown"""
     parser.add_argument("--plain", action="store_true", help="have the go command build the tests (slower)")
     options.add_fail_fast(parser)
     options.add_toolchain(parser)
+    options.add_server(parser)
 
 
 def _headline(verdict: Verdict) -> str:
@@ -56,12 +58,32 @@ def _describe(verdict: Verdict) -> str:
     return "\n".join(lines)
 
 
+def _candidate(args: argparse.Namespace) -> Path | bytes:
+    return sys.stdin.buffer.read(PATCH.most + 1) if args.candidate == "-" else Path(args.candidate)
+
+
+# Each way takes as long to load as a small verdict does, so only the one in use is imported.
+def _verify_here(args: argparse.Namespace) -> Verdict:
+    from riido.verify.verifier import Verifier  # noqa: PLC0415
+
+    verifier = Verifier(args.task, go=args.go, go_root=args.go_root, plain=args.plain)
+    return verifier.verify(_candidate(args), fail_fast=args.fail_fast)
+
+
+def _verify_on_server(args: argparse.Namespace) -> Verdict:
+    from riido.remote.client import Client  # noqa: PLC0415
+
+    client = Client(args.server)
+    if not os.path.exists(f"{args.task}/task.toml"):
+        return client.verify(args.task, _candidate(args), fail_fast=args.fail_fast)
+    from riido.remote.own_copy import id_on_server  # noqa: PLC0415
+
+    return client.verify(id_on_server(client, Path(args.task)), _candidate(args), fail_fast=args.fail_fast)
+
+
 def run(args: argparse.Namespace) -> int:
-    verifier = Verifier(
-        args.task, go=args.go, go_root=args.go_root, plain=args.plain, fail_fast=args.fail_fast
-    )
-    candidate = sys.stdin.buffer.read(PATCH.most + 1) if args.candidate == "-" else Path(args.candidate)
-    verdict = verifier.verify(candidate)
+    options.refuse_together(args, "server", ["plain", "go", "go_root"])
+    verdict = _verify_on_server(args) if args.server else _verify_here(args)
     if args.json:
         output.show_json(verdict)
     else:

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 
 from riido.core import files
@@ -126,8 +126,14 @@ def read(
     return found
 
 
-def capture(base: Mapping[str, bytes], folder: Path, links: Mapping[str, str] = {}) -> bytes:
-    """The patch that turns the base into the folder. A large new file that is not Go is only named."""
-    edits = _folder_edits(base, folder, lambda name, size: size <= MIB or name.endswith(".go"), links)
+def capture(
+    base: Mapping[str, bytes], folder: Path, links: Mapping[str, str] = {}, mutable: Container[str] = ()
+) -> bytes:
+    """The patch that turns the base into the folder. A large file is only named, unless Go or `mutable`."""
+
+    def matters(name: str, size: int) -> bool:
+        return size <= MIB or name.endswith(".go") or name in mutable
+
+    edits = _folder_edits(base, folder, matters, links)
     after: dict[str, bytes | Opaque] = {name: edit for name, edit in edits.items() if edit is not None}
     return diff({name: base[name] for name in edits if name in base}, after)

@@ -1,0 +1,35 @@
+"""Judge one candidate as a worker does, whether that is a thread, a process or one of Dask's."""
+
+import logging
+from collections.abc import Callable, Hashable
+
+from riido.batch.workers.candidates import Settings
+from riido.core.errors import RiidoError
+from riido.verify.open_tasks import OpenTasks
+from riido.verify.verdict import Verdict
+from riido.verify.verifier import Verifier
+from riido.verify.withholding import withheld
+
+_log = logging.getLogger(__name__)
+
+
+def judge(
+    tasks: OpenTasks,
+    name: Hashable,
+    opener: Callable[..., Verifier],
+    settings: Settings,
+    patch: bytes,
+    threads: int,
+) -> Verdict | RiidoError:
+    """`opener` takes the options of a `Verifier`."""
+
+    def verify(verifier: Verifier) -> Verdict:
+        verdict = verifier.verify(patch, threads=threads, fail_fast=settings.fail_fast)
+        if not settings.withholds_contract:
+            return verdict
+        if verdict.cause == "environment":
+            _log.warning("%s: %s", verdict.task, "; ".join(map(str, verdict.diagnostics)))
+        return withheld(verdict, verifier.task.contract)
+
+    toolchain = {"go": settings.go, "go_root": settings.go_root}
+    return tasks.verify((name, *toolchain.values()), lambda: opener(**toolchain), verify)

@@ -1,0 +1,21 @@
+"""Turn a folder into a patch that gets the same verdict, for a verifier that cannot see the folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from riido.core.errors import Refusal
+from riido.task.starting_source import StartingSource
+from riido.verify.candidate import reading
+from riido.verify.candidate.mutable import MutableFiles
+from riido.verify.service import blamed_on_candidate
+
+
+def capture(source: StartingSource, mutable: Sequence[str], folder: Path) -> bytes:
+    if not folder.is_dir():
+        raise Refusal("bad_path", f"the candidate {folder} is not a folder", "Name a checkout.")
+    try:
+        return reading.capture(source.files, folder, source.special.links, MutableFiles(mutable))
+    except Refusal as refusal:
+        raise blamed_on_candidate(refusal) from refusal
+    except PermissionError as error:
+        raise Refusal("unreadable", f"cannot read {error.filename}: {error.strerror}") from error
