@@ -16,7 +16,8 @@ from typing import NamedTuple
 from riido.core import forks
 from riido.core.errors import RiidoError, Unavailable
 from riido.core.progress import STAGES
-from riido.sandbox import watchdog
+from riido.core.system import ownership
+from riido.sandbox.lifetime import watchdog
 
 _PROGRAM = "from riido.authoring.worker import serve; serve()"
 _SECONDS_BETWEEN_LOOKS = 0.25
@@ -50,6 +51,7 @@ class _Sender(logging.Handler):
 
 def serve() -> None:
     """The worker's side."""
+    ownership.claim()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     connection = Connection(int(sys.argv[1]))
     sender = _Sender(connection)

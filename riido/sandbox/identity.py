@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 from riido.core import forks
-from riido.sandbox import installation, orphans, remedies, shortages
+from riido.sandbox import installation, remedies, shortages
 from riido.sandbox.job import NOBODY, Job
 
 # Processes are counted by namespace, so each serves one sandbox at a time.
@@ -53,7 +53,6 @@ def _new_namespace(user: int) -> int:
     options = ["--unshare-user", "--userns-block-fd", "0", "--info-fd", "1"]
     pipe = subprocess.PIPE
     with ExitStack() as stack:
-        afterwards = stack.enter_context(ExitStack())
         theirs, held_back = forks.pipe()
         stack.callback(theirs.close)
         stack.callback(held_back.close)
@@ -64,6 +63,7 @@ def _new_namespace(user: int) -> int:
             )
         stack.enter_context(maker)
         assert maker.stdout and maker.stderr
+        pid = None
         try:
             # A namespace keeps its maker's limit on processes, so the maker waits until that is raised.
             shortages.make_room(maker.pid)
@@ -73,14 +73,17 @@ def _new_namespace(user: int) -> int:
                 raise remedies.failure(maker.stderr.read().decode(errors="replace").strip())
             # These are the first two lines of a longer JSON object.
             pid = json.loads(info.rstrip(b",\n}") + b"}")["child-pid"]
-            afterwards.callback(orphans.collect, os.pidfd_open(pid))
             _map_users(pid, user)
             return os.open(f"/proc/{pid}/ns/user", os.O_RDONLY)
         except PermissionError as error:
             raise remedies.failure(f"riido may not map the sandbox's user: {error}") from error
         finally:
+            # Once its input closes, the maker collects its dead child, and so leaves no orphan.
             with suppress(ProcessLookupError):
-                os.killpg(maker.pid, signal.SIGKILL)
+                os.kill(pid or -maker.pid, signal.SIGKILL)
+            assert maker.stdin
+            maker.stdin.close()
+            maker.wait()
 
 
 def close_idle() -> None:

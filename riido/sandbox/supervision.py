@@ -1,5 +1,6 @@
 """Start a sandbox, watch it, and see that nothing of it remains."""
 
+import atexit
 import json
 import logging
 import os
@@ -14,18 +15,11 @@ from riido.core import files, forks
 from riido.core.limits import MIB
 from riido.core.system import command_log
 from riido.core.text import excerpt
-from riido.sandbox import (
-    bubblewrap,
-    identity,
-    installation,
-    orphans,
-    processes,
-    remedies,
-    shortages,
-    watchdog,
-)
+from riido.sandbox import bubblewrap, identity, installation, remedies, shortages
 from riido.sandbox.job import KILLED, Ending, Job, Outcome
-from riido.sandbox.meter import Meter, set_backstops
+from riido.sandbox.lifetime import orphans, starting, watchdog
+from riido.sandbox.metering import processes
+from riido.sandbox.metering.meter import Meter, set_backstops
 from riido.sandbox.turns import Turn
 
 _log = logging.getLogger(__name__)
@@ -67,9 +61,10 @@ def _write_all(pipe: forks.Private, data: bytes) -> None:
         buffered.write(data)
 
 
-def _end_group(process: subprocess.Popen[bytes]) -> None:
+def _end_group(process: starting.Process) -> None:
     if process.returncode is None:
-        os.killpg(process.pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 class Sandbox:
@@ -77,7 +72,7 @@ class Sandbox:
 
     def __init__(self, stack: ExitStack, job: Job, stdin: int) -> None:
         processes.require_own_proc()
-        orphans.adopt()
+        parent = starting.parent(stack)
         namespace = stack.enter_context(identity.assume(job))
         after_bubblewrap = stack.enter_context(ExitStack())
         their_options, options = _pipe(stack)
@@ -115,19 +110,9 @@ class Sandbox:
         self._first_process: int | None = None
         self.pid = 0
         # Options go by pipe: it keeps variables out of `ps`, and holds bubblewrap until it is watched.
-        with forks.postponed:
-            self.process = subprocess.Popen(
-                [installation.program(), "--args", str(their_options.fileno()), "--", *job.argv],
-                stdin=stdin,
-                stdout=their_stdout.fileno(),
-                stderr=their_stderr.fileno(),
-                pass_fds=inherited,
-                env={},
-                cwd="/",
-                umask=job.umask,
-                start_new_session=True,
-            )
-        stack.callback(self.process.wait)
+        argv = [installation.program(), "--args", str(their_options.fileno()), "--", *job.argv]
+        streams = stdin, their_stdout.fileno(), their_stderr.fileno()
+        self.process = parent.start(stack, starting.Command(argv, streams, inherited, job.umask))
         stack.enter_context(watchdog.watching(-self.process.pid))
         stack.callback(_end_group, self.process)
         for end in their_options, their_status, their_stdout, their_stderr:
@@ -140,7 +125,9 @@ class Sandbox:
             options.close()
             self.pid = self._read_first_pid()
             self._first_process = os.pidfd_open(self.pid)
-            after_bubblewrap.callback(orphans.collect, self._first_process)
+            after_bubblewrap.callback(os.close, self._first_process)
+            after_bubblewrap.callback(parent.collect, self._first_process)
+            after_bubblewrap.callback(orphans.end, self._first_process)
             stack.enter_context(watchdog.watching(self.pid))
             stack.callback(orphans.end, self._first_process)
             set_backstops(self.pid, job.limits)
@@ -238,9 +225,11 @@ def run(job: Job) -> Outcome:
         return outcome
 
 
+@atexit.register
 def close_idle() -> None:
     """Give up what is kept for later jobs, as far as no job uses it."""
     identity.close_idle()
+    starting.close_idle()
     watchdog.stop_if_idle()
 
 

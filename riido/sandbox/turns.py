@@ -20,7 +20,7 @@ from riido.core import cache, forks
 from riido.core.cache.inventory import boot_id
 from riido.core.digests import key
 from riido.core.limits import GIB
-from riido.core.system import cgroups
+from riido.core.system import cgroups, ownership
 from riido.core.system.threads import processors
 from riido.sandbox import budget
 
@@ -55,6 +55,8 @@ def places() -> int:
 
 def allow_descriptors() -> None:
     """Raise the soft limit on open files, if it would leave processors without places."""
+    if not ownership.is_claimed():
+        return
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _DESCRIPTORS * (_PLACES_A_PROCESSOR * processors() + 1)
     if soft < wanted:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from riido.core import cache, files
 from riido.core.cache import growth
-from riido.sandbox.meter import folder_bytes
+from riido.sandbox.metering.meter import folder_bytes
 from riido.shell import limits
 
 _SECONDS_BETWEEN_LOOKS = 0.25

@@ -13,7 +13,8 @@ import pytest
 from riido.core.errors import Unavailable
 from riido.core.system import cgroups
 from riido.core.system.threads import in_background, in_order
-from riido.sandbox import Limits, Mount, clock, meter, turns
+from riido.sandbox import Limits, Mount, turns
+from riido.sandbox.metering import clock, meter
 from riido.sandbox.turns import Turn
 from tests.sandbox.test_sandbox import shell
 from tests.support import ROOT, write

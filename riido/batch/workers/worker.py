@@ -16,6 +16,7 @@ from riido.batch.workers import messages
 from riido.batch.workers.candidates import Assignment, Settings
 from riido.batch.workers.threads import verify_assigned
 from riido.core.shipped import code_digest
+from riido.core.system import ownership
 from riido.sandbox import abandoning
 from riido.verify.open_tasks import OpenTasks
 
@@ -94,6 +95,7 @@ def _serve(connection: Connection) -> None:
 
 
 if __name__ == "__main__":
+    ownership.claim()
     # As the command line does, and for the same reason.
     gc.set_threshold(100_000)
     # A signal to the whole group is the controller's to act on. Children would inherit an ignored one.

@@ -4,14 +4,13 @@ bubblewrap's --die-with-parent follows a thread, and misses a parent that dies d
 shell, in a session of its own, is told who is running, and kills them when its input closes.
 """
 
-import atexit
 import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from riido.core import forks
-from riido.sandbox import orphans
+from riido.sandbox.lifetime import orphans
 
 _SCRIPT = 'while read -r line; do running=$line; done; for each in $running; do kill -s KILL -- "$each"; done'
 
@@ -39,7 +38,9 @@ class _Watchdog:
 
     def stop(self) -> None:
         if self.pipe is not None:
+            orphans.end(self.process)
             orphans.collect(self.process)
+            os.close(self.process)
             os.close(self.pipe)
             self.pipe = None
 
@@ -72,7 +73,6 @@ def _forget_parent() -> None:
 os.register_at_fork(after_in_child=_forget_parent)
 
 
-@atexit.register
 def stop_if_idle() -> None:
     with forks.postponed:
         if not _watchdog.running:

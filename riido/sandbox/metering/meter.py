@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from riido.sandbox import bubblewrap, installation
-from riido.sandbox.clock import Clock
 from riido.sandbox.job import Ending, Job, Limits
-from riido.sandbox.processes import ProcessTree
+from riido.sandbox.metering.clock import Clock
+from riido.sandbox.metering.processes import ProcessTree
 
 _TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
 _PAGE = resource.getpagesize()

@@ -1,0 +1,1 @@
+"""Start a sandbox's processes, and see that each ends and is collected."""

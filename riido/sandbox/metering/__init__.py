@@ -1,0 +1,1 @@
+"""Measure a running sandbox from outside, and hold it to its limits."""
