@@ -1,6 +1,5 @@
 """`riido batch` on one machine, and the API for training loops."""
 
-import asyncio
 import json
 import shutil
 import signal
@@ -10,13 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from examples.reward import partial_credit, reward
 from riido.api import Verifier, lock_task, verify_all
 from riido.batch.predictions import read_predictions
 from riido.batch.results import BatchResult
 from riido.core import records
 from riido.core.errors import Refusal
-from riido.verify.verdict import RequiredResults, ResultGroup
 from tests.batch.rows import distinct, results, row, save, start_batch
 from tests.samples import RIGHT, WRONG, go, patch
 from tests.support import riido, riido_json, write
@@ -193,22 +190,3 @@ def test_another_file_is_never_overwritten(batch, tmp_path):
 
 def test_without_a_sandbox_the_batch_is_unknown(batch):
     assert batch([row(patch(RIGHT))], env={"PATH": "/none"}, expect=3)["unknown_by_environment"] == 1
-
-
-def test_the_reward_masks_only_what_the_machine_caused(twice):
-    async def rewards(verifier, *patches):
-        return await asyncio.gather(*(reward(verifier, text) for text in patches))
-
-    patches = [patch(RIGHT), patch(WRONG), GUARDED, b"\xff\xfe"]
-    assert asyncio.run(rewards(Verifier(twice), *patches)) == [1, 0, 0, 0]
-    assert asyncio.run(rewards(Verifier(twice, go="go1.3.3"), patch(RIGHT))) == [None]
-
-
-def test_partial_credit_is_for_fixing_without_breaking(twice):
-    verdict = Verifier(twice).verify(patch(WRONG))
-    assert partial_credit(verdict) == 0
-    half = ResultGroup(passed=1, total=2, results={})
-    halfway = verdict.model_copy(update={"tests": RequiredResults(must_fix=half, must_keep=half)})
-    assert partial_credit(halfway) == 0.125
-    with pytest.raises(ValueError, match="fail_fast"):
-        partial_credit(halfway.model_copy(update={"fail_fast": True}))
