@@ -25,6 +25,9 @@ def run(args: argparse.Namespace) -> int:
     else:
         output.show(f"exported {exported.task} to {args.folder}")
         output.note(f"Its test script does not enforce the {' or the '.join(exported.not_enforced)}.")
+        output.note(
+            "For riido's own verdict, give Harbor --verifier riido.integrations.harbor:RiidoVerifier."
+        )
         if exported.programs:
             needed = ", ".join(exported.programs)
             output.note(f"The tests need {needed}. The image does not build until it has each of them.")
