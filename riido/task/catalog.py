@@ -53,9 +53,9 @@ def _stamp(path: Path) -> tuple[int, ...]:
     return ()
 
 
-def edition_of(task: Path) -> tuple[Path, tuple[int, ...]]:
-    """A name under which to keep a task open. Locking the task again changes it."""
-    return task, _stamp(task / LOCK_FILE)
+def edition_of(task: Path) -> tuple[int, ...]:
+    """Locking the task again changes it."""
+    return _stamp(task / LOCK_FILE)
 
 
 class TaskFolder:

@@ -57,7 +57,7 @@ class VerifierPool(VerifierService):
     def verify(self, task_id: str, candidate: Path | bytes, *, fail_fast: bool = False) -> Verdict:
         folder = self._folder.locate(task_id)
         outcome = self._open.verify(
-            edition_of(folder),
+            (folder, edition_of(folder)),
             partial(self._new_verifier, folder),
             lambda verifier: verifier.verify(candidate, fail_fast=fail_fast),
         )

@@ -16,6 +16,8 @@ class BatchCandidate(NamedTuple):
     patch: bytes
     # For this one alone.
     fail_fast: bool = False
+    # A worker that has another edition of the task open reads it again.
+    edition: tuple[int, ...] = ()
 
 
 class Settings(NamedTuple):

@@ -17,7 +17,6 @@ from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.shipped import code_digest
 from riido.core.system.threads import in_background
 from riido.sandbox.budget import Budget
-from riido.task.catalog import edition_of
 from riido.task.loading import load
 
 _SECONDS_BETWEEN_LOOKS = 1
@@ -106,10 +105,10 @@ class Dispatcher:
         )
         return _SentTask(bundle, task.lock_digest)
 
-    def _sent_task(self, folder: Path, worker: str) -> _SentTask | RiidoError:
+    def _sent_task(self, candidate: BatchCandidate, worker: str) -> _SentTask | RiidoError:
         """A task is sent with its first candidate. It is let go after its last, so that Dask can drop it."""
-        edition = edition_of(folder)
-        task = self._sent.pop(edition, None) or self._send_task(folder, worker)
+        edition = candidate.task, candidate.edition
+        task = self._sent.pop(edition, None) or self._send_task(candidate.task, worker)
         if isinstance(task, _SentTask):
             self._sent[edition] = task
         for older in list(self._sent)[: -self._settings.most_open]:
@@ -136,7 +135,7 @@ class Dispatcher:
                 if assignment is None:
                     return
                 candidate = assignment.candidate
-                task = self._sent_task(candidate.task, worker)
+                task = self._sent_task(candidate, worker)
                 if isinstance(task, RiidoError):
                     yield candidate.number, task
                 else:

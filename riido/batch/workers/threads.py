@@ -5,7 +5,6 @@ from functools import partial
 from riido.batch.workers.candidates import Assignment, Outcome, Settings, encode
 from riido.batch.workers.judging import judge
 from riido.core.errors import RiidoError
-from riido.task.catalog import edition_of
 from riido.verify.open_tasks import OpenTasks
 from riido.verify.verifier import Verifier
 
@@ -13,6 +12,6 @@ from riido.verify.verifier import Verifier
 def verify_assigned(tasks: OpenTasks, settings: Settings, assignment: Assignment) -> tuple[int, Outcome]:
     candidate, threads = assignment
     opener = partial(Verifier, candidate.task)
-    own = settings.of(candidate)
-    outcome = judge(tasks, edition_of(candidate.task), opener, own, candidate.patch, threads)
+    name = candidate.task, candidate.edition
+    outcome = judge(tasks, name, opener, settings.of(candidate), candidate.patch, threads)
     return candidate.number, outcome if isinstance(outcome, RiidoError) else encode(outcome)
