@@ -1,7 +1,7 @@
 """Options that several commands take."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from riido.core.errors import Refusal
@@ -32,16 +32,20 @@ def refuse_together(args: argparse.Namespace, option: str, others: Sequence[str]
         raise Refusal("invalid_setting", message, "Leave one of them out.")
 
 
-def _jobs(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= _MOST_JOBS:
-        raise argparse.ArgumentTypeError(f"give 1 to {_MOST_JOBS}")
-    return int(text)
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"give {least} to {most}")
+        return int(text)
+
+    return parse
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--jobs", type=_jobs, metavar="N", help="how many processors to keep busy (all)")
-    add("--workers", type=_jobs, metavar="N", help="how many processes share the jobs (one for each four)")
+    jobs = whole_number(1, _MOST_JOBS)
+    add("--jobs", type=jobs, metavar="N", help="how many processors to keep busy (all)")
+    add("--workers", type=jobs, metavar="N", help="how many processes share the jobs (one for each four)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
 

@@ -35,6 +35,7 @@ COMMANDS = [
     ),
     Command("verify", "judge one candidate against a task"),
     Command("batch", "judge a file of predictions"),
+    Command("serve", "judge patches for clients, over HTTP"),
     Command("build", "build a recipe reproducibly"),
     Command(
         "audit",

@@ -8,10 +8,10 @@ from riido.task.sources import base_tree
 from riido.task.starting_source import StartingSource
 
 
-def starting_source(task: Draft) -> StartingSource:
+def source_of(task: Draft) -> StartingSource:
     return StartingSource(base_tree(task), special_files.of_source(task))
 
 
 def checkout(task: Draft, folder: Path) -> None:
     """Make `folder`, which must be new or empty, a repository of one commit."""
-    starting_source(task).check_out(folder)
+    source_of(task).check_out(folder)

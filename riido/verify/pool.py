@@ -6,7 +6,7 @@ from pathlib import Path
 from riido.core.errors import Refusal, RiidoError
 from riido.golang import toolbox
 from riido.task.catalog import TaskFolder, edition_of
-from riido.task.checkout import starting_source
+from riido.task.checkout import source_of
 from riido.task.loading import Task, load
 from riido.task.spec import Spec
 from riido.verify.candidate.capturing import capture
@@ -48,11 +48,11 @@ class VerifierPool(VerifierService):
         return Spec.model_validate(self.task(task_id).spec())
 
     def checkout(self, task_id: str, folder: Path) -> None:
-        starting_source(self.task(task_id)).check_out(folder)
+        source_of(self.task(task_id)).check_out(folder)
 
     def capture(self, task_id: str, folder: Path) -> bytes:
         task = self.task(task_id)
-        return capture(starting_source(task), task.definition.mutable, folder)
+        return capture(source_of(task), task.definition.mutable, folder)
 
     def verify(self, task_id: str, candidate: Path | bytes, *, fail_fast: bool = False) -> Verdict:
         folder = self._folder.locate(task_id)

@@ -23,20 +23,28 @@ _SECONDS_BETWEEN_LOOKS = 1
 _CONNECT_SECONDS = 10
 
 
-def _connect(address: str) -> Any:
+def require_address(address: str) -> None:
     # Dask is an optional extra, and this is the only module that loads it.
     try:
-        from distributed import Client  # noqa: PLC0415
-        from distributed.comm.addressing import resolve_address  # noqa: PLC0415
+        from distributed.comm.addressing import get_address_host_port  # noqa: PLC0415
     except ImportError as error:
         remedy = "Install riido with its `dask` extra."
         raise Unavailable("no_dask", "--scheduler needs Dask, which is not installed", remedy) from error
     try:
+        get_address_host_port(address)
+    except ValueError as error:
+        raise Refusal("invalid_setting", f"{address} is not a scheduler's address: {error}") from error
+
+
+def _connect(address: str) -> Any:
+    require_address(address)
+    from distributed import Client  # noqa: PLC0415
+    from distributed.comm.addressing import resolve_address  # noqa: PLC0415
+
+    try:
         # A client that fails on a bad address takes long to close.
         resolve_address(address)
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except ValueError as error:
-        raise Refusal("invalid_setting", f"{address} is not a scheduler's address: {error}") from error
     except OSError as error:
         raise Unavailable("no_scheduler", f"cannot reach {address}", "Start `dask scheduler`.") from error
 

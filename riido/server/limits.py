@@ -1,0 +1,9 @@
+"""Limits on what clients may ask of a server. Those on one request are in `riido.remote.messages`."""
+
+from riido.core.limits import MIB, Limit
+
+MOST_WAITING = 1024
+HELD_BYTES = Limit("all the requests that a server has in hand", 512 * MIB, "bytes")
+# For a whole request to arrive.
+UPLOAD_SECONDS = 300
+SHORTEST_TOKEN = 8
