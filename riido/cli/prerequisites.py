@@ -1,8 +1,10 @@
 """Whether this machine has what riido needs, and the remedy for what it lacks."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
@@ -15,31 +17,51 @@ from riido.core.text import printable
 from riido.golang import toolbox
 from riido.golang.c_tools import c_compiler
 from riido.golang.toolchain import releases
-from riido.sandbox import installation, shortages, turns
+from riido.sandbox import allowances, installation, remedies, shortages, turns
+
+_OLDEST_LINUX, _OLDEST_GIT = (5, 14), (2, 34)
+# What each is for, and the modules that it brings.
+_EXTRAS = {
+    "dask": ("batch --scheduler", "distributed"),
+    "assessor": ("adopt --assessor", "pydantic_ai"),
+    "serve": ("riido serve", "fastapi", "prometheus_client", "uvicorn"),
+    "inspect": ("Inspect's tasks", "inspect_ai"),
+}
 
 
 class Prerequisite(NamedTuple):
     name: str
-    # What only some commands need is `absent`, and not `failed`.
-    state: Literal["ok", "failed", "absent"]
+    # What only some commands need is `absent`, and not `failed`. A `note` tells what only some tasks lack.
+    state: Literal["ok", "failed", "absent", "note"]
     detail: str
     remedy: str = ""
 
 
+def _is_older(version: str, oldest: tuple[int, int]) -> bool:
+    found = re.search(r"(\d+)\.(\d+)", version)
+    return found is not None and (int(found[1]), int(found[2])) < oldest
+
+
 def _linux() -> str:
     if sys.platform != "linux":
-        raise Unavailable("not_linux", "riido runs code on Linux only", "Use a Linux machine, a VM or WSL 2.")
-    return sys.platform
-
-
-def _version_of(program: str) -> str:
-    return process.run([program, "--version"]).stdout.decode().strip()
+        remedy = "Use a Linux machine, a VM or WSL 2, or have `riido serve` judge there, with `--server URL`."
+        raise Unavailable("not_linux", "riido runs code on Linux only", remedy)
+    remedies.require_linux_itself()
+    release = os.uname().release
+    if _is_older(release, _OLDEST_LINUX):
+        remedy = "Use Linux 5.14 or later, or judge on another machine with `--server URL`."
+        raise Unavailable("no_sandbox", f"Linux {release} is too old", remedy)
+    return f"{sys.platform} {release}"
 
 
 def _git() -> str:
     if not process.find_program("git"):
         raise Unavailable("program_missing", "git is not on PATH", "Install git.")
-    return _version_of("git")
+    version = process.run(["git", "--version"]).stdout.decode(errors="replace").strip()
+    if _is_older(version, _OLDEST_GIT):
+        remedy = "Install Git 2.34 or later. If the system has none, `conda install -c conda-forge git` does."
+        raise Unavailable("program_missing", f"{version} is too old", remedy)
+    return version
 
 
 def _cache() -> str:
@@ -53,8 +75,14 @@ def _limits() -> str:
 
 
 def _sandbox() -> str:
-    sandbox.run(sandbox.Job([os.path.realpath("/bin/sh"), "-c", ":"], host_programs=True))
-    return _version_of(installation.program())
+    sandbox.require_working()
+    return "bubblewrap " + ".".join(map(str, installation.version()))
+
+
+def _notes_on_sandbox() -> Iterator[Prerequisite]:
+    if not allowances.here().proc:
+        missing = allowances.no_proc("some tasks, and the agents Codex and Claude Code, need")
+        yield Prerequisite("/proc", "note", missing.message, missing.remedy)
 
 
 def _go(release: str | None) -> str:
@@ -65,8 +93,9 @@ def _go(release: str | None) -> str:
     return detail
 
 
-def _extra(module: str, extra: str, purpose: str) -> str:
-    if not find_spec(module):
+def _extra(extra: str) -> str:
+    purpose, *modules = _EXTRAS[extra]
+    if not all(map(find_spec, modules)):
         remedy = f'Run `pip install ".[{extra}]"` in a clone.'
         raise Unavailable("no_extra", f"needed only for {purpose}", remedy)
     return "installed"
@@ -91,10 +120,11 @@ def check_each(go: str | None = None) -> Iterator[Prerequisite]:
     yield _checked("git", _git)
     yield _checked("cache", _cache)
     yield _checked("limits", _limits)
-    yield _checked("sandbox", _sandbox)
+    found = _checked("sandbox", _sandbox)
+    yield found
+    if found.state == "ok":
+        yield from _notes_on_sandbox()
     yield _checked("go", lambda: _go(go))
     yield _checked("c compiler", c_compiler, is_required=False)
-    yield _checked("dask", lambda: _extra("distributed", "dask", "batch --scheduler"), is_required=False)
-    yield _checked(
-        "assessor", lambda: _extra("pydantic_ai", "assessor", "adopt --assessor"), is_required=False
-    )
+    for extra in _EXTRAS:
+        yield _checked(extra, partial(_extra, extra), is_required=False)

@@ -41,7 +41,12 @@ def _allows(options: list[str], complaint: str) -> bool:
 
 @cache
 def here() -> Allowances:
-    """bubblewrap is tried only where something could refuse it, as in a container."""
+    """Raises `Unavailable` if the kernel or bubblewrap will not do.
+
+    bubblewrap is tried only where something could refuse it, as in a container.
+    """
+    remedies.require_linux_itself()
+    installation.version()
     if not remedies.has_call_filter() and not _is_proc_covered():
         return Allowances(host_name=True, proc=True)
     return Allowances(

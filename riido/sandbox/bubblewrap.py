@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from riido.sandbox import allowances, installation, seccomp
+from riido.sandbox import allowances, certificates, installation, seccomp
 from riido.sandbox.job import Job
 
 HOST_NAME = "sandbox"
@@ -13,7 +13,9 @@ _HOST_PROGRAMS = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
     *("/etc/alternatives", "/etc/ld.so.cache"),
 )
-_NETWORK_SETTINGS = ("/etc/resolv.conf", "/etc/hosts", "/etc/ssl/certs", "/etc/pki/tls/certs")
+_NETWORK_SETTINGS = ("/etc/resolv.conf", "/etc/hosts")
+# Where a job with the network finds the file that its SSL_CERT_FILE names on the machine.
+_CHOSEN_ROOTS = "/etc/ssl/chosen-roots.pem"
 _ETC = {
     "/etc/passwd": b"nobody:x:65534:65534:nobody:/tmp:/bin/sh\n",
     "/etc/group": b"nogroup:x:65534:\n",
@@ -32,20 +34,28 @@ def is_among_host_programs(path: str) -> bool:
     return any(f"{path}/".startswith(f"{shown}/") for shown in _HOST_PROGRAMS)
 
 
-def _host_layers(job: Job) -> list[_Layer]:
-    paths: list[str] = []
-    if job.host_programs:
-        paths += _HOST_PROGRAMS
-    if job.network:
-        paths += _NETWORK_SETTINGS
+def _program_layers() -> list[_Layer]:
     layers = []
-    for path in paths:
+    for path in _HOST_PROGRAMS:
         # Where /usr is merged, /bin and its like are links into it.
         if path.count("/") == 1 and os.path.islink(path):
             layers.append(_Layer(path, ["--symlink", os.readlink(path)]))
         else:
             layers.append(_Layer(path, ["--ro-bind-try", path]))
     return layers
+
+
+def _chosen_roots(job: Job) -> str | None:
+    path = job.env.get("SSL_CERT_FILE", "")
+    return path if job.network and os.path.isabs(path) and os.path.isfile(path) else None
+
+
+def _network_layers(job: Job) -> list[_Layer]:
+    sources = {path: path for path in (*_NETWORK_SETTINGS, *certificates.FOLDERS)}
+    sources |= certificates.files(lambda path: job.host_programs and is_among_host_programs(path))
+    if chosen := _chosen_roots(job):
+        sources[_CHOSEN_ROOTS] = chosen
+    return [_Layer(target, ["--ro-bind-try", source]) for target, source in sources.items()]
 
 
 def _hosts() -> bytes:
@@ -59,7 +69,9 @@ def scratch_folders(job: Job) -> list[str]:
 
 
 def _layers(job: Job, hand_over: Callable[[bytes], int]) -> list[_Layer]:
-    layers = _host_layers(job)
+    layers = _program_layers() if job.host_programs else []
+    if job.network:
+        layers += _network_layers(job)
     # Where a folder gets no size, the meter holds it to the limit.
     size = ["--size", str(job.limits.scratch_bytes)] if installation.limits_folders() else []
     layers += [_Layer(target, [*size, "--tmpfs"]) for target in scratch_folders(job)]
@@ -95,6 +107,8 @@ def options(job: Job, hand_over: Callable[[bytes], int]) -> list[str]:
             words += ["--cap-add", "CAP_NET_BIND_SERVICE"]
     for name, value in job.env.items():
         words += ["--setenv", name, value]
+    if _chosen_roots(job):
+        words += ["--setenv", "SSL_CERT_FILE", _CHOSEN_ROOTS]
     for layer in _layers(job, hand_over):
         words += [*layer.option, layer.target]
     return [*words, "--remount-ro", "/dev", "--remount-ro", "/"]

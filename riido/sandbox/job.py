@@ -70,6 +70,8 @@ class Job(NamedTuple):
     # Mostly waits for a service, so it takes no turn, and its wall limit is real time. Its outcome is
     # reported whatever the machine lacked, since it cannot be run again for nothing.
     is_agent: bool = False
+    # Ends when whoever waits for it has left (see `abandoning`).
+    may_be_abandoned: bool = False
     # What the log shows in place of `argv`. Set it if a user wrote the arguments: they may hold a secret.
     logged_as: Sequence[str] = ()
 

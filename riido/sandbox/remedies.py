@@ -1,6 +1,7 @@
 """Tell what keeps a sandbox from starting on this machine, and name the one setting that mends it."""
 
 import os
+import re
 from pathlib import Path
 
 from riido.core.errors import Unavailable
@@ -12,9 +13,12 @@ _CONTAINER_PROFILE = DEPLOY / "apparmor/riido-container"
 _BUBBLEWRAP_PROFILE = DEPLOY / "apparmor/riido-bwrap"
 # The profiles that container engines apply unasked. Each denies all mounts.
 _ENGINES_PROFILES = ("docker-default", "cri-containerd", "containers-default", "crio-default")
-# Each with the value that switches user namespaces off, and one that allows them.
-_SWITCHES = (("user.max_user_namespaces", "0", "15000"), ("kernel.unprivileged_userns_clone", "0", "1"))
+# At 0, each switches user namespaces off. These values allow them.
+_SWITCHES = {"user.max_user_namespaces": 15000, "kernel.unprivileged_userns_clone": 1}
 _UBUNTUS_SWITCH = "kernel.apparmor_restrict_unprivileged_userns"
+_REFUSED = re.compile(r"(?i)not permitted|permission")
+_FIRST_MOUNTS = re.compile(r"make / slave|mount tmpfs|pivot_root")
+_MAPPING_USERS = re.compile(r"[ug]id map|setgroups|may not map")
 # Where the machine's own files are.
 ROOT = Path("/")
 
@@ -37,10 +41,6 @@ def has_call_filter() -> bool:
 
 def _is_in_kubernetes() -> bool:
     return "KUBERNETES_SERVICE_HOST" in os.environ
-
-
-def _is_in_gvisor() -> bool:
-    return _GVISOR_VERSION in _read("proc/version") or (ROOT / "proc/gvisor").exists()
 
 
 def _apparmor_profile() -> str:
@@ -79,31 +79,46 @@ def _for_containers_apparmor() -> str:
     )
 
 
+def _for_ubuntus_apparmor() -> str:
+    return (
+        f"Run `sudo cp {_BUBBLEWRAP_PROFILE} /etc/apparmor.d/ && sudo apparmor_parser -r "
+        f"/etc/apparmor.d/{_BUBBLEWRAP_PROFILE.name}`, or else `sudo sysctl {_UBUNTUS_SWITCH}=0`."
+    )
+
+
+def require_linux_itself() -> None:
+    """gVisor imitates Linux, but not all that isolates and meters a sandbox."""
+    if _GVISOR_VERSION in _read("proc/version") or (ROOT / "proc/gvisor").exists():
+        how = "Remove `runtimeClassName` from the pod" if _is_in_kubernetes() else "Pass `--runtime runc`"
+        remedy = f"{how}, or judge on another machine with `--server URL`."
+        raise Unavailable("no_sandbox", "riido's sandbox cannot run under gVisor", remedy)
+
+
 def _diagnosis(said: str) -> tuple[str, str] | None:
     """The cause and its remedy. bubblewrap's words tell at which step it was refused."""
-    if _is_in_gvisor():
-        remedy = "Use the runtime runc for this container, or judge elsewhere with `--server URL`."
-        return "gVisor does not give bubblewrap what it needs", remedy
     is_at_namespace = "namespace" in said
-    for name, off, on in _SWITCHES:
-        if is_at_namespace and _setting(name) == off:
-            return "user namespaces are switched off", f"Run `sudo sysctl {name}={on}` on the host."
-    is_refused = "not permitted" in said or "permission" in said.lower()
-    if not is_refused:
+    for name, value in _SWITCHES.items():
+        if is_at_namespace and _setting(name) == "0":
+            return "user namespaces are switched off", f"Run `sudo sysctl {name}={value}` on the host."
+    if not _REFUSED.search(said):
         return None
     profile = _apparmor_profile()
-    if profile.startswith(_ENGINES_PROFILES) and not is_at_namespace:
+    has_engines_profile = profile.startswith(_ENGINES_PROFILES)
+    is_at_mount, is_at_users = bool(_FIRST_MOUNTS.search(said)), bool(_MAPPING_USERS.search(said))
+    if has_engines_profile and is_at_mount:
         return f"the AppArmor profile {profile.split()[0]} forbids mounts", _for_containers_apparmor()
-    is_restricted = _setting(_UBUNTUS_SWITCH) == "1" and profile.startswith("unconfined")
     # Ubuntu lets the namespace be made, and then withholds the capabilities in it.
-    if has_call_filter() and (is_at_namespace or not is_restricted):
-        return "a seccomp profile, such as Docker's default, forbids it", _for_seccomp()
-    if is_restricted:
-        remedy = (
-            f"Run `sudo cp {_BUBBLEWRAP_PROFILE} /etc/apparmor.d/ && sudo apparmor_parser -r "
-            f"/etc/apparmor.d/{_BUBBLEWRAP_PROFILE.name}`, or else `sudo sysctl {_UBUNTUS_SWITCH}=0`."
-        )
-        return "AppArmor restricts user namespaces", remedy
+    is_past_namespace = is_at_mount or is_at_users or "loopback" in said
+    if is_past_namespace and _setting(_UBUNTUS_SWITCH) == "1" and profile.startswith("unconfined"):
+        return "AppArmor restricts user namespaces", _for_ubuntus_apparmor()
+    if has_call_filter() and (is_at_namespace or is_at_mount):
+        remedies = [_for_seccomp()]
+        if has_engines_profile:
+            remedies.append(f"AppArmor will refuse the next step. {_for_containers_apparmor()}")
+        return "a seccomp profile, such as Docker's default, forbids it", " ".join(remedies)
+    if is_at_users and os.geteuid() == 0:
+        how = "`runAsUser: 1000`" if _is_in_kubernetes() else "`--user 1000`"
+        return "root lacks the capabilities to map users", f"Run riido as an ordinary user, with {how}."
     return None
 
 

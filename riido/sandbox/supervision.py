@@ -15,7 +15,7 @@ from riido.core import files, forks
 from riido.core.limits import MIB
 from riido.core.system import command_log
 from riido.core.text import excerpt
-from riido.sandbox import bubblewrap, identity, installation, remedies, shortages
+from riido.sandbox import abandoning, allowances, bubblewrap, identity, installation, remedies, shortages
 from riido.sandbox.job import KILLED, Ending, Job, Outcome
 from riido.sandbox.lifetime import orphans, starting, watchdog
 from riido.sandbox.metering import processes
@@ -71,7 +71,11 @@ class Sandbox:
     """A started job. Closing `stack` ends whatever is left of it."""
 
     def __init__(self, stack: ExitStack, job: Job, stdin: int) -> None:
+        if job.may_be_abandoned:
+            abandoning.check()
         processes.require_own_proc()
+        # Its refusals say more than those of the steps below would.
+        allowances.here()
         parent = starting.parent(stack)
         namespace = stack.enter_context(identity.assume(job))
         after_bubblewrap = stack.enter_context(ExitStack())
@@ -179,6 +183,8 @@ class Sandbox:
             # The status pipe closes when bubblewrap ends, which it does when the program does.
             if self._status in self._open and time.monotonic() >= next_look:
                 next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+                if self._job.may_be_abandoned:
+                    abandoning.check()
                 ending = self.meter.passed_limit(self.pid)
                 if turn:
                     turn.report(is_asleep=self.meter.clock.is_asleep)
@@ -223,6 +229,11 @@ def run(job: Job) -> Outcome:
         outcome = sandbox.outcome(sandbox.watch(turn) or "exited")
         logged.ending = outcome.described
         return outcome
+
+
+def require_working() -> None:
+    """Try a job, and raise `Unavailable` with the remedy if this machine cannot run one."""
+    run(Job([os.path.realpath("/bin/sh"), "-c", ":"], host_programs=True))
 
 
 @atexit.register

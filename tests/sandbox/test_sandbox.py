@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -13,12 +14,12 @@ import pytest
 from riido import sandbox
 from riido.core.errors import Unavailable
 from riido.core.limits import MIB
-from riido.sandbox import Job, Limits, Mount
-from tests.support import ROOT
+from riido.sandbox import Job, Limits, Mount, abandoning, certificates
+from tests.support import ROOT, write
 
 
-def shell(script, **settings):
-    env = {"PATH": "/usr/bin:/bin:" + os.environ["PATH"]}
+def shell(script, variables=None, **settings):
+    env = {"PATH": "/usr/bin:/bin:" + os.environ["PATH"]} | (variables or {})
     return sandbox.run(
         Job([os.path.realpath("/bin/bash"), "-c", script], env=env, host_programs=True, **settings)
     )
@@ -153,6 +154,14 @@ def test_nothing_survives_a_kill_during_set_up():
     assert wait_until(lambda: not processes_named(mark))
 
 
+def test_a_job_that_nobody_waits_for_ends_if_it_may():
+    mark, has_left = f"1{os.getpid()}.4", threading.Event()
+    with abandoning.when(has_left):
+        with pytest.raises(Unavailable, match="abandoned"):
+            shell(f"sleep {mark}", may_be_abandoned=True, on_start=has_left.set)
+        assert processes_named(mark) == [] and shell("sleep 0.1").succeeded
+
+
 def test_a_program_that_never_started_has_no_outcome():
     with pytest.raises(Unavailable, match="program_missing"):
         sandbox.run(Job(["/absent"]))
@@ -165,3 +174,23 @@ def test_it_works_for_an_ordinary_user():
     code += "with tempfile.TemporaryDirectory(dir='/tmp') as os.environ['RIIDO_CACHE']:\n"
     code += "    print(shell('id -u').stdout.decode(), end='')"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, stdout=subprocess.PIPE).stdout == b"65534\n"
+
+
+def test_certificate_roots_are_followed_out_of_their_folder(tmp_path, monkeypatch):
+    roots = {"extracted/arch.pem": "arch\n", "trust/fedora.pem": "fedora\n", "store/nix.crt": "nix\n"}
+    write(tmp_path, roots | {"ssl/certs/own.pem": "own\n", "trust/key": "secret\n", "conda.pem": "conda\n"})
+    (tmp_path / "static").symlink_to("store")
+    links = {
+        "a": "../../extracted/arch.pem",
+        "b": tmp_path / "trust/fedora.pem",
+        "c": tmp_path / "static/nix.crt",
+        "d": "a",
+        "e": "own.pem",
+        "dangling": "/absent",
+    }
+    for name, target in links.items():
+        (tmp_path / "ssl/certs" / name).symlink_to(target)
+    monkeypatch.setattr(certificates, "FOLDERS", (f"{tmp_path}/ssl/certs",))
+    script = f"cat {tmp_path}/ssl/certs/[a-e] {tmp_path}/trust/key $SSL_CERT_FILE"
+    outcome = shell(script, network=True, variables={"SSL_CERT_FILE": f"{tmp_path}/conda.pem"})
+    assert outcome.stdout.split() == [b"arch", b"fedora", b"nix", b"arch", b"own", b"conda"]

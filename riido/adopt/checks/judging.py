@@ -6,6 +6,7 @@ from riido import sandbox
 from riido.adopt.checks import vacuity
 from riido.adopt.proposal import Check, CheckStatus
 from riido.core.text import excerpt
+from riido.sandbox import allowances
 
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127
 # Only hints: what a command prints cannot turn its failure into something milder.
@@ -32,6 +33,9 @@ def _status_and_reason(outcome: sandbox.Outcome, printed: str) -> tuple[CheckSta
         last_line = printed.strip().rpartition("\n")[2]
         cause = excerpt(last_line, 200) or "a program is missing or not executable"
         return "could_not_run", f"{cause} (exit {code})"
+    if code != 0 and not allowances.here().proc:
+        missing = allowances.no_proc(f"exit {code}; it may need")
+        return "could_not_run", f"{missing.message}. {missing.remedy}"
     if code != 0:
         hint = _hint(printed)
         return "failed", f"exit {code}; {hint}" if hint else f"exit {code}"

@@ -20,7 +20,7 @@ from riido.experiments.ledger.receipts import ProcessStatus, TokenUsage
 from riido.experiments.plan.manifest import Agent
 from riido.experiments.plan.profile import Profile
 from riido.golang.command import ENVIRONMENT, GOROOT
-from riido.sandbox import Job, Limits, Mount, Outcome
+from riido.sandbox import Job, Limits, Mount, Outcome, allowances
 
 _ADAPTERS: dict[str, Adapter] = {"codex": codex, "claude": claude, "command": command}
 _LONGEST_MODEL_NAME = 200
@@ -149,6 +149,8 @@ class AgentRunner:
 
     def prepare(self, workspace: AgentWorkspace, prompt: bytes) -> Job:
         """Do all that can fail before a slot is reserved."""
+        if not self.profile.command and not allowances.here().proc:
+            raise allowances.no_proc(f"the sandbox in which {self.profile.adapter} runs its commands needs")
         env = {**self._env, **workspace.env}
         launch = self._adapter.launch(self.profile, self.check_program(), env, workspace.folder)
         launch = launch._replace(

@@ -113,6 +113,7 @@ def _job(tests: BuiltTests, settings: RunSettings, writable: str, descriptor: in
         pass_fds=[descriptor],
         host_programs=host_programs,
         low_ports="low_ports" in needs,
+        may_be_abandoned=True,
     )
 
 
