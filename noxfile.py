@@ -92,6 +92,21 @@ def nix(session: nox.Session) -> None:
 
 
 @nox.session
+def containers(session: nox.Session) -> None:
+    """As root: build the image, and run the conformance suite in it. `-- --help` lists the options."""
+    session.run(sys.executable, "-m", "tests.containers", *session.posargs)
+
+
+@nox.session
+def deployments(session: nox.Session) -> None:
+    """As root: try the Kubernetes manifests on an API server and in Podman, and run the Action's steps."""
+    programs = [_from_conda(session, name) for name in ("etcd", "kubernetes-server", "kubernetes-client")]
+    path = ":".join([os.environ["PATH"], *map(str, programs)])
+    tests = ["tests/containers/test_kubernetes.py", "tests/containers/test_action.py"]
+    session.run(sys.executable, "-m", "pytest", "-q", *tests, *session.posargs, env={"PATH": path})
+
+
+@nox.session
 def oldgit(session: nox.Session) -> None:
     """Run the tests of Git's objects, or those named after `--`, with Git 2.34 as Ubuntu 22.04 has it."""
     old = _links_to("oldgit", _from_conda(session, "git=2.34.1") / "git")

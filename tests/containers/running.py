@@ -1,0 +1,57 @@
+"""Start riido's image, with a warm cache and a folder of files to work on."""
+
+import json
+import subprocess
+from contextlib import contextmanager
+
+from riido.core import cache, files
+from riido.golang.toolchain import releases
+from tests.containers.podman import STORE, ULIMITS, podman
+
+USER, ROOT_USER = 1000, 0
+UNMASKED = ("--security-opt", "unmask=ALL")
+# riido checks each of these against its digests, so a copy that was made during other work is safe.
+_WARM_KINDS = ("toolchains", "gocache", "programs", "inventories")
+
+
+def warm_cache(user):
+    """A volume for /cache. It starts as a copy of this machine's Go and of what that has compiled."""
+    volume = STORE / f"caches/{user}"
+    if not volume.exists():
+        releases.find()
+        draft = files.make_folder(volume.with_suffix(".draft") / "riido")
+        subprocess.run(
+            ["cp", "-a", *(cache.root() / kind for kind in _WARM_KINDS), draft], capture_output=True
+        )
+        subprocess.run(["chown", "-hR", f"{user}:{user}", draft.parent], check=True)
+        draft.parent.rename(volume)
+    return volume
+
+
+def run_options(user, network="none"):
+    """Nothing here changes what a container may do."""
+    options = ["--network", network, *ULIMITS, "--volume", f"{warm_cache(user)}:/cache"]
+    # The image's own user is left to the image.
+    return options if user == USER else [*options, "--user", f"{user}:{user}"]
+
+
+class Container:
+    def __init__(self, name):
+        self.name = name
+
+    def run(self, *argv, **options):
+        return podman("exec", self.name, *argv, check=False, **options)
+
+    def riido_json(self, *args):
+        done = self.run("riido", *args, "--json")
+        assert done.stdout and "Traceback" not in done.stderr, done.stderr
+        return json.loads(done.stdout)
+
+
+@contextmanager
+def started(*options_and_command):
+    name = podman("run", "--detach", *options_and_command).stdout.strip()
+    try:
+        yield Container(name)
+    finally:
+        podman("rm", "--force", "--time", "0", name)
