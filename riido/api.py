@@ -1,19 +1,24 @@
 """riido for programs. These names are stable; all other modules are riido's own."""
 
-from riido.batch.local import verify_all
+import sys
+
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.remote.client import Client
-from riido.sandbox import Outcome
-from riido.shell.shell import Shell
-from riido.task.checkout import checkout
-from riido.task.loading import Task, shipped_ids
-from riido.task.loading import load as load_task
 from riido.task.spec import Spec
-from riido.verify.locking.locker import lock as lock_task
-from riido.verify.pool import VerifierPool
 from riido.verify.service import BadPatch
 from riido.verify.verdict import Diagnostic, Verdict
-from riido.verify.verifier import Verifier
+
+# Windows can only call a server.
+if sys.platform != "win32":
+    from riido.batch.local import verify_all
+    from riido.sandbox import Outcome
+    from riido.shell.shell import Shell
+    from riido.task.checkout import checkout
+    from riido.task.loading import Task, shipped_ids
+    from riido.task.loading import load as load_task
+    from riido.verify.locking.locker import lock as lock_task
+    from riido.verify.pool import VerifierPool
+    from riido.verify.verifier import Verifier
 
 __all__ = [
     "BadPatch",

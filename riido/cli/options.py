@@ -3,8 +3,12 @@
 import argparse
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from riido.core.errors import Refusal
+
+if TYPE_CHECKING:
+    from riido.remote.client import Client
 
 _MOST_JOBS = 1024
 TASK_HELP = "a shipped id or a task's folder"
@@ -21,8 +25,15 @@ def add_fail_fast(parser: argparse.ArgumentParser) -> None:
 
 
 def add_server(parser: argparse.ArgumentParser) -> None:
-    text = "judge at this `riido serve`, with the token in RIIDO_TOKEN if it needs one"
+    text = "ask this `riido serve`, with the token in RIIDO_TOKEN if it needs one"
     parser.add_argument("--server", metavar="URL", help=text)
+
+
+def client(url: str) -> "Client":
+    # Its libraries are slow to import, and most commands are given no --server.
+    from riido.remote.client import Client  # noqa: PLC0415
+
+    return Client(url)
 
 
 def refuse_together(args: argparse.Namespace, option: str, others: Sequence[str]) -> None:

@@ -127,10 +127,19 @@ def write_new(path: str | Path, data: bytes | Iterable[bytes], mode: int = 0o644
         raise
 
 
+def _unnamed_file() -> BinaryIO:
+    if hasattr(os, "memfd_create"):
+        return open(os.memfd_create("riido"), "w+b")
+    # Only macOS needs it, and it is slow to import.
+    import tempfile  # noqa: PLC0415
+
+    return tempfile.TemporaryFile()
+
+
 @contextmanager
 def in_memory(data: bytes) -> Iterator[int]:
     """Yield the descriptor of a file that has no name. Unlike a pipe, it ends whoever else has it open."""
-    with open(os.memfd_create("riido"), "w+b") as file:
+    with _unnamed_file() as file:
         file.write(data)
         file.seek(0)
         yield file.fileno()

@@ -111,4 +111,6 @@ def _start_child() -> None:
     os.close(nothing)
 
 
-os.register_at_fork(before=_prepare, after_in_parent=postponed.release, after_in_child=_start_child)
+# Windows has no fork, and may run a client.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_prepare, after_in_parent=postponed.release, after_in_child=_start_child)

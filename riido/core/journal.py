@@ -7,6 +7,7 @@ decides what its lines mean, what a torn one means, and when they must have reac
 import fcntl
 import os
 import struct
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,15 +19,18 @@ from riido.core.limits import Limit
 
 # struct flock for the whole of a file. Unlike flock(2), such a lock can be seen without taking it.
 _WHOLE_FILE = struct.pack("hhqqi4x", fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0)
+# Other systems have flock(2) alone, or lay the struct out differently.
+_HAS_VISIBLE_LOCKS = sys.platform == "linux" and hasattr(fcntl, "F_OFD_SETLK")
 
 
 def _take_lock(file: BinaryIO, busy: Refusal | None) -> None:
-    if busy is None:
-        fcntl.fcntl(file, fcntl.F_OFD_SETLKW, _WHOLE_FILE)
-        return
     try:
-        fcntl.fcntl(file, fcntl.F_OFD_SETLK, _WHOLE_FILE)
+        if _HAS_VISIBLE_LOCKS:
+            fcntl.fcntl(file, fcntl.F_OFD_SETLK if busy else fcntl.F_OFD_SETLKW, _WHOLE_FILE)
+        else:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if busy else fcntl.LOCK_EX)
     except BlockingIOError as error:
+        assert busy
         raise busy from error
 
 
@@ -54,15 +58,24 @@ def locked(path: Path, *, busy: Refusal | None = None) -> Iterator[None]:
         yield
 
 
+def _has_holder(file: BinaryIO) -> bool:
+    if _HAS_VISIBLE_LOCKS:
+        kind: int = struct.unpack_from("h", fcntl.fcntl(file, fcntl.F_OFD_GETLK, _WHOLE_FILE))[0]
+        return kind != fcntl.F_UNLCK
+    try:
+        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    return False
+
+
 def is_locked(path: Path) -> bool:
-    """Look without taking the lock, so that no writer is turned away."""
+    """On Linux it looks without taking the lock, so that no writer is turned away."""
     try:
         with path.open("rb") as file:
-            holder = fcntl.fcntl(file, fcntl.F_OFD_GETLK, _WHOLE_FILE)
+            return _has_holder(file)
     except (FileNotFoundError, NotADirectoryError):
         return False
-    kind: int = struct.unpack_from("h", holder)[0]
-    return kind != fcntl.F_UNLCK
 
 
 class JournalLine(NamedTuple):

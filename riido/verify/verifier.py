@@ -11,6 +11,7 @@ from riido.core import forks
 from riido.core.digests import tree_digest
 from riido.core.errors import Refusal, Unavailable, explain, is_of_machine, out_of_memory
 from riido.core.records.circumstance import since
+from riido.core.system import linux
 from riido.core.system.threads import processors
 from riido.core.text import printable
 from riido.golang import toolbox
@@ -157,6 +158,7 @@ class Verifier:
         started = time.time()
         pipeline = found = digest = None
         try:
+            linux.require()
             with turns.admitted():
                 pipeline = self._open()
                 found = pipeline.prepared.read(candidate)

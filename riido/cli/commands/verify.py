@@ -71,9 +71,7 @@ def _verify_here(args: argparse.Namespace) -> Verdict:
 
 
 def _verify_on_server(args: argparse.Namespace) -> Verdict:
-    from riido.remote.client import Client  # noqa: PLC0415
-
-    client = Client(args.server)
+    client = options.client(args.server)
     if not os.path.exists(f"{args.task}/task.toml"):
         return client.verify(args.task, _candidate(args), fail_fast=args.fail_fast)
     from riido.remote.own_copy import id_on_server  # noqa: PLC0415

@@ -42,4 +42,5 @@ def _use_each_part() -> None:
 
 
 def before_each_fork() -> None:
-    os.register_at_fork(before=_use_each_part)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=_use_each_part)

@@ -20,7 +20,8 @@ R = TypeVar("R")
 
 def processors() -> int:
     """Those that this process may use, or fewer under a quota."""
-    return math.ceil(min(len(os.sched_getaffinity(0)), cgroups.processor_quota()[0]))
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(allowed, cgroups.processor_quota()[0]))
 
 
 class DaemonExecutor:

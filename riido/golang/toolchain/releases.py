@@ -9,6 +9,7 @@ from typing import NamedTuple
 from riido.core import cache
 from riido.core.errors import Refusal, Unavailable
 from riido.core.records.circumstance import host_platform
+from riido.core.system import linux
 from riido.golang.toolchain import pins, places
 from riido.golang.toolchain.identity import identity_of
 
@@ -104,6 +105,7 @@ def _in_goroots(release: str) -> Path | None:
 def find(release: str | None = None, root: Path | None = None) -> Toolchain:
     """Return a checked toolchain: the one at `root`, or in RIIDO_GOROOTS, a usual place, or the cache."""
     release = release_name(release or pins.table().default)
+    linux.require()
     pin = pins.pin_for(release)
     root = root or _in_goroots(release)
     if root:

@@ -11,6 +11,7 @@ from riido.task.loading import load
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "example:\n  riido task spec tasks/median"
     parser.add_argument("task", metavar="TASK", help=options.TASK_HELP)
+    options.add_server(parser)
 
 
 def show_spec(name: str) -> None:
@@ -20,14 +21,23 @@ def show_spec(name: str) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> int:
-    if args.json:
-        show_spec(args.task)
-        return 0
-    prompt = load(args.task).prompt
+def _show_prompt(prompt: bytes) -> None:
     if sys.stdout.isatty():
         output.show(as_unix(prompt).decode().rstrip())
     else:
         # A pipe gets the exact bytes, as an agent does.
         sys.stdout.buffer.write(prompt)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.server:
+        spec = options.client(args.server).spec(args.task)
+        if args.json:
+            output.show_json(spec)
+        else:
+            _show_prompt(spec.prompt.encode())
+    elif args.json:
+        show_spec(args.task)
+    else:
+        _show_prompt(load(args.task).prompt)
     return 0
