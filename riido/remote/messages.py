@@ -2,19 +2,15 @@
 
 import base64
 import binascii
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
 from riido.core.errors import Refusal
-from riido.core.limits import MIB, Limit
 from riido.core.records import ForeignRecord, Record
 from riido.task.definition import TaskId
 
 TOKEN_VARIABLE = "RIIDO_TOKEN"
-# The largest patch fits, in base64.
-REQUEST = Limit("a request", 96 * MIB, "bytes")
-CANDIDATES = Limit("a request", 1000, "candidates")
 
 
 class VerifyRequest(Record):
@@ -44,7 +40,7 @@ class VerifyRequest(Record):
 
 
 class BatchRequest(Record):
-    candidates: Annotated[list[VerifyRequest], Field(max_length=CANDIDATES.most)]
+    candidates: list[VerifyRequest]
 
 
 class Problem(ForeignRecord):

@@ -20,7 +20,7 @@ from riido.core import cache, forks
 from riido.core.cache.inventory import boot_id
 from riido.core.digests import key
 from riido.core.limits import GIB
-from riido.core.system import cgroups, ownership
+from riido.core.system import cgroups, linux, ownership
 from riido.core.system.threads import processors
 from riido.sandbox import budget
 
@@ -110,6 +110,7 @@ class Turn:
     """Entering waits for its budget, a place and a turn. A thread that has them already does not wait."""
 
     def __init__(self, *, is_needed: bool = True) -> None:
+        linux.require()
         self._is_needed = is_needed and threading.get_ident() not in _threads.with_turn
         self._budget = budget.current.get()
         self._file: forks.Private | None = None

@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from riido.core.errors import Refusal, RiidoError, Unavailable, explain
-from riido.remote.messages import REQUEST
+from riido.remote.limits import REQUEST
 from riido.server import answers, limits
 from riido.server.access import require_access
 

@@ -1,4 +1,4 @@
-"""Limits on what clients may ask of a server. Those on one request are in `riido.remote.messages`."""
+"""Limits on what clients may ask of a server. Those on one request are in `riido.remote.limits`."""
 
 from riido.core.limits import MIB, Limit
 

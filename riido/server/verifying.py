@@ -10,9 +10,9 @@ from starlette.requests import ClientDisconnect, Request
 from riido.batch.workers.candidates import BatchCandidate, Outcome
 from riido.core import records
 from riido.core.errors import Refusal, RiidoError
-from riido.core.limits import Limit
 from riido.core.text import without_bom
 from riido.patch.limits import PATCH
+from riido.remote.limits import CANDIDATES
 from riido.remote.messages import VerifyRequest
 from riido.server.backlog import Ticket
 from riido.server.door import busy
@@ -54,7 +54,6 @@ class Verifying:
 
     def _submit(self, candidates: Sequence[BatchCandidate]) -> list[Ticket]:
         """All of them, or none."""
-        Limit("a request to this server", self._most_waiting, "candidates").check(len(candidates), "the list")
         if len(self._workforce.backlog) + len(candidates) > self._most_waiting + self._workforce.jobs:
             raise busy("the server's queue is full")
         return self._workforce.submit(candidates)
@@ -85,6 +84,8 @@ class Verifying:
 
     async def outcomes(self, request: Request, asked: Sequence[VerifyRequest]) -> list[Outcome]:
         """In their order. A candidate that is refused takes no place in the queue."""
+        most = min(CANDIDATES.most, self._most_waiting)
+        CANDIDATES._replace(most=most).check(len(asked), "the list of candidates")
         found = [self._candidate(each) for each in asked]
         sound = [each for each in found if isinstance(each, BatchCandidate)]
         judged = iter(await self._await_unless_left(request, self._submit(sound)) if sound else ())
