@@ -137,7 +137,8 @@ def descendants(pid):
 
 def workers_of(process):
     found = []
-    for child in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
+    threads = Path(f"/proc/{process.pid}/task").iterdir()
+    for child in " ".join((thread / "children").read_text() for thread in threads).split():
         with suppress(OSError):
             if b"riido.batch.workers.worker" in Path(f"/proc/{child}/cmdline").read_bytes():
                 found.append(int(child))

@@ -2,7 +2,6 @@
 
 import asyncio
 import http.server
-import json
 import shutil
 import threading
 from contextlib import contextmanager
@@ -130,4 +129,4 @@ def test_a_batch_runs_on_a_server_and_resumes(server, tmp_path):
     assert [each["status"] for each in results(out)] == ["accepted", "rejected"]
     assert [each["code"] for each in first["bad_rows"]] == ["unknown_task", "task_not_locked"]
     assert [(each["verified"], each["resumed"]) for each in (first, second)] == [(2, 0), (0, 2)]
-    assert "Double(" not in json.dumps(results(out))
+    assert [each["output"] for each in results(out)] == [[], []]

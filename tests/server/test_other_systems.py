@@ -2,13 +2,12 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 
 from tests.batch.rows import distinct, results, save
 from tests.samples import RIGHT, patch
-from tests.support import IDENTITY, ROOT, commit, write
+from tests.support import IDENTITY, ROOT, commit, git, write
 
 COMMAND = "import riido.__main__"
 
@@ -24,12 +23,12 @@ def on(system, *args, code=COMMAND, cwd=ROOT, expect=0):
 def test_on_a_mac_replay_checks_the_seals_and_runs_nothing(tmp_path):
     pieces = json.loads(on("darwin", "replay", "--json", expect=3))["pieces"]
     assert {piece["problem"]["code"] for piece in pieces if piece["problem"]} == {"no_sandbox"}
-    copy = shutil.copytree(ROOT / "evidence/verdicts", tmp_path / "evidence/verdicts")
-    commit(tmp_path, {})
-    edited = min(copy.rglob("*.json"))
+    git(tmp_path, "clone", "-q", "--shared", ROOT, ".")
+    edited = min(tmp_path.glob("evidence/verdicts/*/*.json"))
     edited.write_bytes(edited.read_bytes() + b"\n")
-    commit(tmp_path, {})
-    assert json.loads(on("darwin", "replay", "--json", cwd=tmp_path, expect=1))["counts"]["mismatch"] == 1
+    pieces = json.loads(on("darwin", "replay", "--json", cwd=tmp_path, expect=1))["pieces"]
+    mismatched = [piece["path"] for piece in pieces if piece["status"] == "mismatch"]
+    assert mismatched == [f"verdicts/{edited.parent.name}"]
 
 
 def test_on_a_mac_what_needs_no_go_works_and_the_rest_is_unknown(twice, tmp_path):

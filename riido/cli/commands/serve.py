@@ -6,6 +6,7 @@ import json
 from functools import partial
 from pathlib import Path
 
+from riido import sandbox
 from riido.batch.workers.candidates import Settings
 from riido.cli import options, output
 from riido.core.errors import Refusal, Unavailable
@@ -72,6 +73,7 @@ def run(args: argparse.Namespace) -> int:
     if args.scheduler:
         hire = workforce.of_cluster(settings, args.scheduler)
     else:
+        sandbox.require_working()
         hire = workforce.of_this_machine(settings, args.jobs, args.workers)
     listening = serving.Listening(args.host, args.port, token_of(None), args.tls_cert, args.tls_key)
     # A request's garbage may hold a large patch, and this process lives long.
