@@ -9,6 +9,7 @@ from riido.task.lock import LOCK_FILE
 from riido.verify.locking.locker import lock
 from tests.samples import CONTRACT, RIGHT, WRONG, body, go, make_task, patch
 from tests.sandbox import containers
+from tests.support import commit
 
 VERIFY = """
 import json, signal, sys
@@ -79,9 +80,10 @@ def test_an_honest_candidate_is_not_rejected_and_printing_excuses_nothing(twice)
             ["os"],
             ["no_proc"] * 2,
         ),
-        # The driver does not see this one look.
+        # The driver sees neither of these look. The source of the first gives it away.
+        ('exec.Command("cat", "/proc/self/stat").Run()', ["os/exec"], ["no_proc", "no_proc"]),
         (
-            'if exec.Command("cat", "/proc/self/stat").Run() != nil { t.Fail() }',
+            'if exec.Command("cat", "/pr" + "oc/self/stat").Run() != nil { t.Fail() }',
             ["os/exec"],
             ["reference_fails", "reference_fails"],
         ),
@@ -102,12 +104,25 @@ def test_any_other_task_gets_the_same_lock(twice, tmp_path):
     assert (copy / LOCK_FILE).read_bytes() == (twice.folder / LOCK_FILE).read_bytes()
 
 
-def test_a_plans_command_that_fails_there_could_not_run():
+def test_a_plans_command_can_run_go_there_and_one_that_fails_could_not_run(tmp_path):
+    plan = "- [ ] T1 Go works\n  verify: go env GOROOT\n- [ ] T2 Bash works\n  verify: cat <(echo)\n"
+    commit(tmp_path, {"PLAN.md": plan})
+    code = (
+        "import os, sys\nfrom riido.cli.main import main\nos.chdir(sys.argv[1])\nmain(['adopt', 'PLAN.md'])"
+    )
+    shown = containers.printed(code, tmp_path)
+    assert "verify passes" in shown and "T2: verify could not run" in shown and "unmask=ALL" in shown
+
+
+def test_an_agent_with_a_sandbox_of_its_own_is_refused_there():
     code = """
-from riido.adopt.checks.judging import judge
-from tests.sandbox.test_sandbox import shell
-for script in "true", "cat <(echo)":
-    check = judge(script, shell(script))
-    print(check.status, "unmask=ALL" in check.reason)
+from pathlib import Path
+from riido.experiments.agents import launching, view, workspace
+from riido.experiments.plan.manifest import Agent
+from riido.experiments.plan.profile import Profile, ScriptedReply
+profile = Profile(adapter="codex", model="none", timeout_seconds=9, script=[ScriptedReply()])
+hidden = view.HiddenFolders(frozenset(), Path.cwd())
+with workspace.empty() as empty:
+    launching.AgentRunner(Agent(profile=profile, program=None), {}, hidden).prepare(empty, b"")
 """
-    assert containers.printed(code) == "passed False\ncould_not_run True\n"
+    assert "needs /proc, which a sandbox cannot have here (no_proc)" in containers.python("-c", code).stderr

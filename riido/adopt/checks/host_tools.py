@@ -18,7 +18,7 @@ from riido.core import git
 from riido.core.errors import Refusal
 from riido.core.text import without_logins
 from riido.golang import host
-from riido.sandbox import Mount
+from riido.sandbox import Mount, allowances
 
 _SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in allowlists.SYSTEM)
 _CREDENTIAL = re.compile(
@@ -196,7 +196,9 @@ class HostTools:
         return _existing(prefix, *allowlists.BESIDE_BIN, *allowlists.BESIDE_BIN_OUTSIDE_HOME)
 
     def _add_go(self) -> None:
-        settings = host.settings(allowlists.GO_SETTINGS)
+        # The go command finds its own folder through /proc.
+        also = () if allowances.here().proc else ("GOROOT",)
+        settings = host.settings((*allowlists.GO_SETTINGS, *also))
         if settings is None:
             return
         build_cache = Path(settings.pop("GOCACHE"))

@@ -16,6 +16,7 @@ from riido.task.set_aside import WHOLE_PACKAGE
 from riido.verify.candidate_build import CandidateBuild, open_build
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import Ruling
+from riido.verify.testing import without_proc
 from riido.verify.testing.decision import ancestors, decide, faults_of, nearest_among, top_of
 from riido.verify.testing.running import run_package, settings_of
 
@@ -81,6 +82,8 @@ class Suite:
         if only is not None:
             left_out |= {top_of(name) for name in self._required(package, None)} - {*only}
         surroundings = self.surroundings_of(package)
+        if surroundings.start_anything:
+            without_proc.require_unnamed(self.build, package)
         settings = settings_of(self.build, surroundings, left_out, order)
         if self._alone:
             settings = settings._replace(selected=self._alone[package])

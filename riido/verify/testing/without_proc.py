@@ -42,6 +42,12 @@ def require_unwanted(run: RunResults, act: str) -> None:
         raise looked_for(run.package, paths)
 
 
+def require_unnamed(build: CandidateBuild, package: str) -> None:
+    """For tests that start programs: they may hand one a path that their source names."""
+    if applies() and build.mentions(package, _PATH):
+        raise allowances.no_proc(f"the tests of {package} start programs, and their source names")
+
+
 def require_for_setting_aside(reference: CandidateBuild, package: str, *, starts_programs: bool) -> None:
     """For a package in which some test did not pass with the reference."""
     if applies() and (starts_programs or reference.mentions(package, _DIRECT_CALLS)):

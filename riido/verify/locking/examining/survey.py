@@ -176,6 +176,8 @@ class Survey:
     def _require_any_proc_wanted(self, fullest: RunResults) -> None:
         """A lock must not depend on whether its machine gives a sandbox /proc."""
         without_proc.require_unwanted(fullest, without_proc.BY_DEPENDENCY)
+        if self._starts_programs:
+            without_proc.require_unnamed(self._reference, self._package)
         if self.known.reasons or fullest.failed or fullest.skipped or not fullest.outcome.succeeded:
             starts = self._starts_programs
             without_proc.require_for_setting_aside(self._reference, self._package, starts_programs=starts)
