@@ -41,6 +41,19 @@ def test_the_child_of_a_thread_counts(kernel):
     assert python(code, LITTLE_MEMORY).ending == "memory_limit"
 
 
+def test_memory_counts_after_the_first_thread_has_ended():
+    code = """
+import ctypes, threading, time
+def fill():
+    time.sleep(0.2)
+    kept = b"x" * (100 << 20)
+    time.sleep(99)
+threading.Thread(target=fill).start()
+ctypes.CDLL(None).pthread_exit(None)
+"""
+    assert python(code, LITTLE_MEMORY).ending == "memory_limit"
+
+
 def test_children_that_nobody_waits_for_count():
     code = """
 import os, signal, time

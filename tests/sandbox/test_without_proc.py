@@ -123,6 +123,6 @@ from riido.experiments.plan.profile import Profile, ScriptedReply
 profile = Profile(adapter="codex", model="none", timeout_seconds=9, script=[ScriptedReply()])
 hidden = view.HiddenFolders(frozenset(), Path.cwd())
 with workspace.empty() as empty:
-    launching.AgentRunner(Agent(profile=profile, program=None), {}, hidden).prepare(empty, b"")
+    launching.AgentRunner(Agent(profile=profile, program=""), {}, hidden).prepare(empty, b"")
 """
     assert "needs /proc, which a sandbox cannot have here (no_proc)" in containers.python("-c", code).stderr

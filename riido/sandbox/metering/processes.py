@@ -32,11 +32,31 @@ def _read(path: str) -> bytes:
         return file.read()
 
 
+def _fields(folder: str) -> list[bytes] | None:
+    try:
+        return _read(f"{folder}/stat").rpartition(b")")[2].split()
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return None
+
+
+def _threads(pid: int) -> list[str]:
+    try:
+        return [f"/proc/{pid}/task/{name}" for name in os.listdir(f"/proc/{pid}/task")]
+    except (FileNotFoundError, ProcessLookupError):
+        return []
+
+
+def _pages(pid: int, fields: list[bytes]) -> int:
+    """Once its first thread has ended, only the others tell of a process's memory."""
+    if fields[0] != b"Z":
+        return int(fields[21])
+    return max((int(each[21]) for each in map(_fields, _threads(pid)) if each), default=0)
+
+
 def _status(pid: int) -> _Process | None:
     """None if /proc does not show it."""
-    try:
-        fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
-    except (FileNotFoundError, ProcessLookupError, PermissionError):
+    fields = _fields(f"/proc/{pid}")
+    if not fields:
         return None
     # proc_pid_stat(5), counted from the field after the name.
     user, system, childrens_user, childrens_system = map(int, fields[11:15])
@@ -46,7 +66,7 @@ def _status(pid: int) -> _Process | None:
         started=int(fields[19]),
         own_ticks=user + system,
         collected_ticks=childrens_user + childrens_system,
-        pages=int(fields[21]),
+        pages=_pages(pid, fields),
     )
 
 
@@ -75,11 +95,9 @@ def _require_ended(pid: int) -> None:
 def _listed_children(pid: int, process: _Process) -> list[int]:
     """A child is listed under the thread that started it."""
     children: list[int] = []
-    with suppress(FileNotFoundError, ProcessLookupError):
-        threads = [str(pid)] if process.threads == 1 else os.listdir(f"/proc/{pid}/task")
-        for thread in threads:
-            with suppress(FileNotFoundError, ProcessLookupError):
-                children += map(int, _read(f"/proc/{pid}/task/{thread}/children").split())
+    for thread in [f"/proc/{pid}/task/{pid}"] if process.threads == 1 else _threads(pid):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            children += map(int, _read(f"{thread}/children").split())
     return children
 
 
