@@ -107,10 +107,10 @@ def test_a_job_starts_with_the_callers_present_limits_and_none_of_its_signals():
     code = """
 signal.signal(signal.SIGHUP, signal.SIG_IGN)
 shell("true")
-resource.setrlimit(resource.RLIMIT_NOFILE, (1500, 1500))
+resource.setrlimit(resource.RLIMIT_NOFILE, (1000, 1000))
 print(shell("ulimit -n; trap -p HUP; umask", umask=0o027).stdout.decode(), end="")
 """
-    assert in_new_process(code) == "1500\n0027\n"
+    assert in_new_process(code) == "1000\n0027\n"
 
 
 def test_hundreds_of_descriptors_arrive_under_their_numbers():
