@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from riido.core import records
 from riido.core.progress import Advance
 from riido.core.text import printable
 
@@ -24,6 +23,9 @@ def note(text: str) -> None:
 
 
 def show_json(value: object) -> None:
+    # pydantic is slow to import, and `riido task exec` does without it.
+    from riido.core import records  # noqa: PLC0415
+
     sys.stdout.buffer.write(records.canonical(value))
 
 

@@ -10,13 +10,13 @@ from typing import Self
 from riido.core import cache
 from riido.core.errors import Refusal, explain
 from riido.core.system.threads import DaemonExecutor
-from riido.sandbox import Outcome, attended
-from riido.sandbox.job import Ending
+from riido.sandbox import Outcome
 from riido.shell import checkouts, jobs, secrets, task_go, warming
-from riido.shell.disk import DiskMeter
-from riido.shell.jobs import Command
 from riido.shell.limits import DEFAULT_OUTPUT_BYTES, DEFAULT_SECONDS
-from riido.task.checkout import checkout
+from riido.shell.running.commands import Command
+from riido.shell.running.lending import Checkout
+from riido.shell.running.ready import ReadyShell
+from riido.task.checkout import checkout as check_out
 from riido.task.loading import Task, load
 
 
@@ -56,18 +56,24 @@ class Shell:
         with _explaining(), ExitStack() as stack:
             if folder is None:
                 self.folder = stack.enter_context(cache.scratch()).resolve() / "checkout"
-                checkout(self.task, self.folder)
+                check_out(self.task, self.folder)
             else:
                 self.folder = Path(os.path.realpath(folder))
                 secrets.require_apart(self.task, self.folder)
                 checkouts.require_repository(self.folder)
-            self._go = task_go.of(self.task)
-            common = jobs.common_job(self.task, self._go)
-            warm = warming.of(self.task, self._go, common)
-            self._checkout = checkouts.Checkout(self.folder, self.task.id, warm)
+            go = task_go.of(self.task)
+            common = jobs.common_job(self.task, go)
+            warm = warming.of(self.task, go, common)
+            checkout = Checkout(self.folder)
+            checkouts.adopt(checkout, self.task.id, warm.path)
+            name = checkout.name()
+            kept = checkouts.kept_folders(name, warm.path)
             if folder is None:
-                stack.callback(self._checkout.discard)
-            self._common = common._replace(mounts=[*common.mounts, *self._checkout.mounts])
+                stack.callback(checkouts.discard, kept.path)
+            mounts = [*common.mounts, *checkouts.mounts(checkout, kept.path, warm.path)]
+            self.ready = ReadyShell(common._replace(mounts=mounts), checkout, name, kept.path)
+            # These keep what is mounted from being trimmed.
+            self._held = [go, warm, kept]
             cache.trim_when_due()
             self._cleanup = stack.pop_all()
 
@@ -84,7 +90,7 @@ class Shell:
             self._changed.wait_for(lambda: not self._running)
         if not was_closed:
             self._cleanup.close()
-            del self._go, self._checkout
+            self._held.clear()
 
     @contextmanager
     def _counted(self) -> Iterator[None]:
@@ -99,18 +105,9 @@ class Shell:
                 self._running -= 1
                 self._changed.notify_all()
 
-    def run_command(self, command: Command, cancelled: threading.Event | None = None) -> Outcome:
-        """riido's own form of `run`."""
-        job = jobs.command_job(self._common, command)
-        with _explaining(), self._counted(), self._checkout.lent():
-            disk = DiskMeter(self.folder, self._checkout.kept.path)
-
-            def objection() -> Ending | None:
-                if self._is_closed or (cancelled and cancelled.is_set()):
-                    return "killed"
-                return "scratch_limit" if disk.is_past_limit() else None
-
-            return attended.run(job, objection)
+    def _run(self, command: Command, cancelled: threading.Event) -> Outcome:
+        with _explaining(), self._counted():
+            return self.ready.run(command, lambda: self._is_closed or cancelled.is_set())
 
     def run(
         self,
@@ -126,7 +123,7 @@ class Shell:
 
         `cwd` is a path in the sandbox, from the checkout. `env` adds to the shell's variables.
         """
-        return self.run_command(_command(argv, stdin, cwd, env, timeout, output_bytes))
+        return self._run(_command(argv, stdin, cwd, env, timeout, output_bytes), threading.Event())
 
     async def run_async(
         self,
@@ -146,7 +143,7 @@ class Shell:
         cancelled = threading.Event()
         # The loop's own few threads would make commands wait for each other.
         with DaemonExecutor(1) as executor:
-            running = asyncio.wrap_future(executor.submit(lambda: self.run_command(command, cancelled)))
+            running = asyncio.wrap_future(executor.submit(lambda: self._run(command, cancelled)))
             try:
                 return await asyncio.shield(running)
             except asyncio.CancelledError:

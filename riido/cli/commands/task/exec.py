@@ -3,14 +3,18 @@
 import argparse
 import os
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from riido.cli import options, output
 from riido.cli.parser import CommandParser
 from riido.core.errors import Refusal
-from riido.shell import limits, streams
-from riido.shell.jobs import Command, why_ended
-from riido.shell.shell import Shell
+from riido.shell import limits
+from riido.shell.running import streams
+from riido.shell.running.commands import Command, why_ended
+from riido.shell.running.ready import ReadyShell
+from riido.shell.running.recent import RecentShell
 
 # As timeout(1) has them.
 _TIMED_OUT, _KILLED = 124, 128 + signal.SIGKILL
@@ -48,13 +52,29 @@ def _variables(given: list[str]) -> dict[str, str]:
     return found
 
 
+@contextmanager
+def _opened(task: str, folder: Path) -> Iterator[ReadyShell]:
+    recent = RecentShell(task, folder)
+    if recalled := recent.recall():
+        yield recalled.shell
+        return
+    # Slow to import, and most calls do without them.
+    from riido.shell.shell import Shell  # noqa: PLC0415
+    from riido.task.loading import DEFINITION_FILE  # noqa: PLC0415
+    from riido.task.lock import LOCK_FILE  # noqa: PLC0415
+
+    with Shell(task, folder) as shell:
+        recent.remember(shell.ready, [shell.task.folder / DEFINITION_FILE, shell.task.folder / LOCK_FILE])
+        yield shell.ready
+
+
 def run(args: argparse.Namespace) -> int:
     command = Command(args.wrapped, cwd=args.cwd, env=_variables(args.env), timeout=args.timeout)
     with (
-        Shell(args.task, args.folder) as shell,
+        _opened(args.task, args.folder) as shell,
         streams.passed_through(with_output=not args.json) as passed,
     ):
-        outcome = shell.run_command(command._replace(streams=passed))
+        outcome = shell.run(command._replace(streams=passed))
     if args.json:
         texts = {name: getattr(outcome, name).decode(errors="replace") for name in ("stdout", "stderr")}
         output.show_json(outcome._asdict() | texts)
