@@ -77,6 +77,12 @@ def mutants(session: nox.Session) -> None:
 
 
 @nox.session
+def inspect(session: nox.Session) -> None:
+    """Run the longer controls with Inspect, and Inspect's own checks of riido's sandbox."""
+    session.run(sys.executable, "-m", "pytest", "-q", "tests/integrations/check_inspect.py", *session.posargs)
+
+
+@nox.session
 def lint(session: nox.Session) -> None:
     """Check style, types and the direction of imports."""
     session.run("ruff", "check")

@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 from riido.cli.crashes import exit_with
@@ -13,11 +14,13 @@ from riido.core.system import ownership
 
 
 def _parse_and_run(parser: CommandParser, words: Sequence[str], always_json: bool) -> int:
-    # The boundary prints records. It is loaded last, so that help need not wait for their library.
+    # The boundary is loaded last, so that help need not wait for it.
     try:
         args = parser.parse_args(words, argparse.Namespace(json=always_json, verbose=False))
     except (Exception, KeyboardInterrupt) as error:
         # The command's module could not be loaded, so its options were never parsed.
+        # If pydantic is the cause, this fails too, and the last resort blames the installation.
+        import_module("riido.core.records")
         return int(load("boundary").report(error, as_json=always_json or "--json" in words))
     return int(load("boundary").execute(args, words))
 

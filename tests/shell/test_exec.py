@@ -2,12 +2,14 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 
 import pytest
 
+from riido import api
 from tests.shell.helpers import long_sleep, owners, wait_for
 from tests.support import ROOT, riido
 
@@ -22,7 +24,7 @@ def start(twice, work):
 
 
 def test_words_streams_and_the_exit_code_pass_through(twice, work):
-    script = 'cat; printf "[%s]" "$A" "$@" >/dev/stderr; exit 2'
+    script = 'cat /dev/stdin; printf "[%s]" "$A" "$@" >/dev/stderr; exit 2'
     words = ["--env", "A=a=b", "--", "sh", "-c", script, "sh", "--", "", "--json", "-v"]
     done = riido("task", "exec", twice.folder, work, *words, stdin=b"in\n", expect=2)
     assert (done.stdout, done.stderr) == ("in\n", "[a=b][--][][--json][-v]")
@@ -58,6 +60,22 @@ def test_its_own_failures_have_codes_of_their_own(twice, work):
     )
     own = json.loads(run(work, "--json", "--", "sh", "-c", "echo hi; exit 125", expect=125).stdout)
     assert (own["ending"], own["exit_code"], own["stdout"]) == ("exited", 125, "hi\n")
+
+
+def test_a_later_call_reuses_the_first_ones_work_only_while_that_holds(twice, work, tmp_path):
+    task = shutil.copytree(twice.folder, tmp_path / "twice")
+
+    def run(script, expect=0):
+        return riido("task", "exec", "-v", task, work, "--", "sh", "-c", script, expect=expect).stderr
+
+    assert "cache hit" in run("touch /tmp/note")
+    assert "cache hit" not in run("test -e /tmp/note")
+    shutil.rmtree(work)
+    api.checkout(twice, work)
+    run("test ! -e /tmp/note")
+    with (task / "task.toml").open("a") as definition:
+        definition.write("unknown = 1\n")
+    assert "unknown" in run("true", expect=125)
 
 
 @pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])

@@ -1,12 +1,11 @@
 """Connect a command to this process's own standard streams.
 
-A terminal, or a pipe to read from, is handed over as it is. Anything else goes through a pipe: with
-a file's descriptor, a command could open that file again, to read it or to change it.
+It gets only pipes. With the descriptor of a file or a terminal, it could read that or change it.
 """
 
 import os
 import select
-import stat
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -40,6 +39,8 @@ def _copy(source: int, target: int) -> None:
 
 def _feed(pipe: int) -> None:
     """The command need not read it all, and input that cannot be read is at its end."""
+    # To read a terminal from the background is then an error, and does not stop riido.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTIN])
     with suppress(OSError):
         _copy(_INPUT, pipe)
     os.close(pipe)
@@ -62,7 +63,10 @@ def _pipe() -> tuple[int, int]:
 
 
 def _input() -> int:
-    if os.isatty(_INPUT) or stat.S_ISFIFO(os.fstat(_INPUT).st_mode):
+    """The caller's own pipe keeps what the command does not read."""
+    if os.readlink(f"/proc/self/fd/{_INPUT}").startswith("pipe:"):
+        with suppress(PermissionError):
+            os.fchmod(_INPUT, 0o644)
         return os.dup(_INPUT)
     reader, writer = _pipe()
     # Nobody waits for it, since the input may never end.
@@ -71,11 +75,8 @@ def _input() -> int:
 
 
 def _output(stack: ExitStack, target: int) -> int:
-    if os.isatty(target):
-        writer = os.dup(target)
-    else:
-        reader, writer = _pipe()
-        stack.enter_context(in_background(partial(_drain, reader, target)))
+    reader, writer = _pipe()
+    stack.enter_context(in_background(partial(_drain, reader, target)))
     stack.callback(os.close, writer)
     return writer
 

@@ -1,7 +1,6 @@
 """`riido task exec`."""
 
 import argparse
-import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,8 +17,6 @@ from riido.shell.running.recent import RecentShell
 
 # As timeout(1) has them.
 _TIMED_OUT, _KILLED = 124, 128 + signal.SIGKILL
-# What programs need to know of a terminal.
-_TERMINAL_VARIABLES = ("TERM", "COLORTERM", "NO_COLOR")
 
 
 def configure(parser: CommandParser) -> None:
@@ -42,8 +39,6 @@ exit codes: the command's own, 124 past the time limit, 125 riido itself failed,
 
 def _variables(given: list[str]) -> dict[str, str]:
     found = {}
-    if os.isatty(1):
-        found = {name: os.environ[name] for name in _TERMINAL_VARIABLES if name in os.environ}
     for each in given:
         name, equals, value = each.partition("=")
         if not equals:
