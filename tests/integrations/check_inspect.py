@@ -7,7 +7,7 @@ from tests.integrations.inspect_runs import report_of, seen_by_model
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    controls = "unknown", "oversized", "other_sandbox", "partial", "patch", "self_check"
+    controls = "unknown", "oversized", "too_deep", "other_sandbox", "partial", "patch", "self_check"
     return report_of(tmp_path_factory.mktemp("inspect"), *controls)
 
 
@@ -15,6 +15,7 @@ def test_what_the_candidate_caused_scores_zero(report):
     (unknown,), (oversized,) = report["unknown"], report["oversized"]
     assert (unknown["value"], unknown["metadata"]["verdict"]["cause"]) == (0, "candidate")
     assert oversized["value"] == 0 and "limit_exceeded" in oversized["explanation"]
+    assert [sample["value"] for sample in report["too_deep"]] == [0]
 
 
 def test_the_scorer_works_in_another_sandbox(report):

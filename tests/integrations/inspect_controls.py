@@ -157,6 +157,7 @@ CONTROLS = {
     "limits": lambda: in_sandbox(within_limits),
     "unknown": lambda: evaluated(scripted(f"printf %s {shlex.quote(SLEEPING)} > twice.go")),
     "oversized": lambda: evaluated(scripted("truncate -s 300M twice.go")),
+    "too_deep": lambda: evaluated(scripted("mkdir -p $(printf '%0200d/' $(seq 30))")),
     "other_sandbox": in_another_sandbox,
     "partial": lambda: served(scripted(MEND_HALF), reward="partial"),
     "patch": lambda: served(scripted(answer=ANSWER), tasks=None, answer="patch"),

@@ -114,7 +114,8 @@ def test_what_cannot_start_is_the_commands_failure(shell):
     assert shell.run(["no-such-program"]).exit_code == 127
     assert shell.run(["./go.mod"]).exit_code == 126
     assert shell.run(["true"], cwd="missing").exit_code == 126
-    said(shell, "chmod 0 /workspace /workspace/.git /tmp || true")
+    assert shell.run(["sh", "-c", "kill -9 0"])[:2] == ("exited", 137)
+    said(shell, "chmod 0 /workspace/.git /tmp /workspace")
     assert "go.mod" in said(shell, "ls")
 
 

@@ -9,7 +9,7 @@ from inspect_ai.solver import TaskState
 from inspect_ai.util import OutputLimitExceededError, SandboxEnvironment, sandbox
 
 from riido.core import records
-from riido.core.errors import Refusal, Unavailable
+from riido.core.errors import Refusal, Unavailable, explain, is_of_machine
 from riido.core.text import excerpt
 from riido.integrations.inspect.environment import ShellEnvironment
 from riido.integrations.inspect.samples import task_id_of
@@ -71,6 +71,10 @@ def _capture(judge: Judge, task_id: str, environment: ShellEnvironment) -> bytes
         if refusal.code == "unreadable":
             raise BadPatch(refusal.code, refusal.message) from refusal
         raise
+    except OSError as error:
+        if is_of_machine(error):
+            raise explain(error) from error
+        raise BadPatch("unreadable", f"cannot read the checkout: {error.strerror}") from error
 
 
 def _require_same_task(found: Verdict, task: Task) -> None:

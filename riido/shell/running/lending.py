@@ -5,7 +5,7 @@ import stat
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -39,6 +39,13 @@ class Checkout(NamedTuple):
     @property
     def mark(self) -> Path:
         return self.own_folder / "mark"
+
+    def let_owner_in(self) -> None:
+        """A command may have shut everyone out, and must not keep the next one from starting."""
+        with suppress(FileNotFoundError, NotADirectoryError):
+            mode = self.folder.stat().st_mode
+            if mode & stat.S_IRWXU != stat.S_IRWXU:
+                self.folder.chmod(mode | stat.S_IRWXU)
 
     def name(self) -> str:
         """Empty if it is gone. No copy of a file has its change time, so a copy has another name."""
@@ -74,10 +81,8 @@ def _guarded(git_folder: Path, folders: list[str]) -> Iterator[None]:
 @contextmanager
 def lent(checkout: Checkout) -> Iterator[None]:
     """Any number of threads and processes may do this at once."""
-    # A command may have shut itself out, and must not keep the next sandbox from starting.
-    if (mode := checkout.folder.stat().st_mode) & stat.S_IRWXU != stat.S_IRWXU:
-        checkout.folder.chmod(mode | stat.S_IRWXU)
     with ExitStack() as stack:
+        stack.callback(checkout.let_owner_in)
         if identity.becomes_nobody():
             folders = [str(checkout.folder), str(checkout.repository)]
             stack.enter_context(_guarded(checkout.git_folder, folders))
