@@ -46,7 +46,7 @@ def here() -> Allowances:
     bubblewrap is tried only where something could refuse it, as in a container.
     """
     remedies.require_linux_itself()
-    installation.version()
+    installation.limits_folders()
     if not remedies.has_call_filter() and not _is_proc_covered():
         return Allowances(host_name=True, proc=True)
     return Allowances(

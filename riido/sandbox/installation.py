@@ -1,7 +1,9 @@
 """The machine's bubblewrap, and what its version can do."""
 
 import re
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 from riido.core.errors import Unavailable
 from riido.core.system import process
@@ -34,6 +36,14 @@ def version() -> tuple[int, ...]:
     return numbers
 
 
+@cache
 def limits_folders() -> bool:
-    """Whether it can give a folder in memory a size. Ubuntu 22.04's cannot."""
+    """Whether it can give a folder in memory a size. Ubuntu 22.04's cannot.
+
+    Raises `Unavailable` if it is older still.
+    """
+    # A look for the option's name spares nearly every machine a process.
+    with suppress(OSError):
+        if b"--size\0" in Path(program()).read_bytes():
+            return True
     return version() >= _FIRST_WITH_SIZES

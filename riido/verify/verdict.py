@@ -16,6 +16,7 @@ Check = Literal["pins", "read", "changed", "scope", "syntax", "shape", "format",
 CheckResult = Literal["passed", "failed", "unknown", "not_run"]
 # The codes of the errors that can keep a machine from judging a candidate.
 MachineFault = Literal[
+    "abandoned",
     "bad_path",
     "cache_damaged",
     "cache_unwritable",

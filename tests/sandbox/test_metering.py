@@ -91,7 +91,7 @@ def test_no_job_runs_under_the_proc_of_another_namespace(monkeypatch):
 
 
 def test_a_folder_that_bubblewrap_cannot_size_is_metered(monkeypatch):
-    monkeypatch.setattr(installation, "version", lambda: (0, 6, 1))
+    monkeypatch.setattr(installation, "limits_folders", lambda: False)
     limits = Limits(scratch_bytes=MIB, wall_seconds=10)
     fill = "for name in {}; do head -c 600000 /dev/zero > $name; done; sleep {}"
     assert shell(fill.format("/tmp/a /dev/shm/a", 0.2), limits=limits).succeeded
