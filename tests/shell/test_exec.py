@@ -70,6 +70,8 @@ def test_a_later_call_reuses_the_first_ones_work_only_while_that_holds(twice, wo
 
     assert "cache hit" in run("touch /tmp/note")
     assert "cache hit" not in run("test -e /tmp/note")
+    profiled = riido("task", "exec", task, work, "--json", "--", "true", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "riido.sandbox" in profiled.stderr and "pydantic" not in profiled.stderr
     shutil.rmtree(work)
     api.checkout(twice, work)
     run("test ! -e /tmp/note")

@@ -1,6 +1,7 @@
 """`riido task exec`."""
 
 import argparse
+import json
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -72,7 +73,8 @@ def run(args: argparse.Namespace) -> int:
         outcome = shell.run(command._replace(streams=passed))
     if args.json:
         texts = {name: getattr(outcome, name).decode(errors="replace") for name in ("stdout", "stderr")}
-        output.show_json(outcome._asdict() | texts)
+        # `show_json` would load pydantic, and double the time of a short command.
+        output.show(json.dumps(outcome._asdict() | texts, indent=2))
     elif outcome.exit_code is None:
         output.note(why_ended(outcome, args.timeout))
     if outcome.exit_code is not None:
