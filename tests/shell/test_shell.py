@@ -11,7 +11,7 @@ import pytest
 from riido import api
 from riido.core import cache
 from riido.core.limits import MIB
-from riido.shell import host, limits, secrets
+from riido.shell import limits
 from tests.builds.conftest import proxy  # noqa: F401
 from tests.experiments.test_workspace import HELLO, task  # noqa: F401
 from tests.samples import RIGHT
@@ -66,10 +66,12 @@ def test_another_tasks_compiled_code_is_not_lent(shell):
     assert shell.run(["grep", "-Rqas", "google/shlex", "/gocache", "/riido"]).exit_code == 1
 
 
-def test_tasks_among_the_systems_folders_are_covered(twice, monkeypatch):
-    monkeypatch.setenv("HOME", "/usr/share/doc")
+def test_a_private_folder_among_the_systems_is_covered(twice, work, shell, monkeypatch):
+    assert said(shell, "ls /usr/include") != ""
     monkeypatch.setenv("RIIDO_CACHE", str(cache.root()))
-    assert "/usr/share/doc" in host.covered(secrets.unseen_folders(twice))
+    monkeypatch.setenv("HOME", "/usr/include")
+    with api.Shell(twice, work) as covered:
+        assert said(covered, "ls /usr/include") == ""
 
 
 def test_what_commands_keep_reaches_no_other_checkout(twice, work, shell, tmp_path):
