@@ -20,8 +20,8 @@ from riido.api import Client
 
 SMALL = {
     "humanize": ("go55-humanize-ordinal64-v2", "ordinals.go"),
-    "shlex": ("shlex-join", "shlex.go"),
-    "go-version": ("version-bump", "version.go"),
+    "go-units": ("units-size-overflow", "size.go"),
+    "go-version": ("version-numeric-prerelease", "version.go"),
 }
 CLIENTS = 256
 RUNS = 15
