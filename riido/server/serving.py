@@ -1,5 +1,6 @@
 """Listen and serve, until a signal says to finish."""
 
+import os
 import resource
 import signal
 import socket
@@ -56,7 +57,7 @@ def _listen(listening: Listening) -> socket.socket:
     try:
         listener = socket.create_server(address, family=family, backlog=_CONNECTIONS_NOT_YET_ACCEPTED)
     except OSError as error:
-        message = f"cannot listen on {host}, port {port}: {error.strerror}"
+        message = f"cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}"
         raise Unavailable("cannot_listen", message, "Choose another --port or --host.") from error
     # Connections inherit it. Without it, an answer's body would wait until its head is acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
