@@ -18,6 +18,10 @@ def unquote(written: bytes) -> str:
     if quoted := _QUOTED.match(written):
         name, _ = codecs.escape_decode(quoted[0][1:-1])
         return os.fsdecode(name)
+    name, tab, rest = written.rstrip(b"\r\n").partition(b"\t")
+    # Git ends a name that holds a space with a tab, so there a last space is the name's own.
+    if tab and not rest:
+        return os.fsdecode(name)
     return os.fsdecode(_AFTER_NAME.split(written)[0].rstrip())
 
 
@@ -63,6 +67,12 @@ def are_one_file(old: str, new: str) -> bool:
 
 def header_name(names: bytes) -> str:
     """The name in `diff --git OLD NEW`, where spaces are not quoted. Empty if later lines must say."""
+    names = names.rstrip(b"\r\n")
+    # Spaces at the end of the line are stray, unless the first name has them too.
+    path = names[len(b"a/") : len(names) // 2]
+    if names == b"a/%s b/%s" % (path, path):
+        return os.fsdecode(path)
+    names = names.rstrip()
     if pair := _QUOTED_PAIR.fullmatch(names):
         return shared_name(unquote(pair[1]), unquote(pair[2]))
     half = names[: len(names) // 2]

@@ -228,7 +228,7 @@ class _Reader:
     def _git(self, commit: int) -> FilePatch:
         """Read a section that starts with `diff --git`."""
         first_line = self._line
-        names = self._take_header().removeprefix(b"diff --git ").rstrip()
+        names = self._take_header().removeprefix(b"diff --git ")
         file = FilePatch(header_name(names), commit)
         while found := _GIT_FIELD.match(self._peek()):
             value = self._take_header()[found.end() :]

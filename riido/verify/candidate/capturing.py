@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from riido.core.errors import Refusal
+from riido.core.errors import Refusal, is_of_machine
 from riido.task.starting_source import StartingSource
 from riido.verify.candidate import reading
 from riido.verify.candidate.mutable import MutableFiles
-from riido.verify.service import blamed_on_candidate
+from riido.verify.service import BadPatch, blamed_on_candidate
 
 
 def capture(source: StartingSource, mutable: Sequence[str], folder: Path) -> bytes:
@@ -17,5 +17,8 @@ def capture(source: StartingSource, mutable: Sequence[str], folder: Path) -> byt
         return reading.capture(source.files, folder, source.special.links, MutableFiles(mutable))
     except Refusal as refusal:
         raise blamed_on_candidate(refusal) from refusal
-    except PermissionError as error:
-        raise Refusal("unreadable", f"cannot read {error.filename}: {error.strerror}") from error
+    except OSError as error:
+        # Such as a file that its author made unreadable, or a path that is too long.
+        if is_of_machine(error) or not str(error.filename).startswith(str(folder)):
+            raise
+        raise BadPatch("unreadable", f"cannot read {error.filename}: {error.strerror}") from error
