@@ -7,7 +7,9 @@ from riido.verify.verdict import Diagnostic, Verdict
 
 WITHHELD = "withheld, since it may quote the contract or the reference"
 # These name only what the candidate lacks. Any other complaint may quote an expression, with its values.
-_HARMLESS = re.compile(r"undefined: [\w.]+|too many errors")
+_HARMLESS = re.compile(
+    r"undefined: [\w.]+|[\w.]+ undefined \(type \*?[\w.]+ has no field or method \w+\)|too many errors"
+)
 # Their messages hold what a tool said of the reference or of the contract.
 _QUOTING_REASONS = ("reference_fails", "tool_failed", "tool_killed")
 
