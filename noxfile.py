@@ -8,6 +8,7 @@ from pathlib import Path
 import nox
 
 nox.options.default_venv_backend = "none"
+nox.options.error_on_missing_interpreters = True
 nox.options.sessions = ["verify"]
 
 
@@ -74,6 +75,13 @@ def differential(session: nox.Session) -> None:
 def mutants(session: nox.Session) -> None:
     """Compare verdicts on 300 mutants of published modules with `go test`. `-- --help` lists the options."""
     session.run(sys.executable, "-m", "tests.differential.published", *session.posargs)
+
+
+@nox.session(venv_backend="venv", python="3.12", reuse_venv=True)
+def harbor(session: nox.Session) -> None:
+    """As root: run trials of an exported task under real Harbor, in Podman."""
+    session.install("--quiet", "--no-deps", "--require-hashes", "-r", "requirements/harbor.txt")
+    session.run("python", "-m", "pytest", "-q", "tests/integrations/harbor_trials.py", *session.posargs)
 
 
 @nox.session

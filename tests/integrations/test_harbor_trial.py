@@ -39,9 +39,6 @@ class FolderAsContainer:
         done = subprocess.run(["bash", "-c", self._inside(command)], capture_output=True, text=True)
         return SimpleNamespace(return_code=done.returncode, stdout=done.stdout, stderr=done.stderr)
 
-    async def upload_file(self, source_path, target_path):
-        shutil.copy(source_path, self._inside(target_path))
-
     async def download_file(self, source_path, target_path):
         shutil.copy(self._inside(source_path), target_path)
 

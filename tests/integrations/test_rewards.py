@@ -15,6 +15,7 @@ import pytest
 from riido.api import Refusal, Verifier, lock_task
 from riido.integrations.rewards import TrlReward, compute_score, partial_credit, trl_rows, verl_rows
 from riido.verify.verdict import RequiredResults, ResultGroup
+from tests.integrations.serving import serving
 from tests.samples import CONTRACT, RIGHT, SOURCE, WRONG, body, go, make_task, patch
 from tests.support import ROOT
 
@@ -152,3 +153,23 @@ def test_rows_show_the_mutable_source_and_no_test(tasks, caplog):
         (short,) = trl_rows(tasks, source_bytes=10)
     assert "are not shown: twice.go." in short["prompt"][0]["content"]
     assert "twice.go" in caplog.text
+
+
+def test_a_trainer_without_a_sandbox_uses_a_server(tasks, tmp_path, monkeypatch):
+    (tmp_path / "git").symlink_to(shutil.which("git"))
+    completions = [answer(RIGHT), answer(HALF_RIGHT), PAST_A_LIMIT, ""]
+    with serving(tasks, RIIDO_TOKEN="a-token-for-this-test") as url:
+        code = f"""
+reward = TrlReward(server={url!r}, reward="partial")
+rewards = reward([""] * 4, {completions!r}, task_id=["two"] * 4)
+print(json.dumps([rewards, trl_rows(server={url!r})]))
+"""
+        (rewards, rows), _ = in_new_process(code, PATH=str(tmp_path), RIIDO_TOKEN="a-token-for-this-test")
+        monkeypatch.setenv("RIIDO_TOKEN", "another")
+        with pytest.raises(Refusal, match="token"):
+            call(TrlReward(server=url), completions, ["two"] * 4)
+    assert rewards == [1, 0.25, 0, 0]
+    assert rows == trl_rows(tasks)
+    code = f"print(json.dumps(TrlReward(server={url!r})([''], [{completions[0]!r}], task_id=['two'])))"
+    rewards, log = in_new_process(code)
+    assert rewards == [None] and "no_server" in log
