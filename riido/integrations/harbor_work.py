@@ -18,7 +18,6 @@ from riido.integrations.limits import HARBOR_WORK
 
 # A larger file that is not Go is a program that the agent built, a log or the like, and stays behind.
 _LARGE_FILE = 16 * MIB
-_PACKING_SECONDS = 120
 # `head` bounds the archive. `tar` exits 1 if a file changed as it was read.
 _PACK = r"""set -o pipefail
 mkdir -p /tmp
@@ -37,8 +36,7 @@ exit 1
 class Environment(Protocol):
     """The part of Harbor's `BaseEnvironment` that is used here."""
 
-    async def exec(self, command: str, *, cwd: str, timeout_sec: int, user: str) -> Any: ...
-    async def upload_file(self, source_path: Path, target_path: str) -> None: ...
+    async def exec(self, command: str, *, cwd: str, user: str) -> Any: ...
     async def download_file(self, source_path: str, target_path: Path) -> None: ...
 
 
@@ -51,8 +49,9 @@ def _new_name() -> str:
 
 
 async def _run(environment: Environment, script: str) -> str:
+    """Only Harbor limits the time, since a slow machine is no fault of the agent's."""
     command = f"bash -c {shlex.quote(script)}"
-    done = await environment.exec(command, cwd="/", timeout_sec=_PACKING_SECONDS, user="root")
+    done = await environment.exec(command, cwd="/", user="root")
     if done.return_code != 0:
         said = f"{done.stdout or ''}{done.stderr or ''}".strip()
         raise RuntimeError(f"exit {done.return_code}: {said[-1000:]}")
@@ -81,8 +80,8 @@ async def _require_sound(environment: Environment, source: Path, copy: Path) -> 
     """The control: the container runs a command, and holds and returns a file as large as the source."""
     inside = _new_name()
     try:
-        await _run(environment, "exit 0")
-        await environment.upload_file(source, inside)
+        # It needs nothing but the shell. Some environments upload with the container's `tar`.
+        await _run(environment, f"mkdir -p /tmp; printf '%*s' {source.stat().st_size} '' >{inside}")
         await environment.download_file(inside, copy)
     except Exception as error:
         raise Unavailable("system_error", f"the trial's container does not work: {error}") from error
