@@ -33,3 +33,25 @@ jobs:
         run: nix run --no-update-lock-file . -- build riido-facts --check
       - name: Replay with Go 1.27.1
         run: nix develop --no-update-lock-file --command python -m riido replay --go go1.27.1
+
+  action:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-22.04, ubuntu-24.04]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - id: riido
+        uses: ./
+        with:
+          command: verify
+          arguments: |
+            shlex-join
+            recipes/tasks/shlex-join/reference.patch
+      - run: test "$STATUS" = accepted
+        env:
+          STATUS: ${{ steps.riido.outputs.status }}

@@ -2,28 +2,35 @@
 
 import json
 import subprocess
+import time
 from contextlib import contextmanager
 
 from riido.core import cache, files
-from riido.golang.toolchain import releases
+from riido.core.shipped import RECIPES
 from tests.containers.podman import STORE, ULIMITS, podman
+from tests.support import riido
 
 USER, ROOT_USER = 1000, 0
 UNMASKED = ("--security-opt", "unmask=ALL")
 # riido checks each of these against its digests, so a copy that was made during other work is safe.
-_WARM_KINDS = ("toolchains", "gocache", "programs", "inventories")
+_WARM_KINDS = ("toolchains", "gocache", "programs", "modules", "inventories")
+# A shipped task. Its source is in the warm cache, so it needs no network.
+SHIPPED = "shlex-join"
 
 
 def warm_cache(user):
     """A volume for /cache. It starts as a copy of this machine's Go and of what that has compiled."""
     volume = STORE / f"caches/{user}"
     if not volume.exists():
-        releases.find()
+        riido("verify", SHIPPED, RECIPES / f"tasks/{SHIPPED}/reference.patch", expect=0)
         draft = files.make_folder(volume.with_suffix(".draft") / "riido")
         subprocess.run(
             ["cp", "-a", *(cache.root() / kind for kind in _WARM_KINDS), draft], capture_output=True
         )
-        subprocess.run(["chown", "-hR", f"{user}:{user}", draft.parent], check=True)
+        draft.chmod(0o700)
+        # Root's cache has the right owners already, and some of its folders are nobody's.
+        if user != ROOT_USER:
+            subprocess.run(["chown", "-hR", f"{user}:{user}", draft.parent], check=True)
         draft.parent.rename(volume)
     return volume
 
@@ -41,6 +48,15 @@ class Container:
 
     def run(self, *argv, **options):
         return podman("exec", self.name, *argv, check=False, **options)
+
+    def wait_until_served(self, url):
+        ask = f"import urllib.request; urllib.request.urlopen({url!r})"
+        for _ in range(120):
+            if self.run("python3", "-c", ask).returncode == 0:
+                return
+            time.sleep(0.5)
+        logs = podman("logs", self.name)
+        raise AssertionError(f"nothing answers at {url}:\n{logs.stdout}{logs.stderr}")
 
     def riido_json(self, *args):
         done = self.run("riido", *args, "--json")

@@ -6,10 +6,8 @@ import pytest
 
 from riido.verify.locking.locker import lock
 from tests.containers.cases import reason_for
-from tests.containers.running import ROOT_USER, UNMASKED, USER
+from tests.containers.running import ROOT_USER, SHIPPED, UNMASKED, USER
 from tests.samples import make_task
-
-SHIPPED = "shlex-join"
 
 
 @pytest.fixture(scope="module", params=[USER, ROOT_USER])
@@ -57,6 +55,7 @@ def test_what_needs_proc_is_unknown_until_it_is_unmasked(default, start):
 
 def test_the_images_own_command_serves_verdicts(default):
     server = "http://127.0.0.1:8470"
+    default.wait_until_served(f"{server}/health")
     reference = default.run("find", "/opt/riido", "-path", f"*/{SHIPPED}/reference.patch").stdout.strip()
     assert default.riido_json("verify", "--server", server, SHIPPED, reference)["status"] == "accepted"
     without_token = default.run(
