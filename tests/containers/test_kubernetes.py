@@ -108,9 +108,8 @@ def pods(work, tmp_path_factory):
     """All three, in one private network."""
     folder = tmp_path_factory.mktemp("play")
     shutil.copy(DEPLOY / "seccomp.json", folder / "riido.json")
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "riido"}}
-    secret["data"] = {"token": base64.b64encode(TOKEN.encode()).decode()}
-    objects = [secret, *(for_podman(name, work) for name in PODS)]
+    secret = json.dumps({"token": base64.b64encode(TOKEN.encode()).decode()})
+    objects = [for_podman(name, work) for name in PODS]
     settings = f"[containers]\ndefault_ulimits = {json.dumps(podman.ULIMITS[1::2])}\n"
     write(folder, {"pods.yaml": yaml.safe_dump_all(objects), "containers.conf": settings})
     env = os.environ | {"CONTAINERS_CONF": str(folder / "containers.conf")}
@@ -119,6 +118,7 @@ def pods(work, tmp_path_factory):
             started("--network", "none", *podman.ULIMITS, podman.base(), "sleep", "infinity")
         )
         pid = podman.podman("inspect", "--format", "{{.State.Pid}}", network.name).stdout.strip()
+        podman.podman("secret", "create", "riido", "-", input=secret)
         stack.callback(podman.podman, "secret", "rm", "riido", check=False)
         stack.callback(podman.podman, "pod", "rm", "--force", "--time", "0", "--ignore", *PODS)
         play = ["kube", "play", "--network", "host", "--seccomp-profile-root", folder, folder / "pods.yaml"]
