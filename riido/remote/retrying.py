@@ -19,10 +19,12 @@ from riido.remote.transport import Answer, Call
 
 # A server that has answered before may be restarting. One that never has is more likely a wrong address.
 _SECONDS_FOR_KNOWN, _SECONDS_FOR_UNKNOWN = 120, 3
+# A request that was held this long reached a working server, so its failure begins a new outage.
+_SECONDS_OF_SOUND_SERVICE = 30
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5
 # What a proxy says while its server is away.
 _GATEWAY_STATUSES = (502, 503, 504)
-_PASSING_CODES = ("no_scheduler", "no_server")
+_PASSING_CODES = ("no_scheduler", "no_server", "upload_timeout")
 # The caller's own generator may be seeded, and must not be drawn on.
 _chance = random.SystemRandom()
 
@@ -92,15 +94,18 @@ class Endpoint:
     def ask(self, path: str, body: bytes | None = None, call: Call | None = None) -> bytes:
         call = call or Call(self.timeout_seconds)
         deadline = time.monotonic() + self.timeout_seconds
-        first_seen: dict[str, float] = {}
+        trouble, trouble_began = "", 0.0
         pause = _FIRST_PAUSE
         while True:
+            asked = time.monotonic()
             result = self._ask_once(path, body, call)
             if isinstance(result, bytes):
                 return result
             error, wanted = result
             now = time.monotonic()
-            if now >= min(deadline, first_seen.setdefault(error.code, now) + self._patience(error)):
+            if error.code != trouble or now - asked > _SECONDS_OF_SOUND_SERVICE:
+                trouble, trouble_began = error.code, now
+            if now >= min(deadline, trouble_began + self._patience(error)):
                 raise error
             # Clients that were refused together must not come back together.
             if call.abandoned.wait(wanted + pause * _chance.random()):

@@ -29,6 +29,8 @@ class Ticket:
 class LiveBacklog:
     """Thread-safe. Each ticket gets one outcome, unless it is withdrawn while it waits."""
 
+    bounds_losses = True
+
     def __init__(self) -> None:
         self.is_open = True
         self._lock = threading.RLock()

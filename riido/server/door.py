@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from riido.core.errors import Refusal, RiidoError, Unavailable, explain
+from riido.core.errors import RiidoError, Unavailable, explain
 from riido.remote.limits import REQUEST
 from riido.server import answers, limits
 from riido.server.access import require_access
@@ -52,12 +52,13 @@ class _Exchange:
     async def receive(self) -> Message:
         if self._is_read:
             return await self._receive()
+        soon = asyncio.get_running_loop().time() + limits.SILENT_SECONDS
         try:
-            async with asyncio.timeout_at(self._deadline):
+            async with asyncio.timeout_at(min(self._deadline, soon)):
                 message = await self._next_part()
         except TimeoutError:
-            late = f"the request took more than {limits.UPLOAD_SECONDS} seconds to arrive"
-            raise Refusal("upload_timeout", late) from None
+            late = f"the request took {limits.UPLOAD_SECONDS} seconds, or paused for {limits.SILENT_SECONDS}"
+            raise Unavailable("upload_timeout", late, "Check the network.") from None
         added = len(message.get("body", b""))
         REQUEST.check(self.size + added, "the body")
         self._hold(added)

@@ -1,8 +1,10 @@
 """From a request's body to the outcomes of its candidates."""
 
 import asyncio
+import re
 import time
 from collections.abc import Sequence
+from itertools import islice
 from typing import TypeVar
 
 from starlette.requests import ClientDisconnect, Request
@@ -12,7 +14,7 @@ from riido.core import records
 from riido.core.errors import Refusal, RiidoError
 from riido.core.text import without_bom
 from riido.patch.limits import PATCH
-from riido.remote.limits import CANDIDATES
+from riido.remote.limits import CANDIDATES, JSON_MARKS
 from riido.remote.messages import VerifyRequest
 from riido.server.backlog import Ticket
 from riido.server.door import busy
@@ -22,11 +24,14 @@ from riido.task.catalog import TaskFolder, edition_of
 from riido.verify.service import blamed_on_candidate
 
 T = TypeVar("T")
+_JSON_MARK = re.compile(rb'(?s)"(?:[^"\\]++|\\.)*+"?|[\[{,]')
 
 
 async def read_body(request: Request, kind: type[T]) -> T:
     """Whatever its Content-Type. Unlike `Request.body`, this keeps no copy while the verdict is awaited."""
     body = b"".join([part async for part in request.stream()])
+    marks = islice(_JSON_MARK.finditer(body), JSON_MARKS.most + 1)
+    JSON_MARKS.check(sum(1 for _ in marks), "the body")
     try:
         return records.parse(without_bom(body), kind)
     except records.Invalid as error:

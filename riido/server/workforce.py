@@ -16,7 +16,8 @@ _SECONDS_BEFORE_RESTART = 1
 
 
 class _Workers(Protocol):
-    jobs: int
+    @property
+    def jobs(self) -> int: ...
 
     def run(self) -> Iterator[tuple[int, Outcome]]: ...
 

@@ -51,15 +51,15 @@ def test_sigterm_finishes_the_work_in_hand_and_a_lost_worker_loses_none(patient_
     with serving(patient_tasks, "--jobs", 1) as server:
         sent = [server.send("/verify", asking(edits)) for edits in (sleeping(1), WRONG, RIGHT)]
         server.await_health(running=1, waiting=2)
-        [worker] = workers_of(server.process)
-        os.kill(worker, signal.SIGKILL)
-        while workers_of(server.process) in ([], [worker]):
-            pass
-        # The new worker's handlers are set once it has taken a candidate.
-        first = answer_on(sent.pop(1))
+        for _ in range(2):
+            [worker] = workers_of(server.process)
+            os.kill(worker, signal.SIGKILL)
+            while workers_of(server.process) in ([], [worker]):
+                pass
+            while server.ask("/health")[1]["running"] == 0:
+                pass
         os.killpg(server.process.pid, signal.SIGTERM)
-        answers = [first, *map(answer_on, sent)]
-        assert [answer["status"] for _, answer in answers] == ["rejected", "accepted", "accepted"]
+        assert [answer_on(each)[1]["status"] for each in sent] == ["accepted", "rejected", "accepted"]
         assert server.process.wait() == 0
 
 

@@ -13,7 +13,7 @@ from riido.api import Verifier
 from riido.core import records
 from riido.remote.limits import REQUEST
 from riido.verify.verdict import Verdict
-from riido.verify.withholding import WITHHELD
+from riido.verify.withholding import WITHHELD, withheld
 from tests.samples import RIGHT, SOURCE, WRONG, body, encoded, go, patch
 from tests.server.support import TOKEN, answer_on, asking, serving
 from tests.support import riido
@@ -63,6 +63,15 @@ def test_the_compiler_is_not_made_to_quote_the_contract(server, twice):
     assert '"two"' in own_fault["diagnostics"][0]["message"]
 
 
+def test_nor_is_a_candidate_let_to_pass_the_contract_on(twice):
+    verifier = Verifier(twice)
+    quoting = verifier.verify(patch(body(result='"two"')))
+    assert [each.message for each in withheld(quoting, ["a_test.go", "answers.go"]).diagnostics] == [WITHHELD]
+    naming = verifier.verify(patch(body('os.Remove("LICENSE")', imports=["os"])))
+    assert (naming.reason, "LICENSE" in str(naming.diagnostics)) == ("guarded_construct", True)
+    assert {each.message for each in withheld(naming, twice.contract).diagnostics} == {WITHHELD}
+
+
 def test_a_task_gives_its_spec_and_its_source_and_nothing_else(server, twice):
     assert server.ask("/tasks") == (200, {"tasks": ["twice", "unlocked"]})
     assert server.ask("/tasks/twice/spec") == (200, twice.spec())
@@ -106,6 +115,8 @@ def test_past_the_size_limit_a_client_hears_413_however_it_sends(server):
     status, answer = server.ask("/verify", {"task": "twice", "patch": " " * (65 << 20)})
     assert (status, answer["error"]["cause"]) == (413, "candidate")
     assert server.ask("/verify/batch", {"candidates": [{"task": "a", "patch": ""}] * 1001})[0] == 413
+    assert server.ask("/verify", {str(number): 0 for number in range(20_000)})[0] == 413
+    assert server.ask("/verify", {"task": "twice", "patch": '\\"[{,' * 30_000})[0] == 200
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,12 @@ def test_a_large_file_is_carried_only_if_it_is_mutable(tmp_path):
     assert (edits["table.bin"], isinstance(edits["program"], bytes)) == (large, False)
 
 
+def test_what_a_build_left_takes_no_patch_past_its_limit(tmp_path):
+    write(tmp_path, SOURCE.files | {f"out/{number}": bytes(1 << 20) for number in range(10)})
+    edits = reading.read(SOURCE.files, capture(SOURCE, [], tmp_path), lambda _: True)
+    assert sorted(isinstance(edit, bytes) for edit in edits.values()) == [False] * 2 + [True] * 8
+
+
 def test_a_path_that_is_too_long_is_the_candidates_fault(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for _ in range(25):

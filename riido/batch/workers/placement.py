@@ -11,6 +11,9 @@ from riido.batch.workers.candidates import Assignment, BatchCandidate
 class Backlog(Protocol):
     """The candidates that no worker has yet."""
 
+    # Whether it gives up a candidate that keeps losing its worker.
+    bounds_losses: bool
+
     @property
     def is_open(self) -> bool:
         """Whether any is waiting, or may still come."""
@@ -25,6 +28,8 @@ class Backlog(Protocol):
 
 class Placement:
     """Tasks are begun in the order of their first candidates."""
+
+    bounds_losses = False
 
     def __init__(self, candidates: Sequence[BatchCandidate]) -> None:
         self._current: dict[Hashable, Path] = {}

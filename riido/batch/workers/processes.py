@@ -33,6 +33,7 @@ class _Worker:
         self.start = start
         self.under_way: dict[int, BatchCandidate] = {}
         self.is_ready = False
+        self.has_started = False
         self.connection, theirs = Pipe()
         with closing(theirs):
             self._process = subprocess.Popen(
@@ -70,7 +71,7 @@ class _Worker:
 class ProcessPool:
     """Hands out a backlog's candidates. What is left in it at the end found no worker.
 
-    Other threads may call `wake` and `abandon`.
+    Its workers start at once, and end with `run`. Other threads may call `wake` and `abandon`.
     """
 
     def __init__(
@@ -78,7 +79,6 @@ class ProcessPool:
     ) -> None:
         self._backlog = backlog
         self._starts = starts
-        self.jobs = sum(start.jobs for start in starts)
         self._note = note
         self._workers: list[_Worker] = []
         self._started = 0
@@ -86,6 +86,12 @@ class ProcessPool:
         self._abandoned: deque[int] = deque()
         self._bell, self._bell_rope = socket.socketpair()
         self._bell_rope.setblocking(False)
+        for start in starts:
+            self._add(start)
+
+    @property
+    def jobs(self) -> int:
+        return sum(worker.start.jobs for worker in list(self._workers))
 
     def wake(self) -> None:
         """Say that the backlog has changed."""
@@ -126,14 +132,18 @@ class ProcessPool:
         self._note(f"worker {worker.number} ended ({error}); others will verify its candidates")
         for candidate in worker.under_way.values():
             self._backlog.put_back(candidate)
-        if self._backlog.is_open and self._replacements_left:
+        if not self._backlog.is_open:
+            return
+        if worker.has_started and self._backlog.bounds_losses:
+            self._add(worker.start)
+        elif self._replacements_left:
             self._replacements_left -= 1
             self._add(worker.start)
 
     def _hear(self, worker: _Worker) -> Iterator[tuple[int, Outcome]]:
         match worker.receive():
             case messages.Ready():
-                worker.is_ready = True
+                worker.is_ready = worker.has_started = True
             case messages.Finished(number, outcome):
                 del worker.under_way[number]
                 # Only workers that end one after another, with no verdict between, are given up.
@@ -149,8 +159,6 @@ class ProcessPool:
 
     def run(self) -> Iterator[tuple[int, Outcome]]:
         try:
-            for start in self._starts:
-                self._add(start)
             while self._is_working():
                 self._hand_out()
                 speaking = wait([self._bell, *(worker.connection for worker in self._workers)])

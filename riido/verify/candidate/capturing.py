@@ -5,7 +5,7 @@ from pathlib import Path
 
 from riido.core.errors import Refusal, is_of_machine
 from riido.task.starting_source import StartingSource
-from riido.verify.candidate import reading
+from riido.verify.candidate import module_changes, reading
 from riido.verify.candidate.mutable import MutableFiles
 from riido.verify.service import BadPatch, blamed_on_candidate
 
@@ -13,8 +13,13 @@ from riido.verify.service import BadPatch, blamed_on_candidate
 def capture(source: StartingSource, mutable: Sequence[str], folder: Path) -> bytes:
     if not folder.is_dir():
         raise Refusal("bad_path", f"the candidate {folder} is not a folder", "Name a checkout.")
+    patterns = MutableFiles(mutable)
+
+    def matters(name: str) -> bool:
+        return name.endswith(".go") or name in patterns or module_changes.is_open(patterns, name)
+
     try:
-        return reading.capture(source.files, folder, source.special.links, MutableFiles(mutable))
+        return reading.capture(source.files, folder, source.special.links, matters)
     except Refusal as refusal:
         raise blamed_on_candidate(refusal) from refusal
     except OSError as error:

@@ -27,9 +27,9 @@ class MutableFiles:
         self.names_a_module_file = bool(literal)
         self.names_a_go_mod = any(map(layout.is_go_mod, literal))
 
-    def __contains__(self, name: object) -> bool:
+    def __contains__(self, name: str) -> bool:
         for pattern in reversed(self._patterns):
-            if pattern.regex and pattern.regex.search(str(name)):
+            if pattern.regex and pattern.regex.search(name):
                 return bool(pattern.include)
         return False
 

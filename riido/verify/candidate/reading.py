@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from riido.core import files
@@ -16,6 +16,8 @@ from riido.patch.modes import modes_of
 
 # A folder, a patch file, or a patch.
 Candidate = Path | bytes
+# What a build or a test left in a folder must not take its patch past a limit.
+_ROOM_FOR_OTHER_FILES = 8 * MIB
 
 
 def clean(name: str, data: bytes) -> bytes:
@@ -127,13 +129,23 @@ def read(
 
 
 def capture(
-    base: Mapping[str, bytes], folder: Path, links: Mapping[str, str] = {}, mutable: Container[str] = ()
+    base: Mapping[str, bytes],
+    folder: Path,
+    links: Mapping[str, str] = {},
+    matters: Callable[[str], bool] = lambda name: name.endswith(".go"),
 ) -> bytes:
-    """The patch that turns the base into the folder. A large file is only named, unless Go or `mutable`."""
+    """The patch that turns the base into the folder. Of new files that do not matter, some are only named."""
+    room = _ROOM_FOR_OTHER_FILES
 
-    def matters(name: str, size: int) -> bool:
-        return size <= MIB or name.endswith(".go") or name in mutable
+    def is_carried(name: str, size: int) -> bool:
+        nonlocal room
+        if matters(name) or (name in base and size <= MIB):
+            return True
+        if size > min(MIB, room):
+            return False
+        room -= size
+        return True
 
-    edits = _folder_edits(base, folder, matters, links)
+    edits = _folder_edits(base, folder, is_carried, links)
     after: dict[str, bytes | Opaque] = {name: edit for name, edit in edits.items() if edit is not None}
     return diff({name: base[name] for name in edits if name in base}, after)

@@ -3,8 +3,10 @@
 Only the lock, the source and the driver's events count here, and never what a test prints.
 """
 
+import logging
 import re
 from collections.abc import Collection
+from functools import partial
 
 from riido.core.errors import Unavailable
 from riido.core.text import printable
@@ -13,12 +15,14 @@ from riido.golang.testing.surroundings import Surroundings
 from riido.sandbox import allowances
 from riido.verify.candidate_build import CandidateBuild
 
+_log = logging.getLogger(__name__)
 # The acts of driver/proc.go.txt. A dependency acts alone in its `init`, or in a goroutine of its own.
 BY_MODULE, BY_DEPENDENCY = "module wants proc", "dependency wants proc"
 # The watch knows the binary by its name in /proc, and so do the programs that are copies of it.
 _NEEDS = {"process_files", "test_binary"}
 # The driver sees neither the calls that these imports allow, nor other processes.
-_DIRECT_CALLS = re.compile(rb'"(?:C|syscall|golang\.org/x/sys/unix)"')
+_DIRECT_IMPORTS = ("C", "syscall", "golang.org/x/sys/unix")
+_DIRECT_CALLS = re.compile("|".join(re.escape(f'"{path}"') for path in _DIRECT_IMPORTS).encode())
 _PATH = re.compile(rb"(?<![\w/.])(?:/proc/|/dev/fd/|/dev/std(?:in|out|err))[\w/%.*$-]*(?=[\s\"`'])")
 _OWN_PATH = re.compile(rb"\bos\.Executable\(")
 
@@ -33,7 +37,9 @@ def require_for_needs(package: str, needs: Collection[str]) -> None:
 
 
 def looked_for(package: str, paths: Collection[str]) -> Unavailable:
-    return allowances.no_proc(f"the tests of {package} look for {printable(min(paths))}, and so need")
+    """The path is only logged: a candidate chooses it, and could put the tests' data there."""
+    _log.debug("the tests of %s look for %s", package, min(paths))
+    return allowances.no_proc(f"the tests of {package} look for a path that needs")
 
 
 def require_unwanted(run: RunResults, act: str) -> None:
@@ -54,10 +60,10 @@ def require_for_setting_aside(reference: CandidateBuild, package: str, *, starts
         raise allowances.no_proc(f"some tests of {package} do not pass with the reference, and may need")
 
 
-def _unseen_uses(text: bytes, surroundings: Surroundings) -> set[bytes]:
+def _unseen_uses(text: bytes, surroundings: Surroundings, *, calls_directly: bool) -> set[bytes]:
     if surroundings.start_anything:
         return {*_PATH.findall(text), *_OWN_PATH.findall(text)}
-    return {*_PATH.findall(text)} if _DIRECT_CALLS.search(text) else set()
+    return {*_PATH.findall(text)} if calls_directly else set()
 
 
 def unseen_use(build: CandidateBuild, package: str, surroundings: Surroundings) -> Unavailable | None:
@@ -65,6 +71,9 @@ def unseen_use(build: CandidateBuild, package: str, surroundings: Surroundings) 
     for name, text in build.changes.items():
         if text and name.endswith(".go") and build.links_any(package, {name}):
             before = build.prepared.project.text_of(name) or b""
-            if _unseen_uses(text, surroundings) - _unseen_uses(before, surroundings):
+            imports = build.files[name].imports if name in build.files else []
+            calls_directly = any(each.path in _DIRECT_IMPORTS for each in imports)
+            uses = partial(_unseen_uses, surroundings=surroundings, calls_directly=calls_directly)
+            if uses(text) - uses(before):
                 return allowances.no_proc(f"the tests of {package} fail, and {printable(name)} uses")
     return None
