@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from riido.core import cache, files
 from riido.core.shipped import RECIPES
-from tests.containers.podman import STORE, ULIMITS, podman
+from tests.containers.podman import STORE, ULIMITS, command, podman
 from tests.support import riido
 
 USER, ROOT_USER = 1000, 0
@@ -43,11 +43,15 @@ def run_options(user, network="none"):
 
 
 class Container:
-    def __init__(self, name):
+    def __init__(self, name, launcher=()):
+        """`launcher` is a command that starts Podman."""
         self.name = name
+        self._launcher = launcher
 
-    def run(self, *argv, **options):
-        return podman("exec", self.name, *argv, check=False, **options)
+    def run(self, *argv):
+        return subprocess.run(
+            [*self._launcher, *command("exec", self.name, *argv)], capture_output=True, text=True
+        )
 
     def wait_until_served(self, url):
         ask = f"import urllib.request; urllib.request.urlopen({url!r})"

@@ -122,10 +122,11 @@ def pods(work, tmp_path_factory):
         stack.callback(podman.podman, "secret", "rm", "riido", check=False)
         stack.callback(podman.podman, "pod", "rm", "--force", "--time", "0", "--ignore", *PODS)
         play = ["kube", "play", "--network", "host", "--seccomp-profile-root", folder, folder / "pods.yaml"]
-        subprocess.run(["nsenter", f"--net=/proc/{pid}/ns/net", *podman.command(*play)], env=env, check=True)
-        yield {
-            name: Container(f"{name}-{pod['spec']['containers'][0]['name']}") for name, pod in PODS.items()
-        }
+        # With the "host" network, each process that Podman starts has its caller's.
+        inside = ["nsenter", f"--net=/proc/{pid}/ns/net"]
+        subprocess.run([*inside, *podman.command(*play)], env=env, check=True)
+        names = {name: f"{name}-{pod['spec']['containers'][0]['name']}" for name, pod in PODS.items()}
+        yield {name: Container(container, inside) for name, container in names.items()}
 
 
 def test_the_workers_judge_a_batch(pods, work):
@@ -143,6 +144,7 @@ def test_the_workers_judge_a_batch(pods, work):
         "--scheduler",
         "tcp://127.0.0.1:8786",
     ]
+    pods["riido"].wait_until_served("http://127.0.0.1:8787/health")
     done = pods["riido"].run("riido", "batch", "/tasks/predictions.jsonl", *options)
     assert '"accepted"' in pods["riido"].run("cat", "/tmp/results.jsonl").stdout, done.stderr
 
