@@ -37,6 +37,7 @@ def test_an_installed_riido_verifies_a_shipped_task(tmp_path, origin):
     assert (
         json.loads(subprocess.run(argv, cwd=tmp_path, stdout=subprocess.PIPE).stdout)["status"] == "accepted"
     )
+    assert (site / "riido/deploy/seccomp.json").read_bytes() == (ROOT / "deploy/seccomp.json").read_bytes()
     assert {path.name for path in (site / "bin").iterdir()} == {
         "riido",
         "riido-taskverify",

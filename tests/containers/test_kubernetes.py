@@ -157,5 +157,7 @@ def test_the_server_gives_a_verdict_and_stops_on_sigterm(pods):
     verdict = server.riido_json("verify", "--server", url, "twice", "/tasks/twice/reference.patch")
     assert verdict["status"] == "accepted"
     assert "CapBnd:\t0000000000000000\n" in server.run("cat", "/proc/1/status").stdout
+    # Podman's own profile would allow this.
+    assert "not permitted" in server.run("unshare", "--user", "--mount", "true").stderr
     podman.podman("stop", "--time", "60", server.name)
     assert podman.podman("wait", server.name).stdout.strip() == "0"
