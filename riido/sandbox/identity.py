@@ -54,12 +54,18 @@ def _new_namespace(user: int) -> int:
     pipe = subprocess.PIPE
     with ExitStack() as stack:
         theirs, held_back = forks.pipe()
-        stack.callback(theirs.close)
-        stack.callback(held_back.close)
+        their_input, our_input = forks.pipe()
+        for end in theirs, held_back, their_input, our_input:
+            stack.callback(end.close)
         argv = [installation.program(), "--args", str(theirs.fileno()), *options, "/none"]
         with forks.postponed:
             maker = subprocess.Popen(
-                argv, stdin=pipe, stdout=pipe, stderr=pipe, pass_fds=[theirs.fileno()], start_new_session=True
+                argv,
+                stdin=their_input.fileno(),
+                stdout=pipe,
+                stderr=pipe,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
             )
         stack.enter_context(maker)
         assert maker.stdout and maker.stderr
@@ -81,8 +87,7 @@ def _new_namespace(user: int) -> int:
             # Once its input closes, the maker collects its dead child, and so leaves no orphan.
             with suppress(ProcessLookupError):
                 os.kill(pid or -maker.pid, signal.SIGKILL)
-            assert maker.stdin
-            maker.stdin.close()
+            our_input.close()
             maker.wait()
 
 
