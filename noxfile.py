@@ -66,6 +66,12 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
+def slow(session: nox.Session) -> None:
+    """Run the tests that are too slow for CI. Most compile Go's library from nothing."""
+    session.run(sys.executable, "-m", "pytest", "-q", "-n", "auto", "-m", "slow", *session.posargs)
+
+
+@nox.session
 def differential(session: nox.Session) -> None:
     """Compare 1,000 candidates on generated modules with `go test`. `-- --help` lists the options."""
     session.run(sys.executable, "-m", "tests.differential.generated", *session.posargs)

@@ -10,6 +10,7 @@ from contextlib import nullcontext, suppress
 from riido.cli import output, verbose
 from riido.cli.crashes import INTERRUPTED, WRAPPER_FAILED
 from riido.core.errors import Refusal, RiidoError, Unavailable, explain, out_of_memory
+from riido.core.system import ownership
 
 _BROKEN_PIPE = 141
 
@@ -71,6 +72,7 @@ def _refuse_empty(words: Sequence[str]) -> None:
 
 def execute(args: argparse.Namespace, words: Sequence[str]) -> int:
     """Run the command that `words` were parsed into."""
+    ownership.claim()
     run: Callable[[argparse.Namespace], int] = args.run
     wrapped = getattr(args, "wrapped", [])
 

@@ -10,7 +10,6 @@ from typing import NoReturn
 
 from riido.cli.crashes import exit_with
 from riido.cli.parser import CommandParser, load
-from riido.core.system import ownership
 
 
 def _parse_and_run(parser: CommandParser, words: Sequence[str], always_json: bool) -> int:
@@ -26,7 +25,6 @@ def _parse_and_run(parser: CommandParser, words: Sequence[str], always_json: boo
 
 
 def launch(parser: CommandParser, argv: Sequence[str] | None, *, always_json: bool = False) -> NoReturn:
-    ownership.claim()
     # Collecting garbage while modules load, and again at exit, is a twentieth of a short command.
     gc.set_threshold(100_000)
     # No other installed package may see or change riido's records, and looking for one takes time.

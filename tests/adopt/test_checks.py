@@ -125,6 +125,7 @@ def test_node_with_a_dependency_in_node_modules(project):
     statuses(project, {"npm test": "passed", "node --test --test-name-pattern=none": "vacuous"})
 
 
+@pytest.mark.slow
 def test_go_with_a_dependency_in_the_module_cache(project, tmp_path, monkeypatch, toolchain):
     module = "module example.com/pad\n"
     versions = support.write(tmp_path / "proxy/example.com/pad/@v", {"v1.0.0.mod": module})

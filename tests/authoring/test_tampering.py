@@ -2,6 +2,8 @@ import json
 import subprocess
 from typing import get_args
 
+import pytest
+
 from riido.authoring.review import controls, reviewer, tampering
 from riido.authoring.review.tricks import catalog, dependencies
 from riido.authoring.solved import solution
@@ -86,6 +88,7 @@ def go_test(toolchain, folder, tree):
     return subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_each_trick_deceives_the_go_command(toolchain, tmp_path):
     base, contract = encoded(PLIANT_SOURCE), encoded(PLIANT_CONTRACT)
     solved = base | encoded({"twice.go": go(NUMBERS % "2 * int(n)", "errors")})

@@ -39,6 +39,7 @@ def test_a_copy_reproduces_the_record_offline_under_every_variation(repository, 
     assert git(repository, "status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_a_path_in_the_executable_is_blamed_on_the_path(tmp_path, monkeypatch):
     # Each trial of the search is a build from an empty cache, so it is given less to search.
     monkeypatch.setattr(differences, "VARIATIONS", ("empty cache", "path"))

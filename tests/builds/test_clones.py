@@ -20,6 +20,7 @@ def built_by_hand(recorded, gocache, proxy, folder):
 
 
 @pytest.mark.parametrize("person", PEOPLE, ids=lambda person: person.user)
+@pytest.mark.slow
 def test_another_user_with_another_path_and_empty_caches_gets_the_same_bytes(
     recorded, proxy, person, tmp_path
 ):

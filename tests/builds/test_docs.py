@@ -1,6 +1,8 @@
 import re
 import shlex
 
+import pytest
+
 from tests.builds.samples import BARE
 from tests.support import ROOT, commit, git, riido, write
 
@@ -11,6 +13,7 @@ def block(language):
     return re.search(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
 
 
+@pytest.mark.slow
 def test_the_example_cross_builds_and_replays(tmp_path):
     commit(tmp_path, {"go.mod": BARE["go.mod"], "cmd/tool/main.go": BARE["main.go"]})
     write(tmp_path, {"recipes/builds/tool.toml": block("toml")})

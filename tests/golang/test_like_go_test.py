@@ -33,6 +33,7 @@ ASSEMBLY = {"x86_64": "MOVQ $7, ret+0(FP)", "aarch64": "MOVD $7, R0\n\tMOVD R0, 
 
 
 @pytest.mark.parametrize("module", PUBLISHED)
+@pytest.mark.slow
 def test_mutants_of_a_real_module(toolchain, tmp_path, module):
     version, checksum, names = PUBLISHED[module]
     tree, chance = downloads.module_tree(toolchain, module, version, checksum), random.Random(2027)

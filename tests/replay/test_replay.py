@@ -60,6 +60,7 @@ def test_a_clone_replays_every_piece_and_is_left_as_it_was(repository):
     assert not (repository / ".git/riido-attempts").exists()
 
 
+@pytest.mark.slow
 def test_another_release_compares_observations_and_says_so(repository):
     asked = process.run(["go", "env", "GOROOT", "GOVERSION"], env=os.environ | {"GOTOOLCHAIN": "local"})
     root, release = asked.stdout.decode().splitlines()
