@@ -4,14 +4,13 @@ import base64
 import os
 import re
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from riido.core import files, records
 from riido.core.errors import Refusal, Unavailable
+from riido.core.system.threads import DaemonExecutor
 from riido.patch.limits import PATCH
 from riido.remote.messages import Health, TaskIdentity, TaskList, VerifyRequest
 from riido.remote.retrying import Endpoint
@@ -40,14 +39,6 @@ def _fetch_source(endpoint: Endpoint, task_id: str, lock: str) -> "StartingSourc
     from riido.task.starting_source import unpack  # noqa: PLC0415
 
     return unpack(endpoint.ask(f"/tasks/{task_id}/source"), f"the source of {task_id} at {endpoint.url}")
-
-
-def _settle(future: Future[T], work: Callable[[], T]) -> None:
-    if future.set_running_or_notify_cancel():
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
 
 
 class Client(VerifierService):
@@ -128,14 +119,13 @@ class Client(VerifierService):
         import asyncio  # noqa: PLC0415
 
         call = Call(self._endpoint.timeout_seconds)
-        verdict: Future[Verdict] = Future()
-        # The event loop's own threads are too few to keep a large server busy.
         work = partial(self._verify, task_id, candidate, fail_fast, call)
-        threading.Thread(target=_settle, args=(verdict, work), daemon=True).start()
-        try:
-            return await asyncio.wrap_future(verdict)
-        finally:
-            call.abandon()
+        # The event loop's own threads are too few to keep a large server busy.
+        with DaemonExecutor(1) as executor:
+            try:
+                return await asyncio.wrap_future(executor.submit(work))
+            finally:
+                call.abandon()
 
     def close(self) -> None:
         """No connection outlasts its call, so only memory is freed."""

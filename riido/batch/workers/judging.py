@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Callable, Hashable
+from functools import partial
 
-from riido.batch.workers.candidates import Settings
+from riido.batch.workers.candidates import Assignment, Outcome, Settings, encode
 from riido.core.errors import RiidoError
 from riido.verify.open_tasks import OpenTasks
 from riido.verify.verdict import Verdict
@@ -33,3 +34,11 @@ def judge(
 
     toolchain = {"go": settings.go, "go_root": settings.go_root}
     return tasks.verify((name, *toolchain.values()), lambda: opener(**toolchain), verify)
+
+
+def verify_assigned(tasks: OpenTasks, settings: Settings, assignment: Assignment) -> tuple[int, Outcome]:
+    candidate, threads = assignment
+    opener = partial(Verifier, candidate.task)
+    name = candidate.task, candidate.edition
+    outcome = judge(tasks, name, opener, settings.of(candidate), candidate.patch, threads)
+    return candidate.number, outcome if isinstance(outcome, RiidoError) else encode(outcome)

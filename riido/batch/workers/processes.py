@@ -15,8 +15,8 @@ from multiprocessing.connection import Pipe, wait
 from riido.batch.local import overlapping
 from riido.batch.workers import messages
 from riido.batch.workers.candidates import Assignment, BatchCandidate, Outcome, Settings
+from riido.batch.workers.judging import verify_assigned
 from riido.batch.workers.placement import Backlog, Placement
-from riido.batch.workers.threads import verify_assigned
 from riido.core.shipped import code_digest
 from riido.core.system.threads import processors
 from riido.sandbox import turns

@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from riido.batch.local import overlapping
 from riido.batch.workers import messages
 from riido.batch.workers.candidates import Assignment, Settings
-from riido.batch.workers.threads import verify_assigned
+from riido.batch.workers.judging import verify_assigned
 from riido.core.shipped import code_digest
 from riido.core.system import ownership
 from riido.sandbox import abandoning

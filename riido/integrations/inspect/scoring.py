@@ -9,7 +9,7 @@ from inspect_ai.solver import TaskState
 from inspect_ai.util import OutputLimitExceededError, SandboxEnvironment, sandbox
 
 from riido.core import records
-from riido.core.errors import Refusal, Unavailable, explain, is_of_machine
+from riido.core.errors import Refusal, Unavailable
 from riido.core.text import excerpt
 from riido.integrations.inspect.environment import ShellEnvironment
 from riido.integrations.inspect.samples import task_id_of
@@ -64,17 +64,7 @@ async def _patch_from_git(environment: SandboxEnvironment, folder: str | None, b
 def _capture(judge: Judge, task_id: str, environment: ShellEnvironment) -> bytes:
     if fault := environment.fault:
         raise Unavailable(fault.code, fault.message, fault.remedy)
-    try:
-        return judge.service().capture(task_id, environment.shell.folder)
-    except Refusal as refusal:
-        # Only the agent can have taken away the right to read a file there.
-        if refusal.code == "unreadable":
-            raise BadPatch(refusal.code, refusal.message) from refusal
-        raise
-    except OSError as error:
-        if is_of_machine(error):
-            raise explain(error) from error
-        raise BadPatch("unreadable", f"cannot read the checkout: {error.strerror}") from error
+    return judge.service().capture(task_id, environment.shell.folder)
 
 
 def _require_same_task(found: Verdict, task: Task) -> None:
