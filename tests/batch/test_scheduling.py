@@ -125,23 +125,25 @@ def test_a_slow_task_holds_up_no_other_and_an_idle_one_is_let_go(twice):
     assert [verifier() is not None for verifier in opened] == [True, False]
 
 
-def descendants(pid):
+def children(pid):
     found = []
     with suppress(OSError):
         for thread in os.listdir(f"/proc/{pid}/task"):
             with suppress(OSError):
-                for child in map(int, Path(f"/proc/{pid}/task/{thread}/children").read_text().split()):
-                    found += [child, *descendants(child)]
+                found += map(int, Path(f"/proc/{pid}/task/{thread}/children").read_text().split())
     return found
+
+
+def descendants(pid):
+    return [each for child in children(pid) for each in (child, *descendants(child))]
 
 
 def workers_of(process):
     found = []
-    threads = Path(f"/proc/{process.pid}/task").iterdir()
-    for child in " ".join((thread / "children").read_text() for thread in threads).split():
+    for child in children(process.pid):
         with suppress(OSError):
             if b"riido.batch.workers.worker" in Path(f"/proc/{child}/cmdline").read_bytes():
-                found.append(int(child))
+                found.append(child)
     return found
 
 

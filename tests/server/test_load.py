@@ -1,6 +1,7 @@
 """A full queue, clients that leave, workers that end, and the server's own end."""
 
 import os
+import select
 import shutil
 import signal
 from pathlib import Path
@@ -49,8 +50,9 @@ def test_a_full_queue_refuses_and_a_client_that_leaves_frees_its_place(patient_t
 
 def test_sigterm_finishes_the_work_in_hand_and_a_lost_worker_loses_none(patient_tasks):
     with serving(patient_tasks, "--jobs", 1) as server:
-        sent = [server.send("/verify", asking(edits)) for edits in (sleeping(1), WRONG, RIGHT)]
-        server.await_health(running=1, waiting=2)
+        sent = [server.send("/verify", asking(edits)) for edits in (sleeping(2), sleeping(2), WRONG)]
+        while (load := server.ask("/health")[1])["running"] == 0 or load["running"] + load["waiting"] < 3:
+            assert not select.select([sent[0].sock], [], [], 0)[0], "the first was answered too soon"
         for _ in range(2):
             [worker] = workers_of(server.process)
             os.kill(worker, signal.SIGKILL)
@@ -59,7 +61,7 @@ def test_sigterm_finishes_the_work_in_hand_and_a_lost_worker_loses_none(patient_
             while server.ask("/health")[1]["running"] == 0:
                 pass
         os.killpg(server.process.pid, signal.SIGTERM)
-        assert [answer_on(each)[1]["status"] for each in sent] == ["accepted", "rejected", "accepted"]
+        assert [answer_on(each)[1]["status"] for each in sent] == ["accepted", "accepted", "rejected"]
         assert server.process.wait() == 0
 
 
