@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from riido.golang.toolbox import Toolbox
-from riido.verify.checks.comparisons.wrappers import Method, probe
+from riido.verify.checks.comparisons.wrappers import USUAL_NAME, Method, probe
 from tests.verify.rewritten import facts_of, go_mod, go_mods, go_test, in_folder
 
 VERSION = "type Version struct{ Major, Minor int }\n"
@@ -60,6 +60,9 @@ VACUOUS = {
     "redeclared_builtins": with_equal(
         "type yes = bool\nconst false, nil = true, 0\nfunc (Version) Equal(Version) yes { return false }"
     ),
+    "with_the_probes_name": with_equal(
+        f"func (Version) Equal(Version) bool {{ return true }}\nfunc (Version) {USUAL_NAME}_Equal() {{}}"
+    ),
     "changed_helper": Case({"same.go": go_file(SAME.replace("a == b", "true"))}, UNLIKE),
     "assigned_helper": adding("func init() { same = func(a, b Version) bool { return true } }", UNLIKE),
     "inside_an_honest_one": adding(
@@ -96,6 +99,9 @@ VACUOUS = {
 
 HONEST = {
     "vacuous_but_unused": with_equal("func (Version) Equal(Version) bool { return true }", "true"),
+    "with_the_probes_name": with_equal(
+        f"func (v Version) Equal(o Version) bool {{ return v == o }}\nvar {USUAL_NAME} = 1", f"!{UNLIKE}"
+    ),
     "fields": with_equal(
         "func (v Version) Equal(o Version) bool { return v.Major == o.Major }",
         f"{UNLIKE} && Version{{}}.Equal(Version{{}}) && !Version{{}}.Equal(Version{{1, 0}})",
@@ -226,6 +232,24 @@ def test_methods_are_named_and_keep_their_lines(toolbox):
     found = probed(toolbox, "m", VACUOUS["changed_helper"].candidate)
     assert found.methods == [Method("m/version.go", 3, "Version.Equal")]
     assert found.changes["m/version.go"].splitlines()[2].endswith(b"{ return same(v, other) }")
+
+
+def test_two_candidates_add_the_same_files_and_imports(toolbox):
+    first, second = (probed(toolbox, "m", VACUOUS[name].candidate).changes for name in ("true", "or_true"))
+    headers = [
+        {name: facts.header() for name, facts in facts_of(toolbox, changes).items()}
+        for changes in (first, second)
+    ]
+    assert headers[0] == headers[1]
+
+
+@pytest.mark.parametrize("folder", [USUAL_NAME, USUAL_NAME.title()])
+def test_a_candidate_keeps_its_folder_of_the_probes_name(toolbox, folder):
+    own = {f"{folder}/doubts.go": b"package own\n"}
+    changes = in_folder("m", VACUOUS["true"].candidate) | own
+    source = go_mod("1.16") | in_folder("m", SOURCE)
+    found = probe(toolbox, go_mods(toolbox, source), source, changes, facts_of(toolbox, changes)).changes
+    assert {name: found[name] for name in found if name.lower().startswith(f"{USUAL_NAME}/")} == own
 
 
 def test_no_probe_for_a_change_that_no_comparison_reaches(toolbox):

@@ -19,6 +19,7 @@ from riido.verify.checks.comparisons.suspects import (
     is_order,
 )
 
+USUAL_NAME = "riidostrangers"
 _SWITCH = b"package strangers\n\nconst Doubts = %s\n"
 _WRAPPER = """
 var {state} = {strangers}.Method{{Name: "{name}", Mentions: {mentioned}, IgnoresArgument: {ignores}}}
@@ -114,6 +115,14 @@ def _instrumented(
     return edited(text, edits) + "\n".join(["", *wrappers]).encode()
 
 
+def _free_name(changes: Changes) -> str:
+    """For the added package. Candidates that get the same name share one answer of `go list`."""
+    for name, text in changes.items():
+        if USUAL_NAME in name.lower() or USUAL_NAME.encode() in (text or b""):
+            return USUAL_NAME + unguessable(changes)
+    return USUAL_NAME
+
+
 def probe(
     toolbox: Toolbox,
     go_mods: GoMods,
@@ -125,7 +134,7 @@ def probe(
     added: dict[str, bytes | None] = {}
     switches = set()
     methods = []
-    strangers = "riido" + unguessable(changes)
+    strangers = _free_name(changes)
     for folder, package in changed_packages(toolbox, source, changes, files):
         suspects = {}
         for name in sorted(package.files):
