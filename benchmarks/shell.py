@@ -9,11 +9,10 @@ from pathlib import Path
 
 from benchmarks.bug_fixes import Repository
 from benchmarks.measure import finish, report
-from benchmarks.subjects import RIIDO, TOOLCHAIN, GoTest, shipped
+from benchmarks.subjects import OWN_NETWORK, RIIDO, TOOLCHAIN, GoTest, shipped
 from riido.api import Shell, checkout
 
 ROUNDS = 7
-OWN_NETWORK = [shutil.which("bwrap"), "--dev-bind", "/", "/", "--unshare-net"]
 
 
 def median_ms(*calls):

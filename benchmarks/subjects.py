@@ -22,7 +22,7 @@ from riido.verify.locking import locker
 JOBS = 2
 TOOLCHAIN = releases.find()
 # Some tests expect to be refused a file, which root is only without its capabilities.
-_OWN_NETWORK = [shutil.which("bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--cap-drop", "ALL"]
+OWN_NETWORK = [shutil.which("bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--cap-drop", "ALL"]
 
 
 class Subject(NamedTuple):
@@ -123,7 +123,7 @@ class GoTest:
         for name, content in tree.items():
             if content != held[name]:
                 (copy / name).write_bytes(content)
-        argv = [*_OWN_NETWORK, TOOLCHAIN.root / "bin/go", "test", "-json", "-count=1", "-vet=off"]
+        argv = [*OWN_NETWORK, TOOLCHAIN.root / "bin/go", "test", "-json", "-count=1", "-vet=off"]
         argv += [*_choice_of_tests(subject.task), *options, *(subject.task.definition.packages or ["./..."])]
         done = subprocess.run(argv, cwd=copy, env=self.env, capture_output=True)
         self._copies.put((copy, tree))
