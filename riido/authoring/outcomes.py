@@ -13,11 +13,11 @@ from pydantic import Field
 
 from riido.authoring import set_aside
 from riido.authoring.making import TaskSettings
-from riido.authoring.set_aside import SetAsideCounts, is_absent
+from riido.authoring.set_aside import SetAsideCounts
 from riido.core import files, journal, limits, records
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.core.progress import Advance
-from riido.core.records import Record
+from riido.core.records import Record, is_absent
 from riido.core.system.threads import as_completed
 from riido.core.text import excerpt
 from riido.task.loading import read_lock

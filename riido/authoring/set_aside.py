@@ -14,11 +14,6 @@ NOT_RECORDED = "not_recorded"
 _MOST_SHOWN_CHARACTERS = 160
 
 
-def is_absent(value: object) -> bool:
-    """For the keys that older records lack, so that those are written again with the same bytes."""
-    return value is None
-
-
 class SetAsideTest(Record):
     package: str
     name: str

@@ -38,7 +38,8 @@ def _require_same(receipt: Receipt, verdict: Verdict, versions: set[str]) -> Non
 
 def _verify_again(contents: Mapping[str, bytes], place: Path, go: str | None) -> list[str]:
     """Returns a note for each receipt that it could not compare."""
-    plan, recorded = runs.parse(contents, place.name)
+    run = runs.parse(contents, place.name)
+    plan, recorded = run.plan, run.results
     notes = []
     receipts_by_task: dict[str, list[Receipt]] = {}
     for receipt in recorded.receipts:

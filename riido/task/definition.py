@@ -61,6 +61,11 @@ class Shape(SparseRecord):
         return self
 
 
+def is_sealed(partition: str) -> bool:
+    """Whether riido must keep such a task's prompt, contract and solutions out of what it shows."""
+    return partition != "development"
+
+
 class Definition(SparseRecord):
     """Defaults are left out of its digest, so a key added later changes no lock."""
 
@@ -92,6 +97,10 @@ class Definition(SparseRecord):
     prompt_is_draft: bool = False
     minimum_strength: Annotated[float, Field(ge=0, le=1)] | None = None
     origin: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def is_sealed(self) -> bool:
+        return is_sealed(self.partition)
 
     @model_validator(mode="after")
     def _require_consistent(self) -> Self:

@@ -13,10 +13,10 @@ from riido.authoring.review.controls import Control, by_tests_alone
 from riido.authoring.review.findings import ReviewFinding
 from riido.authoring.review.strength import Strength
 from riido.authoring.review.tampering import TamperingAttempt
-from riido.authoring.set_aside import SetAsideCounts, SetAsideTest, is_absent
+from riido.authoring.set_aside import SetAsideCounts, SetAsideTest
 from riido.authoring.solved import solution
 from riido.core.progress import Progress, no_progress
-from riido.core.records import Record
+from riido.core.records import Record, is_absent
 from riido.golang.modules import go_mod
 from riido.golang.toolchain import releases
 from riido.patch import apply

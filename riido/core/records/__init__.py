@@ -11,7 +11,7 @@ from pydantic import ValidationError as Invalid
 
 from riido.core.records import warm_up
 from riido.core.records.complaints import complaint
-from riido.core.records.models import ForeignRecord, Record, SparseRecord, json_schema
+from riido.core.records.models import ForeignRecord, Record, SparseRecord, is_absent, json_schema
 from riido.core.records.reading import convert, decode, invalid_file, parse, parse_toml, read, read_toml
 from riido.core.records.writing import canonical, compact, digest, plain, write
 
@@ -27,6 +27,7 @@ __all__ = [
     "decode",
     "digest",
     "invalid_file",
+    "is_absent",
     "json_schema",
     "parse",
     "parse_toml",

@@ -54,6 +54,11 @@ class Record(ForeignRecord, extra="forbid"):
     """A value that is stored or hashed. An unknown key is an error, never dropped."""
 
 
+def is_absent(value: object) -> bool:
+    """For the keys that older records lack, so that those are written again with the same bytes."""
+    return value is None
+
+
 class SparseRecord(Record):
     """A record that is written without its defaults, so that a key added later changes no digest.
 

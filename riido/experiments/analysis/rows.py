@@ -35,11 +35,13 @@ def _reserved_slots(runs: Sequence[RecordedRun]) -> list[_SlotResult]:
     reserved = []
     for run in runs:
         status = run.results.status
-        for receipt in run.results.receipts:
-            reserved.append(_SlotResult(receipt.outcome, receipt=receipt))
-        if status.reservations > status.terminal_receipts:
-            note = "launch state unknown" if status.stopped else "running"
-            reserved.append(_SlotResult("unknown", note=note))
+        receipts = {receipt.slot: receipt for receipt in run.results.receipts}
+        for slot in range(1, status.reservations + 1):
+            if receipt := receipts.get(slot):
+                reserved.append(_SlotResult(receipt.outcome, receipt=receipt))
+            else:
+                note = "launch state unknown" if status.stopped else "running"
+                reserved.append(_SlotResult("unknown", note=note))
     return reserved
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from riido.core.records import Record
+from riido.core.records import Record, is_absent
 from riido.experiments.plan.installation import Origin
 from riido.verify.verdict import Cause, Status, Verdict
 
@@ -83,6 +83,8 @@ class Receipt(Record):
     secret_removed: bool
     verdict: Judgement
     usage: TokenUsage | None
+    # The usage at list prices. Absent if either is unknown.
+    estimated_usd: float | None = Field(default=None, ge=0, exclude_if=is_absent)
     started: str
     agent_seconds: float
     verification_seconds: float

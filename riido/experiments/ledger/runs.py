@@ -7,6 +7,7 @@ from typing import NamedTuple
 from riido.core import files, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
+from riido.core.limits import RECORD
 from riido.core.records import seals
 from riido.experiments import limits
 from riido.experiments.ledger import results, storage
@@ -20,6 +21,19 @@ from riido.experiments.plan.plan_files import EARLIER, ExperimentPlan
 class RecordedRun(NamedTuple):
     plan: ExperimentPlan
     results: ExperimentResults
+    # Its private folder, if it was read from there.
+    ledger: Path | None = None
+    # Its public files, if it was read from those.
+    published: Mapping[str, bytes] = {}
+
+    def kept_file(self, receipt: Receipt, name: str) -> bytes | None:
+        """One of the files that `storage` names. Of a published attempt, there is at most the candidate."""
+        if self.ledger:
+            path = storage.attempt_folder(self.ledger, receipt.slot) / name
+            return files.read_bytes(path, RECORD) if path.is_file() else None
+        if name == storage.CANDIDATE:
+            return self.published.get(results.candidate_file(receipt.slot))
+        return None
 
 
 def _adds_up(status: LedgerStatus) -> bool:
@@ -77,7 +91,7 @@ def parse(contents: Mapping[str, bytes], place: object) -> RecordedRun:
         name = results.candidate_file(receipt.slot)
         if receipt.candidate and sha256(read_file(name)) != receipt.candidate:
             raise _changed(f"{place}/{name} differs from its receipt")
-    return RecordedRun(plan, recorded)
+    return RecordedRun(plan, recorded, published=contents)
 
 
 def _continues(manifest: Manifest, earlier: RecordedRun) -> bool:
@@ -111,7 +125,7 @@ def read(folder: Path, ledger_folder: Path | None = None) -> list[RecordedRun]:
     if ledger_folder:
         earlier = continued_by(plan)
         ledger = storage.ledger_of(folder, plan, ledger_folder).read()
-        return [*earlier, RecordedRun(plan, results.of_ledger(plan, ledger))]
+        return [*earlier, RecordedRun(plan, results.of_ledger(plan, ledger), ledger_folder)]
     if not (folder / RESULTS_FILE).exists():
         raise Refusal("no_results", f"{folder} is a plan without results", "Name its ledger with --ledger.")
     contents = files.read_tree(folder)

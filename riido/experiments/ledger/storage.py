@@ -22,18 +22,22 @@ from riido.experiments.ledger.receipts import Receipt
 from riido.experiments.ledger.rules import LedgerEntry, LedgerState
 from riido.experiments.plan.plan_files import ExperimentPlan
 
+# The files that are kept of an attempt.
 CANDIDATE = "candidate.patch"
+VERDICT = "verdict.json"
+STDOUT = "stdout"
+STDERR = "stderr"
 _LOCK = ".lock"
 
 
-def _attempt_folder(folder: Path, slot: int) -> Path:
+def attempt_folder(folder: Path, slot: int) -> Path:
     return folder / "attempts" / str(slot)
 
 
 def _read_candidate(folder: Path, receipt: Receipt) -> bytes | None:
     if receipt.candidate is None:
         return None
-    path = _attempt_folder(folder, receipt.slot) / CANDIDATE
+    path = attempt_folder(folder, receipt.slot) / CANDIDATE
     if path.is_file():
         patch = files.read_bytes(path, RECORD)
         if sha256(patch) == receipt.candidate:
@@ -162,7 +166,7 @@ class ExperimentLedger:
         self._note_head()
 
     def attempt_folder(self, slot: int) -> Path:
-        return _attempt_folder(self.folder, slot)
+        return attempt_folder(self.folder, slot)
 
     def finish(self, receipt: Receipt, kept: Mapping[str, bytes]) -> None:
         """Store an attempt's private files, and then the receipt that vouches for its candidate."""

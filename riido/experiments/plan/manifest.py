@@ -3,13 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from riido.core import records
-from riido.core.records import Record
+from riido.core.records import Record, is_absent
 from riido.experiments.plan.experiment_file import Domain, Statements
 from riido.experiments.plan.profile import Profile
 from riido.experiments.plan.requests import TaskRequest
 
 MANIFEST_SCHEMA = "riido.manifest/1"
+
+PromptKind = Literal["draft", "model_written"]
 
 
 class Agent(Record):
@@ -42,6 +46,8 @@ class ChildPlan(Record):
     riido: str
     request: TaskRequest
     attempts: list[PlannedAttempt]
+    # Absent for a finished prompt that no model wrote.
+    prompt_kind: PromptKind | None = Field(default=None, exclude_if=is_absent)
 
 
 class Manifest(Record):
@@ -58,6 +64,10 @@ class Manifest(Record):
     slots: list[Slot]
     # The digest of the stopped manifest whose unreserved slots these are.
     continues: str | None = None
+    # How many slots may be open at a time.
+    concurrency: int = Field(default=1, ge=1, exclude_if=lambda slots: slots == 1)
+    # No slot is reserved once the estimated cost has reached this.
+    max_usd: float | None = Field(default=None, exclude_if=is_absent)
 
 
 class Binding(Record):

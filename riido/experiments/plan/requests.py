@@ -8,7 +8,7 @@ from riido.core.records import Record
 from riido.experiments.plan import fingerprints
 from riido.golang.modules import go_mod
 from riido.golang.toolchain import releases
-from riido.task.definition import Definition, Partition
+from riido.task.definition import Definition, Partition, is_sealed
 from riido.task.loading import Draft
 from riido.task.sources import is_remote
 
@@ -39,6 +39,10 @@ class TaskRequest(Record):
     # See `fingerprints`.
     marks: tuple[str, ...] = ()
     sketch: str = ""
+
+    @property
+    def is_sealed(self) -> bool:
+        return is_sealed(self.partition)
 
     def is_final_in(self, domain: str) -> bool:
         return self.partition == "final" and self.domain == domain
