@@ -24,6 +24,11 @@ def add_fail_fast(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fail-fast", action="store_true", help=text)
 
 
+def add_show_sealed(parser: argparse.ArgumentParser, help: str) -> None:
+    """The one way to ask for what riido withholds of a sealed task."""
+    parser.add_argument("--show-sealed", action="store_true", help=help)
+
+
 def add_server(parser: argparse.ArgumentParser) -> None:
     text = "ask this `riido serve`, with the token in RIIDO_TOKEN if it needs one"
     parser.add_argument("--server", metavar="URL", help=text)
