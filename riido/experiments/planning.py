@@ -118,7 +118,7 @@ def _continue(
         raise Refusal("binding_mismatch", message, "Continue from the file that it was planned from.")
     for name in profiles_by_task(rest):
         planned_tasks.require_planned(by_id[name], stopped.children[name])
-    return _Continuation(stopped, rest, publishing.public_files(folder, stopped, ledger))
+    return _Continuation(stopped, rest, publishing.of_ledger(folder, stopped, ledger).contents)
 
 
 def _pin_agent(profile: Profile, home: Path, carried: dict[str, bytes]) -> Agent:

@@ -18,7 +18,7 @@ confirm, such as times. Write a piece with `seals.write_sealed` and claim its SH
 it then replays before it is committed, and an edit shows even after it is committed.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -37,11 +37,19 @@ class ReplayMismatch(RiidoError):
     exit_code = 1
 
 
+class PrivateFolders(NamedTuple):
+    """Where the reader keeps what published evidence leaves out of sealed tasks."""
+
+    tasks: Path | None = None
+    ledgers: Sequence[Path] = ()
+
+
 class Piece(NamedTuple):
     # The folder or the file that names it in the closing table.
     path: Path
     # All that it consists of, as keys of the listing.
     files: tuple[Path, ...]
+    private: PrivateFolders = PrivateFolders()
 
     def repository(self) -> Path:
         """Where its commits are."""

@@ -12,7 +12,7 @@ from riido.golang.build.problems import problems_in
 from riido.golang.toolchain import releases
 from riido.replay.discovery import KINDS, FoundEvidence
 from riido.replay.integrity import require_intact
-from riido.replay.piece import Piece
+from riido.replay.piece import Piece, PrivateFolders
 
 ReplayStatus = Literal["reproduced", "mismatch", "unknown"]
 EXIT_CODES: dict[ReplayStatus, int] = {"reproduced": 0, "mismatch": 1, "unknown": 3}
@@ -93,6 +93,7 @@ def replay(
     *,
     go: str | None = None,
     jobs: int | None = None,
+    private: PrivateFolders | None = None,
     advance: Advance = ignore_step,
 ) -> ReplaySummary:
     """One mismatch outweighs any unknown, and one unknown outweighs all that was reproduced."""
@@ -100,6 +101,8 @@ def replay(
 
     def replay_next(item: tuple[str, Piece]) -> ReplayedPiece:
         kind, piece = item
+        if private:
+            piece = piece._replace(private=private)
         replayed = _replay_one(kind, found.name(piece.path), piece, release)
         advance()
         return replayed

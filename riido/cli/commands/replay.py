@@ -1,15 +1,18 @@
 """`riido replay`."""
 
 import argparse
+from pathlib import Path
 
 from riido.cli import options, output
 from riido.core.errors import Refusal
 from riido.replay import discovery, replaying, verdicts
+from riido.replay.piece import PrivateFolders
 
 _EPILOG = """examples:
   riido replay
   riido replay evidence/audits
   riido replay --go go1.26.8
+  riido replay results --tasks sealed --ledger ledger
   riido replay --record
   riido replay --record go55-humanize-ordinal64-v2
 
@@ -20,6 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EPILOG
     options.add_evidence_folder(parser)
     parser.add_argument("--jobs", type=int, metavar="N", help="pieces at a time (default: one a processor)")
+    held = parser.add_argument_group("for an experiment's sealed tasks").add_argument
+    held("--tasks", metavar="DIR", type=Path, help="the folder that holds them")
+    held("--ledger", type=Path, action="append", default=[], help="holds their candidates; may be repeated")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--go", metavar="VERSION", help="try another Go release; compares no binary hashes")
     mode.add_argument(
@@ -67,9 +73,13 @@ def run(args: argparse.Namespace) -> int:
         raise Refusal("invalid_setting", f"--jobs is {args.jobs}", "Give 1 or more.")
     if args.record is not None:
         return _record(args)
+    for folder in filter(None, [args.tasks, *args.ledger]):
+        if not folder.is_dir():
+            raise Refusal("bad_path", f"{folder} is not a folder", "Check the path.")
+    private = PrivateFolders(args.tasks, args.ledger)
     found = discovery.find_evidence(args.folder)
     with output.progress("replaying", len(found.pieces)) as advance:
-        summary = replaying.replay(found, go=args.go, jobs=args.jobs, advance=advance)
+        summary = replaying.replay(found, go=args.go, jobs=args.jobs, private=private, advance=advance)
     if args.json:
         output.show_json(summary)
     else:

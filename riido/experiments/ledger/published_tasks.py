@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from riido.core import files, records
+from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.core.limits import DOCUMENT
 from riido.experiments.plan import planned_tasks
@@ -17,12 +18,20 @@ from riido.task.lock import LOCK_FILE, Lock
 
 # Each task has a folder in this one, named by its id.
 FOLDER = "tasks"
+# Tasks from one repository have most of their source in common, so each such file is here once, by digest.
+_SHARED = "sources"
+# In a task's folder: the digest of each file of such a source, by name.
+_SOURCE_LIST = "source.json"
 _PROMPT = "prompt.md"
 _REFERENCE = "reference.patch"
 
 
+def _shared_file(digest: str) -> str:
+    return f"{_SHARED}/{digest.removeprefix('sha256:')}"
+
+
 def files_of(task: Task) -> dict[str, bytes]:
-    """A source that only this machine has goes along. One that is published does not."""
+    """By their names among the published files. A source goes along if only this machine has it."""
     contents = {
         DEFINITION_FILE: files.read_text(task.folder / DEFINITION_FILE, DOCUMENT).encode(),
         LOCK_FILE: records.canonical(task.lock),
@@ -32,9 +41,15 @@ def files_of(task: Task) -> dict[str, bytes]:
     contents |= inside("contract", task.contract)
     for name, patch in task.wrong.items():
         contents[f"wrong/{name}.patch"] = patch
-    if task.definition.source.path or sources.local_repository(task):
-        contents |= inside("source", sources.source_tree(task))
-    return contents
+    shared = {}
+    if task.source_files is not None:
+        contents |= inside("source", task.source_files)
+    elif sources.local_repository(task):
+        tree = sources.source_tree(task)
+        digests = {name: sha256(data) for name, data in tree.items()}
+        contents[_SOURCE_LIST] = records.canonical(digests)
+        shared = {_shared_file(digests[name]): data for name, data in tree.items()}
+    return inside(f"{FOLDER}/{task.id}", contents) | shared
 
 
 def by_task(published: Mapping[str, bytes]) -> dict[str, dict[str, bytes]]:
@@ -46,8 +61,18 @@ def by_task(published: Mapping[str, bytes]) -> dict[str, dict[str, bytes]]:
     return found
 
 
-def parse(contents: Mapping[str, bytes], child: ChildPlan, place: Path) -> Task:
-    """`contents` are the files of one task, as `files_of` gave them."""
+def _source(own: Mapping[str, bytes], published: Mapping[str, bytes], place: Path) -> dict[str, bytes] | None:
+    if _SOURCE_LIST not in own:
+        return below(own, "source") or None
+    listed = records.decode(own[_SOURCE_LIST], dict[str, str], place / _SOURCE_LIST)
+    # The lock's digest of the whole source shows a file that is missing or edited.
+    return {name: published.get(_shared_file(digest), b"") for name, digest in listed.items()}
+
+
+def parse(
+    contents: Mapping[str, bytes], published: Mapping[str, bytes], child: ChildPlan, place: Path
+) -> Task:
+    """`contents` are the files in the task's own folder, as `by_task` gives them."""
     missing = {DEFINITION_FILE, LOCK_FILE, _PROMPT, _REFERENCE} - contents.keys()
     if missing:
         raise Refusal("evidence_changed", f"{place} lacks {min(missing)}")
@@ -58,7 +83,7 @@ def parse(contents: Mapping[str, bytes], child: ChildPlan, place: Path) -> Task:
         contract=below(contents, "contract"),
         reference=contents[_REFERENCE],
         wrong={name.removesuffix(".patch"): data for name, data in below(contents, "wrong").items()},
-        source_files=below(contents, "source") or None,
+        source_files=_source(contents, published, place),
     )
     task = tasks.bind(draft, records.decode(contents[LOCK_FILE], Lock, place))
     planned_tasks.require_planned(task, child)

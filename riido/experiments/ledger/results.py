@@ -1,12 +1,16 @@
 """A ledger's status and results: the part of it that may be published."""
 
+from collections.abc import Mapping
 from typing import Literal
 
-from riido.core.records import Record
+from pydantic import Field
+
+from riido.core.records import Record, is_absent
 from riido.experiments.ledger.receipts import Gates, Receipt, Routing
 from riido.experiments.ledger.rules import Paused
 from riido.experiments.ledger.storage import ExperimentLedger
 from riido.experiments.plan.plan_files import ExperimentPlan
+from riido.verify.verdict import Status
 
 RESULTS_FILE = "results.json"
 
@@ -48,7 +52,10 @@ class ExperimentResults(Record):
     gates: list[Gates]
     routings: list[Routing] | None
     pauses: list[Paused]
+    # In the order of their slots.
     receipts: list[Receipt]
+    # The sealed tasks that were published without their files and their candidates.
+    withheld: list[str] | None = Field(default=None, exclude_if=is_absent)
 
 
 def _run_state(ledger: ExperimentLedger) -> RunState:
@@ -77,15 +84,29 @@ def status_of(ledger: ExperimentLedger) -> LedgerStatus:
     )
 
 
+def _with_numbered_patches(controls: Mapping[str, Status]) -> dict[str, Status]:
+    wrong = sorted(name for name in controls if name.startswith("wrong/"))
+    numbered = {name: f"wrong/{number}" for number, name in enumerate(wrong, 1)}
+    return {numbered.get(name, name): status for name, status in controls.items()}
+
+
+def _public_gates(gates: Gates, plan: ExperimentPlan) -> Gates:
+    """A wrong patch is named for its mistake, which tells what a sealed contract tests."""
+    controls = dict(gates.controls)
+    for task in plan.sealed_tasks() & controls.keys():
+        controls[task] = _with_numbered_patches(controls[task])
+    return gates.model_copy(update={"controls": controls})
+
+
 def of_ledger(plan: ExperimentPlan, ledger: ExperimentLedger) -> ExperimentResults:
     return ExperimentResults(
         manifest=plan.digest,
         continues=plan.manifest.continues,
         status=status_of(ledger),
-        gates=ledger.state.gates,
+        gates=[_public_gates(gates, plan) for gates in ledger.state.gates],
         routings=ledger.state.routings,
         pauses=ledger.state.pauses,
-        receipts=ledger.state.receipts,
+        receipts=sorted(ledger.state.receipts, key=lambda receipt: receipt.slot),
     )
 
 

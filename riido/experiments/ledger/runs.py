@@ -1,6 +1,7 @@
 """Read a run, which is a plan with its results, from a ledger or from published files."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,9 +37,9 @@ class RecordedRun(NamedTuple):
         return None
 
 
-def _adds_up(status: LedgerStatus) -> bool:
-    # Only a stopped ledger can have lost a slot, and only the one that was open.
-    most_unknown = 1 if status.stopped else 0
+def _adds_up(status: LedgerStatus, concurrency: int) -> bool:
+    # Only a stopped ledger can have lost slots, and only those that were open.
+    most_unknown = concurrency if status.stopped else 0
     return (
         status.terminal_receipts <= status.start_markers <= status.reservations <= status.slots
         and status.launch_state_unknown == status.reservations - status.terminal_receipts
@@ -46,17 +47,21 @@ def _adds_up(status: LedgerStatus) -> bool:
     )
 
 
-def _fits_slot(receipt: Receipt, number: int, manifest: Manifest) -> bool:
-    slot = manifest.slots[number - 1]
+def _fits_slot(receipt: Receipt, manifest: Manifest) -> bool:
+    slot = manifest.slots[receipt.slot - 1]
     profile = manifest.agents[slot.profile].profile
     return (
-        receipt.slot == number
-        and receipt.task == slot.task
+        receipt.task == slot.task
         and receipt.profile == slot.profile
         and receipt.control == profile.is_control
         and receipt.requested_model == profile.model
         and receipt.requested_effort == profile.effort
     )
+
+
+def _has_each_slot_once(recorded: ExperimentResults) -> bool:
+    numbers = [0, *(receipt.slot for receipt in recorded.receipts), recorded.status.reservations + 1]
+    return all(earlier < later for earlier, later in pairwise(numbers))
 
 
 def _fits_plan(recorded: ExperimentResults, plan: ExperimentPlan) -> bool:
@@ -66,8 +71,10 @@ def _fits_plan(recorded: ExperimentResults, plan: ExperimentPlan) -> bool:
         and recorded.continues == manifest.continues
         and recorded.status.slots == len(manifest.slots)
         and recorded.status.terminal_receipts == len(recorded.receipts)
-        and _adds_up(recorded.status)
-        and all(_fits_slot(receipt, number, manifest) for number, receipt in enumerate(recorded.receipts, 1))
+        and _adds_up(recorded.status, manifest.concurrency)
+        and _has_each_slot_once(recorded)
+        and all(_fits_slot(receipt, manifest) for receipt in recorded.receipts)
+        and plan.sealed_tasks().issuperset(recorded.withheld or ())
     )
 
 
@@ -87,9 +94,11 @@ def parse(contents: Mapping[str, bytes], place: object) -> RecordedRun:
     recorded = records.decode(read_file(RESULTS_FILE), ExperimentResults, f"{place}/{RESULTS_FILE}")
     if not _fits_plan(recorded, plan):
         raise _changed(f"{place}/{RESULTS_FILE} does not fit its manifest")
+    withheld = set(recorded.withheld or ())
     for receipt in recorded.receipts:
         name = results.candidate_file(receipt.slot)
-        if receipt.candidate and sha256(read_file(name)) != receipt.candidate:
+        is_published = receipt.candidate and receipt.task not in withheld
+        if is_published and sha256(read_file(name)) != receipt.candidate:
             raise _changed(f"{place}/{name} differs from its receipt")
     return RecordedRun(plan, recorded, published=contents)
 

@@ -66,6 +66,9 @@ class ExperimentPlan(NamedTuple):
     def bindings(self) -> list[Binding]:
         return [self.binding(slot) for slot in self.manifest.slots]
 
+    def sealed_tasks(self) -> set[str]:
+        return {name for name, child in self.children.items() if child.request.is_sealed}
+
     def requests(self) -> list[TaskRequest]:
         return [child.request for child in self.children.values()]
 
