@@ -22,6 +22,7 @@ SYSTEM = f"{os.uname().machine}-linux"
 _LIBRARIES = (
     "blake3",
     "fastapi",
+    "genai-prices",
     "jinja2",
     "markdown-it-py",
     "nox",

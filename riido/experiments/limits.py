@@ -3,6 +3,7 @@
 from riido.core.limits import GIB, KIB, MIB, Limit
 
 SLOTS = Limit("an experiment", 100_000, "slots")
+CONCURRENCY = Limit("an experiment's concurrency", 512, "slots")
 PROFILES = Limit("an experiment", 32, "profiles")
 CONTINUATIONS = Limit("a chain of stopped experiments", 20, "manifests")
 PROFILE_FILE = Limit("a file that a profile carries", 64 * MIB, "bytes")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from riido.core import files, records
 from riido.core.digests import sha256
 from riido.core.errors import Refusal
+from riido.core.progress import Progress, no_progress
 from riido.core.records import seals
 from riido.core.shipped import code_digest
 from riido.experiments import limits
@@ -15,13 +16,13 @@ from riido.experiments.agents import programs
 from riido.experiments.counts import census
 from riido.experiments.ledger import publishing, results, storage
 from riido.experiments.ledger.results import LedgerStatus
-from riido.experiments.plan import order, plan_files, planned_tasks, requests
+from riido.experiments.plan import installation, order, plan_files, planned_tasks, prices, requests
 from riido.experiments.plan.experiment_file import Experiment
 from riido.experiments.plan.manifest import (
     Agent,
     ChildPlan,
     Manifest,
-    PlannedAttempt,
+    PromptKind,
     Slot,
     attempt_by_profile,
     profiles_by_task,
@@ -30,7 +31,8 @@ from riido.experiments.plan.plan_files import CARRIED, EARLIER, MANIFEST_FILE, E
 from riido.experiments.plan.profile import Profile
 from riido.golang.toolchain import releases
 from riido.task import loading as tasks
-from riido.task.loading import Task
+from riido.task.definition import Definition
+from riido.task.loading import DEFINITION_FILE, Task
 
 
 class _Continuation(NamedTuple):
@@ -49,29 +51,61 @@ def _task_folder(name: str, home: Path) -> Path:
     return home / name
 
 
-def _load_tasks(experiment: Experiment, home: Path) -> dict[str, Task]:
-    """By the name that the experiment file uses."""
-    by_name: dict[str, Task] = {}
-    by_id: dict[str, Task] = {}
-    names = experiment.tasks or [slot.task for slot in experiment.slots]
-    for name in dict.fromkeys(names):
-        task = tasks.load(_task_folder(name, home))
-        twin = by_id.setdefault(task.id, task)
-        if twin.lock_digest != task.lock_digest:
-            message = f"{twin.folder} and {task.folder} are different tasks with the id {task.id}"
-            raise Refusal("duplicate_task", message, "Give each its own id.")
-        if task.definition.prompt_is_draft:
-            remedy = "Finish prompt.md, remove `prompt_is_draft`, and lock the task again."
-            raise Refusal("prompt_is_draft", f"the prompt of {task.id} is still a draft", remedy)
-        by_name[name] = task
+def _prompt_kind(definition: Definition) -> PromptKind | None:
+    if definition.prompt_is_draft:
+        return "draft"
+    return "model_written" if "prompt_writer" in definition.origin else None
+
+
+def _child_plan(task: Task, out: Path) -> ChildPlan:
+    """Without its attempts."""
+    recipe = task.lock.recipe
+    return ChildPlan(
+        task=task.id,
+        location=planned_tasks.location(task, out),
+        digests=planned_tasks.digests(task),
+        language=recipe.language,
+        go=recipe.toolchain,
+        go_identity=releases.find(recipe.toolchain).identity,
+        riido=code_digest(),
+        request=requests.of_task(task),
+        attempts=[],
+        prompt_kind=_prompt_kind(task.definition),
+    )
+
+
+def _plan_tasks(names: Sequence[str], home: Path, out: Path, progress: Progress) -> dict[str, ChildPlan]:
+    """By the name that the experiment file uses. A task can be large, so only one is in memory at a time."""
+    by_name: dict[str, ChildPlan] = {}
+    first_name: dict[str, str] = {}
+    with progress("reading tasks", len(names)) as advance:
+        for name in names:
+            child = by_name[name] = _child_plan(tasks.load(_task_folder(name, home)), out)
+            twin = first_name.setdefault(child.task, name)
+            if by_name[twin].digests != child.digests:
+                message = f"{twin} and {name} are different tasks with the id {child.task}"
+                raise Refusal("duplicate_task", message, "Give each its own id.")
+            advance()
     return by_name
 
 
-def _slots(experiment: Experiment, by_name: Mapping[str, Task], file: Path) -> list[Slot]:
+def _expanded(names: Sequence[str], home: Path) -> list[str]:
+    """A folder that holds tasks, as mining writes one, stands for all of them."""
+    found = []
+    for name in names:
+        folder = _task_folder(name, home)
+        inside = (
+            [] if (folder / DEFINITION_FILE).exists() else sorted(folder.glob(f"[!.]*/{DEFINITION_FILE}"))
+        )
+        found += [os.path.join(name, path.parent.name) for path in inside] or [name]
+    return found
+
+
+def _slots(experiment: Experiment, by_name: Mapping[str, ChildPlan], file: Path) -> list[Slot]:
     if experiment.slots:
         limits.SLOTS.check(len(experiment.slots), file)
-        return [Slot(task=by_name[slot.task].id, profile=slot.profile) for slot in experiment.slots]
-    ids = [by_name[name].id for name in experiment.tasks]
+        return [Slot(task=by_name[slot.task].task, profile=slot.profile) for slot in experiment.slots]
+    ids = [by_name[name].task for name in experiment.tasks]
     if len(set(ids)) < len(ids):
         raise Refusal("duplicate_task", f"{file} lists a task twice", "List it once, and set `repeats`.")
     repeats = experiment.repeats or 1
@@ -80,8 +114,8 @@ def _slots(experiment: Experiment, by_name: Mapping[str, Task], file: Path) -> l
 
 
 def _unpinned(profile: Profile) -> Profile:
-    """A continuation's program may be another build, since a broken one is a reason to stop."""
-    return profile.model_copy(update={"program_sha256": None})
+    """A continuation's program may be another build, or have other prices: either is a reason to stop."""
+    return profile.model_copy(update={"program_sha256": None, "prices": None})
 
 
 def _has_same_profiles(experiment: Experiment, stopped: Manifest) -> bool:
@@ -103,7 +137,7 @@ def _unreserved_slots(stopped: Manifest, status: LedgerStatus) -> list[Slot]:
 
 
 def _continue(
-    after: tuple[Path, Path], experiment: Experiment, slots: list[Slot], by_id: Mapping[str, Task]
+    after: tuple[Path, Path], experiment: Experiment, slots: list[Slot], by_id: Mapping[str, ChildPlan]
 ) -> _Continuation:
     folder, ledger_folder = after
     stopped = plan_files.read(folder)
@@ -117,7 +151,7 @@ def _continue(
         message = "the experiment file has other slots, profiles or another domain than the stopped plan"
         raise Refusal("binding_mismatch", message, "Continue from the file that it was planned from.")
     for name in profiles_by_task(rest):
-        planned_tasks.require_planned(by_id[name], stopped.children[name])
+        planned_tasks.require_digests(by_id[name].digests, stopped.children[name])
     return _Continuation(stopped, rest, publishing.of_ledger(folder, stopped, ledger).contents)
 
 
@@ -137,21 +171,6 @@ def _require_same_files(carried: Mapping[str, bytes], stopped: ExperimentPlan) -
     before = plan_files.below(stopped.contents, CARRIED)
     if any(before.get(name) != data for name, data in carried.items()):
         raise Refusal("binding_mismatch", "a profile's file differs from the stopped plan's", "Restore it.")
-
-
-def _child_plan(task: Task, attempts: list[PlannedAttempt], out: Path) -> ChildPlan:
-    recipe = task.lock.recipe
-    return ChildPlan(
-        task=task.id,
-        location=planned_tasks.location(task, out),
-        digests=planned_tasks.digests(task),
-        language=recipe.language,
-        go=recipe.toolchain,
-        go_identity=releases.find(recipe.toolchain).identity,
-        riido=code_digest(),
-        request=requests.of_task(task),
-        attempts=attempts,
-    )
 
 
 def _contents(
@@ -177,14 +196,33 @@ def _write(out: Path, manifest: Manifest, contents: Mapping[str, bytes]) -> Expe
     return planned
 
 
-def plan(file: Path, out: Path, after: tuple[Path, Path] | None = None) -> ExperimentPlan:
+def _require_prices(experiment: Experiment) -> None:
+    """A cap on a cost that cannot be estimated would hold nothing back."""
+    for name, profile in experiment.profiles.items():
+        if not profile.is_control and prices.of(profile) is None:
+            message = (
+                f"`max_usd` needs the price of {profile.model} in the profile {name}, and none is listed"
+            )
+            remedy = "Give the model's full name, or `prices = { input = ..., output = ... }` in the profile."
+            raise Refusal("no_price", message, remedy)
+
+
+def plan(
+    file: Path, out: Path, after: tuple[Path, Path] | None = None, progress: Progress = no_progress
+) -> ExperimentPlan:
     """`after` is the folder and the ledger of a stopped experiment, whose unreserved slots it takes."""
     files.require_new(out)
     experiment = records.read_toml(file, Experiment)
     limits.PROFILES.check(len(experiment.profiles), file)
+    limits.CONCURRENCY.check(experiment.concurrency, file)
+    if experiment.max_usd:
+        _require_prices(experiment)
     home = file.absolute().parent
-    by_name = _load_tasks(experiment, home)
-    by_id = {task.id: task for task in by_name.values()}
+    experiment = experiment.model_copy(update={"tasks": _expanded(experiment.tasks, home)})
+    names = dict.fromkeys(experiment.tasks or [slot.task for slot in experiment.slots])
+    limits.SLOTS.check(len(names), file)
+    by_name = _plan_tasks([*names], home, out, progress)
+    by_id = {child.task: child for child in by_name.values()}
     slots = _slots(experiment, by_name, file)
 
     continuation = None
@@ -204,7 +242,8 @@ def plan(file: Path, out: Path, after: tuple[Path, Path] | None = None) -> Exper
     children = []
     attempts = attempt_by_profile(agents)
     for name, profiles in profiles_by_task(slots).items():
-        children.append(_child_plan(by_id[name], [attempts[profile] for profile in profiles], out))
+        own_attempts = [attempts[profile] for profile in profiles]
+        children.append(by_id[name].model_copy(update={"attempts": own_attempts}))
     census.require_partitions([child.request for child in children], experiment.domain, [home, out])
 
     contents = _contents(children, carried, continuation)
@@ -212,11 +251,14 @@ def plan(file: Path, out: Path, after: tuple[Path, Path] | None = None) -> Exper
         id=experiment.id,
         domain=experiment.domain,
         riido=code_digest(),
+        riido_source=installation.source(),
         agents=agents,
         router=router,
         statements=experiment.statements,
         contents={name: sha256(data) for name, data in contents.items()},
         slots=slots,
         continues=continuation.stopped.digest if continuation else None,
+        concurrency=experiment.concurrency,
+        max_usd=experiment.max_usd,
     )
     return _write(out, manifest, contents)

@@ -1,5 +1,6 @@
 """What to run in the sandbox, and how it ended."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -72,6 +73,12 @@ class Job(NamedTuple):
     is_agent: bool = False
     # Ends when whoever waits for it has left (see `abandoning`).
     may_be_abandoned: bool = False
+    # Hundreds like it may run at once for many minutes, so each is measured less often.
+    is_one_of_many: bool = False
+    # Once this is set, the job is ended as `killed`.
+    ended_by: threading.Event | None = None
+    # Added to its nice value, so that other jobs get the processors first.
+    niceness: int = 0
     # What the log shows in place of `argv`. Set it if a user wrote the arguments: they may hold a secret.
     logged_as: Sequence[str] = ()
 

@@ -24,6 +24,7 @@ from riido.sandbox.turns import Turn
 
 _log = logging.getLogger(__name__)
 _SECONDS_BETWEEN_LOOKS = 0.04
+_SECONDS_BETWEEN_RARE_LOOKS = 0.25
 _MOST_KEPT_OF_END = MIB
 
 
@@ -65,6 +66,12 @@ def _end_group(process: starting.Process) -> None:
     if process.returncode is None:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
+
+
+def _lower_priority(pid: int, niceness: int) -> None:
+    # Some containers refuse it, and the job is right without it.
+    with suppress(PermissionError):
+        os.setpriority(os.PRIO_PROCESS, pid, os.nice(0) + niceness)
 
 
 class Sandbox:
@@ -135,6 +142,8 @@ class Sandbox:
             stack.enter_context(watchdog.watching(self.pid))
             stack.callback(orphans.end, self._first_process)
             set_backstops(self.pid, job.limits)
+            if job.niceness:
+                _lower_priority(self.pid, job.niceness)
             if job.on_start:
                 job.on_start()
             gate.write(b"\n")
@@ -168,9 +177,10 @@ class Sandbox:
         waiting = select.poll()
         for descriptor in self._open:
             waiting.register(descriptor, select.POLLIN)
-        next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        between_looks = _SECONDS_BETWEEN_RARE_LOOKS if self._job.is_one_of_many else _SECONDS_BETWEEN_LOOKS
+        next_look = time.monotonic() + between_looks
         while self._open:
-            for descriptor, _ in waiting.poll(_SECONDS_BETWEEN_LOOKS * 1000):
+            for descriptor, _ in waiting.poll(between_looks * 1000):
                 if data := os.read(descriptor, 1 << 16):
                     self._open[descriptor].add(data)
                 else:
@@ -182,10 +192,11 @@ class Sandbox:
                 return None
             # The status pipe closes when bubblewrap ends, which it does when the program does.
             if self._status in self._open and time.monotonic() >= next_look:
-                next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+                next_look = time.monotonic() + between_looks
                 if self._job.may_be_abandoned:
                     abandoning.check()
-                ending = self.meter.passed_limit(self.pid)
+                is_ended = self._job.ended_by and self._job.ended_by.is_set()
+                ending = "killed" if is_ended else self.meter.passed_limit(self.pid)
                 if turn:
                     turn.report(is_asleep=self.meter.clock.is_asleep)
             if ending or self._status not in self._open:

@@ -53,14 +53,19 @@ def places() -> int:
     return max(1, int(most))
 
 
-def allow_descriptors() -> None:
+def allow_descriptors(besides: int = 0) -> None:
     """Raise the soft limit on open files, if it would leave processors without places."""
     if not ownership.is_claimed():
         return
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _DESCRIPTORS * (_PLACES_A_PROCESSOR * processors() + 1)
+    wanted = _DESCRIPTORS * (_PLACES_A_PROCESSOR * processors() + 1) + besides
     if soft < wanted:
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard), hard))
+
+
+def spare_descriptors() -> float:
+    """How many more files may be open than the places need."""
+    return _soft_limit(resource.RLIMIT_NOFILE) - _DESCRIPTORS * (places() + 1)
 
 
 class _ThreadQueues:

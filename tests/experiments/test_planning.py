@@ -19,7 +19,7 @@ from riido.experiments.agents.launching import AgentRunner
 from riido.experiments.plan import plan_files
 from riido.experiments.plan.manifest import Agent
 from riido.experiments.plan.profile import Profile
-from riido.experiments.run import gates
+from riido.experiments.run.gates import of_task
 from riido.sandbox import Session
 from riido.task import loading as tasks
 from tests import support
@@ -143,16 +143,16 @@ def runner_of(carried=None, **settings):
 
 def test_the_gates_on_a_task_can_fail(locked_task):
     with pytest.raises(Refusal, match="wrong/right of twice is accepted"):
-        gates.check_controls(replace(locked_task, wrong={"right": locked_task.reference}))
+        of_task.check_controls(replace(locked_task, wrong={"right": locked_task.reference}))
     recipe = locked_task.lock.recipe.model_copy(update={"language": "1.27"})
     lock = locked_task.lock.model_copy(update={"recipe": recipe})
     with pytest.raises(Refusal, match=r"builds as Go 1\.21, but .* Go 1\.27"):
-        gates.self_check(replace(locked_task, lock=lock), runner_of())
+        of_task.self_check(replace(locked_task, lock=lock), runner_of())
     broken = replace(
         locked_task, source_files={**locked_task.source_files, "bad.go": b"package twice\nvar _ = x\n"}
     )
     with pytest.raises(Refusal, match="undefined: x"):
-        gates.self_check(broken, runner_of())
+        of_task.self_check(broken, runner_of())
 
 
 def test_what_could_not_start_or_would_show_a_task_is_refused():

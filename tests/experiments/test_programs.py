@@ -15,11 +15,13 @@ from riido.experiments.agents import probe, programs, scripted
 from riido.experiments.agents import workspace as workspaces
 from riido.experiments.agents.launching import AgentRunner
 from riido.experiments.agents.view import HiddenFolders
+from riido.experiments.ledger import rules
 from riido.experiments.ledger.storage import ExperimentLedger
 from riido.experiments.plan.manifest import Agent
 from riido.experiments.plan.profile import Profile
 from riido.experiments.run import attempt
 from riido.experiments.run.interrupts import Interrupts
+from riido.experiments.run.judging import Judge
 from riido.golang.toolchain import releases
 from riido.sandbox import installation
 from tests import support
@@ -55,7 +57,7 @@ def test_it_edits_a_workspace_that_is_verified_and_an_outage_pauses(lab, adapter
         for name, s in scripts.items()
     }
     lab.freeze(profiles, ["works", "out", "works"])
-    assert lab.refusal("run", expect=3) == "service_error"
+    assert lab.refusal("run", "--service-waits", "none", expect=3) == "service_error"
     works, out = lab.receipts()
     assert (works["process"], works["verdict"]["status"], works["control"]) == ("completed", "accepted", True)
     assert b"built0" in lab.kept(1, "stdout")
@@ -145,7 +147,10 @@ def test_a_broken_inner_sandbox_is_found_by_the_probe_and_recorded(
     plan = planning.plan(tmp_path / "broken.toml", tmp_path / "plan")
     with ExperimentLedger(tmp_path / "ledger", plan, tmp_path / "claim").controlled() as ledger:
         ledger.append(GATES)
-        receipt = attempt.spend(ledger, locked_task, runner, Interrupts(print))
+        ready = attempt.make_ready(ledger.state.bindings[0], locked_task, runner)
+        ledger.append(rules.Reserved(slot=1, binding=ready.binding))
+        receipt = attempt.spend(ledger, 1, ready, Judge(), Interrupts())
+        ready.close()
     assert (receipt.process, receipt.outcome, receipt.trouble) == (
         "sandbox_broken",
         "unknown",

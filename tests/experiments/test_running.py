@@ -210,7 +210,7 @@ def test_ctrl_c_and_an_outage_pause_between_slots(lab, marker):
         assert any(b"pausing" in line for line in controller.stderr)
         os.killpg(controller.pid, signal.SIGINT)
         assert counts(json.loads(controller.communicate()[0])) == (2, 2, 2, 0, False)
-    assert lab.refusal("run", expect=3) == "service_error"
+    assert lab.refusal("run", "--service-waits", "none", expect=3) == "service_error"
     assert [receipt["process"] for receipt in lab.receipts()] == ["completed", "interrupted", "service_error"]
     assert [row["outcome"] for row in lab.on_plan("report")["slots"]] == [
         "accepted",

@@ -6,7 +6,8 @@ from riido.batch.workers import bundles
 from riido.batch.workers.candidates import Settings
 from riido.core.shipped import code_digest
 from riido.experiments.agents import workspace as workspaces
-from riido.experiments.run import candidate, gates
+from riido.experiments.run import candidate
+from riido.experiments.run.gates import of_task
 from riido.verify.locking.locker import lock
 from tests.builds.conftest import proxy  # noqa: F401
 from tests.experiments.test_planning import runner_of
@@ -47,7 +48,7 @@ def task(tmp_path, proxy, monkeypatch):  # noqa: F811
 
 def test_an_agent_runs_go_as_the_task_does_and_a_worker_accepts_its_work(task):
     runner = runner_of()
-    gates.self_check(task, runner)
+    of_task.self_check(task, runner)
     with workspaces.opened(task) as workspace:
         write(workspace.tree, HELLO)
         script = "cd -P latest && go get example.com/greeting && go test -vet=off -v"

@@ -13,7 +13,7 @@ from riido.core.system.command_log import LoggedCommand
 from riido.core.text import excerpt
 
 _log = logging.getLogger(__name__)
-_SIGNALS_OF_MACHINE = (signal.SIGKILL, signal.SIGXCPU, signal.SIGXFSZ)
+_SIGNALS_OF_MACHINE = (signal.SIGKILL, signal.SIGXCPU, signal.SIGXFSZ, signal.SIGINT, signal.SIGTERM)
 
 
 def is_program(path: str) -> bool:

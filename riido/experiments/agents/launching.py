@@ -20,13 +20,16 @@ from riido.experiments.ledger.receipts import ProcessStatus, TokenUsage
 from riido.experiments.plan.manifest import Agent
 from riido.experiments.plan.profile import Profile
 from riido.golang.command import ENVIRONMENT, GOROOT
-from riido.sandbox import Job, Limits, Mount, Outcome, allowances
+from riido.sandbox import Job, Limits, Mount, Outcome, allowances, shortages
+from riido.sandbox.job import KILLED
 
 _ADAPTERS: dict[str, Adapter] = {"codex": codex, "claude": claude, "command": command}
 _LONGEST_MODEL_NAME = 200
 # The kernel reads no more of a script's first line.
 _LONGEST_SHEBANG = 256
 _CHECK_SECONDS = 1800
+# A slot stays open until its candidate is verified, so that comes before what agents compile.
+_NICENESS = 10
 
 
 class AgentEnding(NamedTuple):
@@ -165,7 +168,12 @@ class AgentRunner:
     def run(
         self, workspace: AgentWorkspace, job: Job, on_start: Callable[[], object] | None = None
     ) -> AgentEnding:
-        outcome = sandbox.run(job._replace(on_start=on_start, is_agent=True))
+        before = shortages.counters()
+        job = job._replace(on_start=on_start, is_agent=True, is_one_of_many=True, niceness=_NICENESS)
+        outcome = sandbox.run(job)
+        # Attempts share the machine's memory, so one may be killed for what another took.
+        if outcome.exit_code in KILLED and shortages.counters() != before:
+            outcome = outcome._replace(ending="killed", exit_code=None)
         scrub = self.credentials.scrub
         outcome = outcome._replace(stdout=scrub(outcome.stdout), stderr=scrub(outcome.stderr))
         reading = self._adapter.read(outcome, workspace.folder)

@@ -1,4 +1,4 @@
-"""A new checkout of a task, with a Go that works offline."""
+"""A new checkout of a task, with a Go that works offline and has compiled the untouched source."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,18 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido.core import cache, files
-from riido.core.digests import key
-from riido.experiments.agents.places import TOOLS, WORKSPACE
-from riido.golang import command, gocache
+from riido.experiments.agents.places import WORKSPACE
+from riido.golang import gocache
 from riido.golang.command import GOCACHE
-from riido.golang.toolchain.releases import Toolchain
 from riido.sandbox import Mount
-from riido.shell import task_go
+from riido.shell import jobs, task_go, warming
+from riido.shell.places import WARM_CACHE
 from riido.shell.task_go import TestedPackages
-from riido.task import checkout, sources
+from riido.task import checkout
 from riido.task.loading import Task
-
-_LIBRARY = f"{TOOLS}/library"
 
 
 class AgentWorkspace(NamedTuple):
@@ -46,33 +43,26 @@ class AgentWorkspace(NamedTuple):
         return count
 
 
-def _standard_library(toolchain: Toolchain) -> cache.Entry:
-    """A build cache that no task has touched: the verifier's own holds compiled references."""
-
-    def fill(folder: Path) -> None:
-        with cache.scratch() as empty:
-            go = command.GoCommand(toolchain, empty, gocache.BuildCache(folder))
-            command.must_run(go.job(["build", "testing/internal/testdeps"]), "compile the standard library")
-
-    return cache.entry("gocache", key("agents", toolchain.identity), fill)
-
-
 @contextmanager
 def opened(task: Task) -> Iterator[AgentWorkspace]:
-    base = sources.base_tree(task)
+    source = checkout.source_of(task)
     go = task_go.of(task)
-    library = _standard_library(go.project.toolchain)
+    # Held to the end, since the loan's outputs are links into it.
+    warm = warming.of(task, go, jobs.common_job(task, go))
+    compiled = warm.path / warming.BUILD_CACHE
     with cache.scratch() as folder:
-        checkout.checkout(task, folder / "tree")
-        gocache.lend(library.path, _LIBRARY, folder / "gocache")
+        source.check_out(folder / "tree")
+        gocache.lend(compiled, WARM_CACHE, folder / "gocache")
         mounts = [
             Mount(folder / "tree", WORKSPACE, "rw"),
             Mount(folder / "gocache", GOCACHE, "rw"),
-            Mount(library.path, _LIBRARY),
+            Mount(compiled, WARM_CACHE),
             *go.mounts,
         ]
         links = task.lock.special_files.of_source.links
-        yield AgentWorkspace(folder, folder / "tree", base, links, mounts, go.covered, go.env, go.tested)
+        yield AgentWorkspace(
+            folder, folder / "tree", source.files, links, mounts, go.covered, go.env, go.tested
+        )
 
 
 @contextmanager

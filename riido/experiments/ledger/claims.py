@@ -28,6 +28,11 @@ def folder(repository: Path, manifest_digest: str) -> Path:
     return _root(repository) / digits
 
 
+def gates_folder(repository: Path) -> Path:
+    """Where the gates that passed are noted."""
+    return git_folder(repository) / "riido/gates"
+
+
 def require_first_run(repository: Path, plan: ExperimentPlan) -> None:
     """Before a new ledger: refuse a manifest with committed results, which a fresh clone has too."""
     same_manifest = f'"manifest": "{plan.digest}"'

@@ -22,7 +22,7 @@ ProcessStatus = Literal[
 ]
 AttemptOutcome = Literal["accepted", "rejected", "unknown"]
 RoutingState = Literal["predicted", "abstained", "failed"]
-# Endings that say nothing of the agent. Each pauses the run.
+# Endings that say nothing of the agent.
 _NOT_THE_AGENTS = ("service_error", "auth_error", "sandbox_broken", "killed", "interrupted")
 
 
@@ -99,7 +99,7 @@ class Receipt(Record):
 
     @property
     def trouble(self) -> str | None:
-        """What went wrong around the agent, and would go wrong for the next slot too."""
+        """What went wrong around the agent, and may go wrong for the next slot too."""
         if self.process in _NOT_THE_AGENTS:
             return self.process
         return "verifier_unavailable" if self.verdict.cause == "environment" else None
@@ -113,7 +113,7 @@ class Gates(Record):
     # What riido's files were compared with.
     riido_origin: Origin
     riido_commit: str | None
-    # The verdict on each control, by task. Each of these tasks passed the self-check too.
+    # The verdict on each control, for the tasks that no earlier entry lists. Each passed the self-check too.
     controls: dict[str, dict[str, Status]]
     probed_profiles: list[str]
 

@@ -1,7 +1,8 @@
 """The ledger's entries, and the rules for which may come next. There is no I/O here.
 
 Invariants: receipts <= start markers <= reservations <= cap; slots are reserved once each, in
-order; at most one slot is open; no count ever falls; and nothing follows a stop.
+order; no more slots are open than the plan's concurrency; no count ever falls; and nothing follows
+a stop. A slot is *open* from its reservation to its receipt. Open slots may end in any order.
 """
 
 from collections.abc import Sequence
@@ -78,13 +79,17 @@ def stopped(reason: str) -> Refusal:
 class LedgerState:
     """What a ledger's entries add up to."""
 
-    def __init__(self, manifest: str, bindings: Sequence[Binding]) -> None:
+    def __init__(self, manifest: str, bindings: Sequence[Binding], concurrency: int) -> None:
         self.manifest = manifest
         self.bindings = bindings
+        self.concurrency = concurrency
         # The ledger's random id, once it is created.
         self.ledger: str | None = None
         self.reservations = 0
         self.start_markers = 0
+        self.open_slots: set[int] = set()
+        self._unstarted: set[int] = set()
+        # In the order in which their attempts ended.
         self.receipts: list[Receipt] = []
         self.gates: list[Gates] = []
         self.routings: list[Routing] | None = None
@@ -99,18 +104,16 @@ class LedgerState:
     def next_slot(self) -> int:
         return self.reservations + 1
 
-    @property
-    def open_slot(self) -> int | None:
-        return self.reservations if self.reservations > len(self.receipts) else None
-
     def check_reservation(self, slot: int) -> None:
         if slot > self.cap:
             message = f"all {self.cap} slots of the manifest are spent, so there is no slot {slot}"
             raise Refusal("budget_spent", message, "See the outcome with `riido experiment report`.")
         if 1 <= slot <= self.reservations:
             raise Refusal("slot_taken", f"slot {slot} is reserved already, and no slot is tried twice")
-        if slot != self.next_slot or self.open_slot:
-            raise Refusal("wrong_order", f"slot {slot} cannot come before slot {len(self.receipts) + 1} ends")
+        if slot != self.next_slot:
+            raise Refusal("wrong_order", f"slot {slot} cannot come before slot {self.next_slot}")
+        if len(self.open_slots) >= self.concurrency:
+            raise Refusal("wrong_order", f"slot {slot} cannot come before an open slot ends")
 
     def _create(self, created: Created) -> None:
         if created.manifest != self.manifest:
@@ -128,18 +131,22 @@ class LedgerState:
         if not self.gates:
             raise _out_of_turn("a reservation without gates")
         self.reservations += 1
+        self.open_slots.add(slot)
+        self._unstarted.add(slot)
 
     def _start(self, slot: int) -> None:
-        if slot != self.open_slot or slot != self.start_markers + 1:
+        if slot not in self._unstarted:
             raise _out_of_turn(f"a start marker for slot {slot}")
+        self._unstarted.remove(slot)
         self.start_markers += 1
 
     def _finish(self, receipt: Receipt) -> None:
-        if receipt.slot != self.open_slot or receipt.slot != self.start_markers:
+        if receipt.slot not in self.open_slots or receipt.slot in self._unstarted:
             raise _out_of_turn(f"a receipt for slot {receipt.slot}")
         planned = self.bindings[receipt.slot - 1]
         if receipt.task != planned.task or receipt.profile != planned.profile:
             raise Refusal("binding_mismatch", f"slot {receipt.slot} is bound to another task or profile")
+        self.open_slots.remove(receipt.slot)
         self.receipts.append(receipt)
 
     def apply(self, entry: LedgerEntry) -> None:
@@ -160,19 +167,24 @@ class LedgerState:
                 self._finish(entry.receipt)
             case Stopped():
                 self.stop = entry.reason
-            case Gated() if not self.open_slot:
+            case Gated() if not self.open_slots:
                 self.gates.append(entry.gates)
             case Routed() if self.routings is None and not self.reservations:
                 self.routings = entry.routings
-            case Paused() if entry.after_slot == self.reservations and not self.open_slot:
+            case Paused() if entry.after_slot == self.reservations and not self.open_slots:
                 self.pauses.append(entry)
             case _:
                 raise _out_of_turn(f"a {entry.type} entry")
 
     def lose_controller(self) -> None:
         """With no controller alive, nobody can say what became of an open slot."""
-        if self.stop or not self.open_slot:
+        if self.stop or not self.open_slots:
             return
-        was_started = self.start_markers == self.open_slot
-        evidence = "a start marker but no receipt" if was_started else "no start marker"
-        self.stop = f"its controller ended during slot {self.open_slot}, which has {evidence}"
+        first, *others = sorted(self.open_slots)
+        if others:
+            numbers = ", ".join(map(str, [first, *others]))
+            self.stop = f"its controller ended during slots {numbers}, which have no receipt"
+        elif first in self._unstarted:
+            self.stop = f"its controller ended during slot {first}, which has no start marker"
+        else:
+            self.stop = f"its controller ended during slot {first}, which has a start marker but no receipt"

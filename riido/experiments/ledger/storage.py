@@ -6,6 +6,7 @@ that was deleted, replaced by an older copy, or started a second time.
 """
 
 import os
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -64,18 +65,20 @@ def read_receipts(folder: Path) -> list[Receipt]:
 
 
 class ExperimentLedger:
-    """It is loaded once, by `read` or by `controlled`. Only the second allows writing."""
+    """It is loaded once, by `read` or by `controlled`. Only the second allows writing, from any thread."""
 
     def __init__(self, folder: Path, plan: ExperimentPlan, claim: Path) -> None:
         """`claim` is the repository's own folder for this manifest (see `claims`)."""
         self.folder = folder
-        self.state = LedgerState(plan.digest, plan.bindings())
+        self.state = LedgerState(plan.digest, plan.bindings(), plan.manifest.concurrency)
         # Whether `read` found a controller at work.
         self.is_active = False
         self._claim = claim
         self._chain = HashChain(folder)
         self._held = ExitStack()
         self._journal: journal.JournalWriter | None = None
+        self._writing = threading.Lock()
+        self._failed_write: OSError | None = None
 
     def _is_unused(self) -> bool:
         if not self.folder.exists():
@@ -157,13 +160,24 @@ class ExperimentLedger:
         for folder in self.folder, self._claim:
             files.write_atomic(folder / HEAD, records.compact(head), replace=True, mode=0o600)
 
-    def append(self, entry: LedgerEntry) -> None:
+    def _write(self, entry: LedgerEntry) -> None:
         if self.state.ledger is None:
             self._create()
         if self._journal is None:
             self._journal = self._held.enter_context(closing(journal.JournalWriter(self.folder / JOURNAL)))
         self._journal.append(self._link(entry))
         self._note_head()
+
+    def append(self, entry: LedgerEntry) -> None:
+        with self._writing:
+            # A line that follows half of one would make the whole journal unreadable.
+            if self._failed_write:
+                raise self._failed_write
+            try:
+                self._write(entry)
+            except OSError as error:
+                self._failed_write = error
+                raise
 
     def attempt_folder(self, slot: int) -> Path:
         return attempt_folder(self.folder, slot)

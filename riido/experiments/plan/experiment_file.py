@@ -35,6 +35,10 @@ class Experiment(Record):
     tasks: list[Word] = Field(default_factory=list)
     repeats: Annotated[int, Field(ge=1)] | None = None
     seed: int | None = None
+    # How many slots run at a time.
+    concurrency: Annotated[int, Field(ge=1)] = 1
+    # No slot is reserved once the estimated cost has reached this.
+    max_usd: Annotated[float, Field(gt=0)] | None = None
     domain: Domain = "model_routing"
     router: Profile | None = None
     statements: Statements = Field(default_factory=Statements)

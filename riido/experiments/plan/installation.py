@@ -6,12 +6,33 @@ from collections.abc import Mapping
 from importlib.metadata import distributions
 from typing import Literal
 
-from riido.core import git
+from riido import __version__
+from riido.core import git, records
 from riido.core.errors import Refusal
 from riido.core.git import freezing
+from riido.core.records import ForeignRecord, Record
 from riido.core.shipped import PACKAGE, code_files, is_code
 
 Origin = Literal["commit", "wheel", "unversioned"]
+
+
+class RiidoSource(Record):
+    version: str
+    # A commit of riido's repository that has this code, if one is known.
+    commit: str | None
+
+    def describe(self) -> str:
+        return f"riido {self.version} at commit {self.commit}" if self.commit else f"riido {self.version}"
+
+
+class _VcsInfo(ForeignRecord):
+    commit_id: str
+
+
+class _DirectUrl(ForeignRecord):
+    """What pip notes of a package that it did not get from an index."""
+
+    vcs_info: _VcsInfo | None = None
 
 
 def _require_same(
@@ -59,3 +80,26 @@ def require_clean() -> tuple[Origin, str | None]:
     committed = git.read_tree(repository, commit, folder)
     _require_same(code_files(), committed, f"commit {commit[:12]}", "Commit or undo them")
     return "commit", commit
+
+
+def _installed_commit() -> str | None:
+    for distribution in distributions(name="riido", path=[str(PACKAGE.parent)]):
+        if text := distribution.read_text("direct_url.json"):
+            vcs = records.decode(text, _DirectUrl, "direct_url.json").vcs_info
+            return vcs.commit_id if vcs else None
+    return None
+
+
+def _known_commit() -> str | None:
+    try:
+        origin, _ = require_clean()
+    except Refusal:
+        return None
+    if origin != "commit":
+        return _installed_commit()
+    # The last that changed the code, so that other commits do not change a plan.
+    return git.git(PACKAGE, "rev-list", "-1", "HEAD", "--", ".").stdout.decode().strip() or None
+
+
+def source() -> RiidoSource:
+    return RiidoSource(version=__version__, commit=_known_commit())

@@ -8,6 +8,7 @@ from pydantic import Field
 from riido.core import records
 from riido.core.records import Record, is_absent
 from riido.experiments.plan.experiment_file import Domain, Statements
+from riido.experiments.plan.installation import RiidoSource
 from riido.experiments.plan.profile import Profile
 from riido.experiments.plan.requests import TaskRequest
 
@@ -55,6 +56,8 @@ class Manifest(Record):
     id: str
     domain: Domain
     riido: str
+    # Where a person can get that riido. Absent from older plans.
+    riido_source: RiidoSource | None = Field(default=None, exclude_if=is_absent)
     agents: dict[str, Agent]
     router: Agent | None
     statements: Statements

@@ -1,6 +1,7 @@
 """How a child plan names its task, and holds it to what it was."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from riido.core.errors import Refusal
@@ -32,15 +33,23 @@ def location(task: Task, plan_folder: Path) -> str:
     return f"./{os.path.relpath(folder, plan_folder.resolve())}"
 
 
-def require_planned(task: Task, child: ChildPlan) -> None:
-    for name, digest in digests(task).items():
+def require_digests(found: Mapping[str, str], child: ChildPlan) -> None:
+    for name, digest in found.items():
         if digest != child.digests.get(name):
             message = f"the task {child.task} is not as it was planned: its {name} differs"
             raise Refusal("binding_mismatch", message, "Restore the task, or plan again.")
 
 
-def load(plan_folder: Path, child: ChildPlan) -> Task:
+def require_planned(task: Task, child: ChildPlan) -> None:
+    require_digests(digests(task), child)
+
+
+def folder_of(plan_folder: Path, child: ChildPlan) -> Path:
     root = plan_folder.resolve() if "/" in child.location else SHIPPED
-    task = tasks.load((root / child.location).resolve())
+    return (root / child.location).resolve()
+
+
+def load(plan_folder: Path, child: ChildPlan) -> Task:
+    task = tasks.load(folder_of(plan_folder, child))
     require_planned(task, child)
     return task

@@ -11,6 +11,7 @@ from riido.core.records import SparseRecord
 Word = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 Setting = Annotated[str, Field(pattern=r"^[^\s\x00-][^\s\x00]*$(?!\n)", max_length=200)]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$(?!\n)")]
+Price = Annotated[float, Field(ge=0, le=10**6)]
 # TOML has dates and times, which a plan holds as text.
 Arguments = Annotated[dict[str, Any], AfterValidator(lambda table: to_jsonable_python(table))]
 
@@ -28,6 +29,15 @@ class ScriptedReply(SparseRecord):
     usage: bool = True
 
 
+class Prices(SparseRecord):
+    """US dollars for a million tokens. Cached tokens without a price cost as much as other input."""
+
+    input: Price
+    cached_input: Price | None = None
+    cache_write: Price | None = None
+    output: Price
+
+
 class Profile(SparseRecord):
     """One way to make an attempt. Defaults are left out of its digest, so a later key changes no plan."""
 
@@ -39,6 +49,8 @@ class Profile(SparseRecord):
     network: bool = False
     # Count its attempts as controls although it names a model.
     control: bool = False
+    # In place of the model's list prices.
+    prices: Prices | None = None
 
     command: list[Word] = Field(default_factory=list)
     # Beside the experiment file. They are frozen with the plan, and seen below /agent.

@@ -1,49 +1,60 @@
-"""Spend one slot: reserve it, run the agent, capture and verify the candidate, and write the receipt."""
+"""One attempt: make it ready, and once its slot is reserved, run the agent and write the receipt."""
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
+from typing import NamedTuple
 
 from riido.core import records
 from riido.core.digests import sha256
-from riido.core.errors import Refusal
 from riido.core.records.circumstance import since
 from riido.core.shipped import code_digest
 from riido.experiments.agents import probe
 from riido.experiments.agents import workspace as workspaces
 from riido.experiments.agents.launching import AgentEnding, AgentRunner
-from riido.experiments.ledger import rules
-from riido.experiments.ledger.receipts import Judgement, Receipt
-from riido.experiments.ledger.storage import CANDIDATE, ExperimentLedger
+from riido.experiments.agents.workspace import AgentWorkspace
+from riido.experiments.ledger import rules, storage
+from riido.experiments.ledger.receipts import Receipt
+from riido.experiments.ledger.storage import ExperimentLedger
+from riido.experiments.plan import prices
 from riido.experiments.plan.manifest import Binding
-from riido.experiments.run import candidate, interrupts
+from riido.experiments.plan.profile import Profile
+from riido.experiments.run import candidate, cost
+from riido.experiments.run.interrupts import Interrupts
+from riido.experiments.run.judging import Judge
 from riido.golang.toolchain import releases
 from riido.sandbox import Job, Outcome
 from riido.task.loading import Task
 from riido.verify.verdict import Verdict
-from riido.verify.verifier import Verifier
-
-_UNREADABLE = Judgement(
-    status="verifier_unknown", reason="unreadable_candidate", cause="candidate", terminal_passes=None
-)
 
 
-def _binding_in_use(planned: Binding, task: Task, runner: AgentRunner, job: Job) -> Binding:
-    """What is really about to be used. The ledger holds it to what was planned."""
-    return Binding(
-        task=task.id,
-        profile=planned.profile,
-        child_plan=planned.child_plan,
-        prompt=sha256(job.stdin),
-        recipe=records.digest(task.lock.recipe),
-        riido=code_digest(),
-        go=releases.find(task.lock.recipe.toolchain).identity,
-        program=runner.agent.program,
-    )
+class ReadyAttempt(NamedTuple):
+    task: Task
+    runner: AgentRunner
+    workspace: AgentWorkspace
+    job: Job
+    # What is really about to be used. The ledger holds it to what was planned.
+    binding: Binding
+    # Removes the workspace.
+    close: Callable[[], None]
 
 
-def _interrupted(seconds: float) -> AgentEnding:
-    outcome = Outcome("killed", exit_code=None, stdout=b"", stderr=b"", truncated=False, seconds=seconds)
-    return AgentEnding("interrupted", usage=None, served_model=None, outcome=outcome)
+def make_ready(planned: Binding, task: Task, runner: AgentRunner) -> ReadyAttempt:
+    """Do all that can fail before the slot is reserved."""
+    with ExitStack() as stack:
+        workspace = stack.enter_context(workspaces.opened(task))
+        job = runner.prepare(workspace, task.prompt)
+        binding = Binding(
+            task=task.id,
+            profile=planned.profile,
+            child_plan=planned.child_plan,
+            prompt=sha256(job.stdin),
+            recipe=records.digest(task.lock.recipe),
+            riido=code_digest(),
+            go=releases.find(task.lock.recipe.toolchain).identity,
+            program=runner.agent.program,
+        )
+        return ReadyAttempt(task, runner, workspace, job, binding, stack.pop_all().close)
 
 
 def _had_broken_sandbox(outcome: Outcome, runner: AgentRunner, task: Task) -> bool:
@@ -52,71 +63,63 @@ def _had_broken_sandbox(outcome: Outcome, runner: AgentRunner, task: Task) -> bo
     return is_suspect and probe.fault(runner, task) is not None
 
 
-def _verify(task: Task, patch: bytes | None) -> Verdict | None:
-    """None if there is no patch that the verifier can read."""
-    if patch is None:
-        return None
-    try:
-        return Verifier(task).verify(patch)
-    except Refusal:
-        return None
+def _run_agent(ready: ReadyAttempt, on_start: Callable[[], object], interrupts: Interrupts) -> AgentEnding:
+    job = ready.job._replace(ended_by=interrupts.ends_agents)
+    ending = ready.runner.run(ready.workspace, job, on_start)
+    if interrupts.ends_agents.is_set() and ending.status == "killed":
+        return ending._replace(status="interrupted")
+    if _had_broken_sandbox(ending.outcome, ready.runner, ready.task):
+        return ending._replace(status="sandbox_broken")
+    return ending
+
+
+def _estimated_usd(profile: Profile, ending: AgentEnding) -> float | None:
+    if ending.usage and (known := prices.of(profile, ending.served_model)):
+        return cost.estimate(ending.usage, known)
+    return None
 
 
 def _private_files(outcome: Outcome, patch: bytes | None, verdict: Verdict | None) -> dict[str, bytes]:
-    kept = {"stdout": outcome.stdout, "stderr": outcome.stderr}
+    kept = {storage.STDOUT: outcome.stdout, storage.STDERR: outcome.stderr}
     if patch is not None:
-        kept[CANDIDATE] = patch
+        kept[storage.CANDIDATE] = patch
     if verdict:
-        kept["verdict.json"] = records.canonical(verdict)
+        kept[storage.VERDICT] = records.canonical(verdict)
     return kept
 
 
 def spend(
-    ledger: ExperimentLedger, task: Task, runner: AgentRunner, ctrl_c: interrupts.Interrupts
+    ledger: ExperimentLedger, slot: int, ready: ReadyAttempt, judge: Judge, interrupts: Interrupts
 ) -> Receipt:
-    slot = ledger.state.next_slot
-    planned = ledger.state.bindings[slot - 1]
-
-    def mark_start() -> None:
-        ledger.append(rules.Started(slot=slot))
-        ctrl_c.may_cut = True
-
-    with ExitStack() as stack:
-        with interrupts.deferred():
-            workspace = stack.enter_context(workspaces.opened(task))
-        job = runner.prepare(workspace, task.prompt)
-        ledger.append(rules.Reserved(slot=slot, binding=_binding_in_use(planned, task, runner, job)))
-        started = time.time()
-        try:
-            ending = runner.run(workspace, job, mark_start)
-            ctrl_c.may_cut = False
-        except KeyboardInterrupt:
-            ending = _interrupted(time.time() - started)
-        survivors = workspace.count_processes()
-        patch, secret_removed = candidate.capture(workspace, runner.credentials)
-    if _had_broken_sandbox(ending.outcome, runner, task):
-        ending = ending._replace(status="sandbox_broken")
+    """The slot is reserved already."""
+    profile = ready.runner.profile
+    started = time.time()
+    ending = _run_agent(ready, lambda: ledger.append(rules.Started(slot=slot)), interrupts)
+    survivors = ready.workspace.count_processes()
+    captured = candidate.capture(ready.workspace, ready.runner.credentials)
 
     verification_started = time.monotonic()
-    verdict = _verify(task, patch)
+    judgement, verdict = judge.judge(ready.task, captured, interrupts.ends_verification)
+    verification_seconds = time.monotonic() - verification_started
     receipt = Receipt(
         slot=slot,
-        task=task.id,
-        profile=planned.profile,
-        control=runner.profile.is_control,
-        requested_model=runner.profile.model,
-        requested_effort=runner.profile.effort,
+        task=ready.task.id,
+        profile=ready.binding.profile,
+        control=profile.is_control,
+        requested_model=profile.model,
+        requested_effort=profile.effort,
         served_model=ending.served_model,
         process=ending.status,
         exit_code=ending.outcome.exit_code,
         surviving_processes=survivors,
-        candidate=None if patch is None else sha256(patch),
-        secret_removed=secret_removed,
-        verdict=Judgement.of(verdict) if verdict else _UNREADABLE,
+        candidate=None if captured.patch is None else sha256(captured.patch),
+        secret_removed=captured.secret_removed,
+        verdict=judgement,
         usage=ending.usage,
+        estimated_usd=_estimated_usd(profile, ending),
         started=since(started).started,
         agent_seconds=round(ending.outcome.seconds, 3),
-        verification_seconds=round(time.monotonic() - verification_started, 3),
+        verification_seconds=round(verification_seconds, 3),
     )
-    ledger.finish(receipt, _private_files(ending.outcome, patch, verdict))
+    ledger.finish(receipt, _private_files(ending.outcome, captured.patch, verdict))
     return receipt

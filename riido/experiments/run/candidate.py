@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido.core import files
-from riido.core.errors import RiidoError
+from riido.core.errors import RiidoError, Unavailable, explain, is_of_machine
 from riido.experiments.agents.credentials import Credentials
 from riido.experiments.agents.workspace import AgentWorkspace
 from riido.experiments.run import interrupts
@@ -16,6 +16,8 @@ class CapturedCandidate(NamedTuple):
     # None if the workspace could not be written as a patch.
     patch: bytes | None
     secret_removed: bool
+    # The code of what failed, if it is the machine's doing that there is no patch.
+    machine_fault: str | None = None
 
 
 def _scrub_files(workspace: AgentWorkspace, credentials: Credentials) -> bool:
@@ -43,8 +45,14 @@ def capture(workspace: AgentWorkspace, credentials: Credentials) -> CapturedCand
         with interrupts.deferred():
             patch = reading.capture(workspace.base, workspace.tree, workspace.links)
         PATCH.check(len(patch), "the candidate")
-    except (RiidoError, OSError):
-        # Whatever an agent leaves behind must not stop the ledger.
-        return CapturedCandidate(None, secret_removed=False)
+    # Whatever an agent leaves behind must not stop the ledger.
+    except RiidoError as error:
+        # Git itself fails on some names that an agent can choose.
+        is_machines = isinstance(error, Unavailable) and error.code != "program_failed"
+        fault = error.code if is_machines else None
+        return CapturedCandidate(None, secret_removed=False, machine_fault=fault)
+    except OSError as error:
+        fault = explain(error).code if is_of_machine(error) else None
+        return CapturedCandidate(None, secret_removed=False, machine_fault=fault)
     clean = credentials.scrub(patch)
     return CapturedCandidate(clean, secret_removed=was_in_a_file or clean != patch)

@@ -1,102 +1,120 @@
 """Run a frozen plan's slots in their order, until the end, a pause or a stop."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from riido.core.errors import Refusal, RiidoError, Unavailable
 from riido.experiments.ledger import claims, results, rules, runs, storage
-from riido.experiments.ledger.receipts import Receipt
 from riido.experiments.ledger.results import LedgerStatus
 from riido.experiments.ledger.storage import ExperimentLedger
-from riido.experiments.plan import plan_files
-from riido.experiments.plan.manifest import Slot
+from riido.experiments.plan import plan_files, planned_tasks
 from riido.experiments.plan.plan_files import ExperimentPlan
-from riido.experiments.run import attempt, gates, router
-from riido.experiments.run.gates import Clearance, Say
-from riido.experiments.run.interrupts import Interrupts
+from riido.experiments.run import attempt, interrupts, router
+from riido.experiments.run.cost import CostSoFar
+from riido.experiments.run.display import Display
+from riido.experiments.run.gates import clearing, planned_riido
+from riido.experiments.run.outages import DEFAULT_WAITS, Outages
+from riido.experiments.run.scheduler import Halt, Scheduler
 
 # Reasons for a pause that the user asked for. Any other is trouble.
-_ASKED_FOR = ("slot_limit", "ctrl_c", "interrupted")
+_ASKED_FOR = ("slot_limit", "cost_cap", *interrupts.ASKED_FOR)
+_RAISE_CAP = "To spend more, run `riido experiment stop`, raise `max_usd`, and plan the rest with `--after`."
 
 
-def _describe(receipt: Receipt) -> str:
-    outcome = f"{receipt.outcome} (control)" if receipt.control else receipt.outcome
-    verdict = receipt.verdict
-    return f"  {outcome}: process {receipt.process}, verdict {verdict.status} ({verdict.reason})"
+def _cost_so_far(plan: ExperimentPlan, ledger: ExperimentLedger) -> CostSoFar:
+    """The cap covers the stopped runs that the plan continues."""
+    cost = CostSoFar(plan.manifest.max_usd)
+    for earlier in runs.continued_by(plan):
+        for receipt in earlier.results.receipts:
+            cost.note(receipt)
+        reserved = earlier.plan.manifest.slots[: earlier.results.status.reservations]
+        ended = {receipt.slot for receipt in earlier.results.receipts}
+        cost.unknown.update(slot.profile for number, slot in enumerate(reserved, 1) if number not in ended)
+    for receipt in ledger.state.receipts:
+        cost.note(receipt)
+    return cost
 
 
-def _route(ledger: ExperimentLedger, plan: ExperimentPlan, cleared: Clearance, say: Say) -> None:
-    if cleared.router and ledger.state.routings is None:
-        say(f"router: {len(cleared.tasks)} prompts")
-        answers = [router.ask(cleared.router, task, plan.manifest.agents) for task in cleared.tasks.values()]
-        ledger.append(rules.Routed(routings=answers))
+def _cap_is_reached(cost: CostSoFar) -> str:
+    return f"the estimated cost has reached the cap of ${cost.max_usd:,.2f}"
 
 
-def _attempt(ledger: ExperimentLedger, slot: Slot, cleared: Clearance, ctrl_c: Interrupts) -> Receipt:
-    """A failure between the reservation and the receipt stops the ledger."""
-    try:
-        return attempt.spend(ledger, cleared.tasks[slot.task], cleared.runners[slot.profile], ctrl_c)
-    except RiidoError as error:
-        ctrl_c.may_cut = False
-        if not ledger.state.open_slot:
-            raise
-        reason = f"slot {ledger.state.open_slot} ended without a receipt ({error.code})"
-        ledger.append(rules.Stopped(reason=reason))
-        raise Unavailable("ledger_stopped", f"{reason}: {error.message}", rules.CONTINUE) from error
-
-
-def _spend(ledger: ExperimentLedger, slots: list[Slot], cleared: Clearance, say: Say) -> str:
-    """Spend these slots, and return why no more were."""
-    with Interrupts(say).caught() as ctrl_c:
-        for slot in slots:
-            say(f"slot {ledger.state.next_slot}/{ledger.state.cap}: {slot.task} with {slot.profile}")
-            receipt = _attempt(ledger, slot, cleared, ctrl_c)
-            say(_describe(receipt))
-            if receipt.surviving_processes:
-                reason = f"a process of slot {receipt.slot} outlived its attempt"
-                ledger.append(rules.Stopped(reason=reason))
-                raise Unavailable("ledger_stopped", reason, rules.CONTINUE)
-            if receipt.trouble:
-                return receipt.trouble
-            if ctrl_c.count:
-                return "ctrl_c"
-    return "slot_limit"
-
-
-def _trouble(ledger: ExperimentLedger, reason: str) -> Unavailable:
-    slot = ledger.state.reservations
-    message = f"slot {slot} met trouble that is not its agent's"
-    remedy = f"See {ledger.attempt_folder(slot)}."
-    if slot < ledger.state.cap:
+def _trouble(ledger: ExperimentLedger, halt: Halt) -> Unavailable:
+    assert halt.slot
+    message = f"slot {halt.slot} met trouble that is not its agent's"
+    remedy = f"See {ledger.attempt_folder(halt.slot)}."
+    if halt.reason == "cost_unknown":
+        message = f"the agent of slot {halt.slot} reported no usage, and `max_usd` cannot hold without it"
+    elif halt.reason == "service_error":
+        message = f"a service kept failing, up to slot {halt.slot}"
+    if ledger.state.reservations < ledger.state.cap:
         message += ", so the run is paused"
         remedy += " Put it right, then run again."
-    return Unavailable(reason, message, remedy)
+    return Unavailable(halt.reason, message, remedy)
+
+
+def _conclude(ledger: ExperimentLedger, halt: Halt) -> None:
+    """Record why the run ends here, and raise an error unless the user asked for that."""
+    state = ledger.state
+    if halt.stop_reason:
+        ledger.append(rules.Stopped(reason=halt.stop_reason))
+        detail = ""
+        if isinstance(halt.error, RiidoError):
+            detail = f": {halt.error.message}"
+        elif halt.error:
+            raise halt.error
+        raise Unavailable("ledger_stopped", halt.stop_reason + detail, rules.CONTINUE)
+    if 0 < state.reservations < state.cap and not state.open_slots:
+        ledger.append(rules.Paused(after_slot=state.reservations, reason=halt.reason))
+    if halt.error:
+        raise halt.error
+    if halt.reason not in _ASKED_FOR:
+        raise _trouble(ledger, halt)
 
 
 def run(
-    folder: Path, ledger_folder: Path, most: int | None = None, say: Say = lambda text: None
+    folder: Path,
+    ledger_folder: Path,
+    most: int | None = None,
+    *,
+    service_waits: Sequence[float] = DEFAULT_WAITS,
+    display: Display | None = None,
 ) -> LedgerStatus:
     """Spend at most `most` of the unstarted slots. A pause for trouble raises `Unavailable`."""
+    display = display or Display()
     plan = plan_files.read(folder)
     runs.require_sound_continuation(plan)
-    repository, _ = gates.require_frozen(folder, plan)
-    with storage.ledger_of(folder, plan, ledger_folder).controlled() as ledger:
+    frozen = clearing.require_frozen(folder, plan)
+    with interrupts.as_ctrl_c(), storage.ledger_of(folder, plan, ledger_folder).controlled() as ledger:
         state = ledger.state
         state.check_reservation(state.next_slot)
         if state.ledger is None:
-            claims.require_first_run(repository, plan)
-        unreserved = plan.manifest.slots[state.reservations :]
-        coming = unreserved[:most] if most else unreserved
-        # All is tried before the first slot. A resumed run tries again what it is about to use.
-        to_try = coming if state.reservations else plan.manifest.slots
-        cleared = gates.clear(folder, plan, ledger_folder, to_try, say)
-        claims.stake(repository, plan)
-        ledger.append(rules.Gated(gates=cleared.gates))
-        _route(ledger, plan, cleared, say)
-        reason = _spend(ledger, coming, cleared, say)
-        if state.reservations < state.cap:
-            ledger.append(rules.Paused(after_slot=state.reservations, reason=reason))
-    if reason not in _ASKED_FOR:
-        raise _trouble(ledger, reason)
+            claims.require_first_run(frozen.repository, plan)
+        cost = _cost_so_far(plan, ledger)
+        if cost.reaches_cap():
+            raise Refusal("cost_cap", _cap_is_reached(cost), _RAISE_CAP)
+        slots = range(state.next_slot, state.cap + 1)[:most]
+        cleared = clearing.clear(frozen, ledger, slots, display)
+        routings = None
+        if cleared.router and state.routings is None:
+            routings = router.ask_all(cleared.router, folder, plan, display.progress)
+
+        def make_ready(slot: int) -> attempt.ReadyAttempt:
+            planned = state.bindings[slot - 1]
+            task = planned_tasks.load(folder, plan.children[planned.task])
+            return attempt.make_ready(planned, task, cleared.runners[planned.profile])
+
+        scheduler = Scheduler(ledger, slots, make_ready, Outages(service_waits), cost, display)
+        with scheduler.interrupts.caught():
+            claims.stake(frozen.repository, plan)
+            ledger.append(rules.Gated(gates=cleared.gates))
+            planned_riido.keep_copy(ledger.folder)
+            if routings is not None:
+                ledger.append(rules.Routed(routings=routings))
+            halt = scheduler.run()
+            _conclude(ledger, halt)
+    if halt.reason == "cost_cap":
+        display.say(f"paused, since {_cap_is_reached(cost)}. {_RAISE_CAP}")
     return results.status_of(ledger)
 
 

@@ -15,6 +15,7 @@ from riido.sandbox.metering.processes import ProcessTree
 _TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
 _PAGE = resource.getpagesize()
 _SECONDS_BETWEEN_DISK_LOOKS = 0.25
+_SECONDS_BETWEEN_RARE_DISK_LOOKS = 5
 # However starved a job is, it ends after this many times its wall limit.
 MOST_WALL_LIMITS = 4
 
@@ -50,7 +51,10 @@ class Meter:
         self._disk_at_start = self._disk_bytes()
         self._is_agent = job.is_agent
         self.clock = Clock()
-        self._next_disk_look = self.clock.started + _SECONDS_BETWEEN_DISK_LOOKS
+        self._between_disk_looks = (
+            _SECONDS_BETWEEN_RARE_DISK_LOOKS if job.is_one_of_many else _SECONDS_BETWEEN_DISK_LOOKS
+        )
+        self._next_disk_look = self.clock.started + self._between_disk_looks
         self._unsized_folders = [] if installation.limits_folders() else bubblewrap.scratch_folders(job)
         self._tree = ProcessTree()
         self._ticks_at_start = 0
@@ -100,7 +104,7 @@ class Meter:
                 return "scratch_limit"
             # A large folder is measured less often, so that measuring stays a small share of the time.
             measuring = time.monotonic() - now
-            self._next_disk_look = now + max(_SECONDS_BETWEEN_DISK_LOOKS, 20 * measuring)
+            self._next_disk_look = now + max(self._between_disk_looks, 20 * measuring)
         most = self._limits.wall_seconds
         if self._is_agent:
             return "wall_limit" if now - self.clock.started > most else None

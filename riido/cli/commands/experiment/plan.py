@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from riido.cli import output
 from riido.cli.commands.experiment import EXAMPLES
 from riido.cli.commands.experiment.common import shell_word, show_answer
 from riido.core.errors import Refusal
@@ -23,8 +24,13 @@ def run(args: argparse.Namespace) -> int:
         remedy = "Name the stopped plan and its ledger."
         raise Refusal("bad_arguments", "--after and --ledger go together", remedy)
     stopped = (args.after, args.ledger) if args.after else None
-    plan = planning.plan(args.file, args.out, stopped)
+    plan = planning.plan(args.file, args.out, stopped, output.progress)
     slots, tasks = len(plan.manifest.slots), len(plan.children)
+    if drafts := sum(child.prompt_kind == "draft" for child in plan.children.values()):
+        output.note(
+            f"warning: {drafts} of {tasks} prompts are drafts, and may not say what their tests demand. "
+            "The report will say so. `riido task describe` has a model write them."
+        )
     ledger = args.out.with_name("ledger" if args.out.name == "plan" else f"{args.out.name}-ledger")
     show_answer(
         args,
