@@ -16,9 +16,9 @@ if sys.platform != "win32":
     from riido.task.checkout import checkout
     from riido.task.loading import Task, shipped_ids
     from riido.task.loading import load as load_task
-    from riido.verify.locking.locker import lock as lock_task
-    from riido.verify.pool import VerifierPool
-    from riido.verify.verifier import Verifier
+    from riido.verify.sealed.locking import lock as lock_task
+    from riido.verify.sealed.pool import VerifierPool
+    from riido.verify.sealed.verifier import Verifier
 
 __all__ = [
     "BadPatch",

@@ -144,9 +144,13 @@ class Verdict(Record):
     locked_toolchain: str | None
     output: list[Output]
     circumstance: Circumstance
+    # Set on a sealed task's verdict as it leaves riido. A batch's result also says false.
+    sealed: bool | None = Field(default=None, exclude_if=lambda sealed: sealed is None)
+    # The keys that were emptied because the task is sealed.
+    withheld: list[str] = Field(default_factory=list, exclude_if=lambda keys: not keys)
 
     def observation(self) -> dict[str, object]:
-        left_out = {"output", "circumstance"}
+        left_out = {"output", "circumstance", "sealed", "withheld"}
         # How far parallel tests had come when a binary ended early is chance.
         ended_early = self.terminal_passes is None and self.checks.get("tests") != "not_run"
         if self.tests is None or ended_early:
