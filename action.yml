@@ -6,7 +6,9 @@ inputs:
     description: verify, batch or replay.
     required: true
   arguments:
-    description: The command's arguments, one a line. No shell reads them.
+    description: >-
+      The command's arguments, one a line. No shell reads them. With `--show-sealed`, the job's log shows
+      what riido otherwise withholds of sealed tasks.
     default: ""
   cache:
     description: >-

@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from riido.batch.predictions import BadRow, PredictionRow
 from riido.batch.results import KeptResult, ResultsFile
-from riido.batch.shelves import Shelf
+from riido.batch.shelves import Shelf, ShelvedTask
 from riido.batch.workers.candidates import BatchCandidate, EncodedVerdict, Executor, Settings, encode
 from riido.core.digests import key
 from riido.core.errors import RiidoError, Unavailable
 from riido.verify.service import BadPatch
 from riido.verify.verdict import Cause
+from riido.verify.withholding import withheld_error
 
 
 class _IdenticalRows(NamedTuple):
@@ -34,6 +34,7 @@ class Batch:
     """Invariants: each row ends with one verdict or one complaint. An unknown is never reused.
 
     A verdict whose tests were to stop at their first failure answers only a batch that asks for the same.
+    Unless the batch is to show sealed tasks, its files end with no whole result of one.
     """
 
     def __init__(
@@ -45,7 +46,7 @@ class Batch:
     ) -> None:
         self._rows = rows
         self._shelf = shelf
-        self._paths: dict[str, Path] = {}
+        self._tasks: dict[str, ShelvedTask] = {}
         self._results = results
         self._settings = settings
         self.bad: list[BadRow] = []
@@ -67,7 +68,7 @@ class Batch:
                 for number in numbers:
                     self._complain(number, task)
             else:
-                self._paths[name] = task.path
+                self._tasks[name] = task
                 readable.append((task.order, task.key, numbers))
         by_content: dict[str, list[int]] = defaultdict(list)
         for _, task_key, numbers in sorted(readable):
@@ -85,6 +86,9 @@ class Batch:
 
     def _complain(self, number: int, error: RiidoError) -> None:
         row = self._rows[number]
+        sealed = bool(self._shelf.is_sealed(row.instance_id))
+        if sealed and not self._settings.show_sealed:
+            error = withheld_error(error)
         self.bad.append(
             BadRow(
                 line=row.line,
@@ -93,12 +97,14 @@ class Batch:
                 instance_id=row.instance_id,
                 model_name_or_path=row.model,
                 cause=_cause(error),
+                sealed=sealed,
             )
         )
 
     def _record(self, number: int, content: str, verdict: EncodedVerdict, *, reused: bool) -> None:
         row = self._rows[number]
-        self.done[number] = self._results.append(row, content, verdict, reused=reused)
+        sealed = self._shelf.is_sealed(row.instance_id)
+        self.done[number] = self._results.append(row, content, verdict, reused=reused, sealed=sealed)
         if not reused:
             self.verified += 1
 
@@ -109,6 +115,18 @@ class Batch:
         rewritten = self._results.rewrite(kept, [self._rows[number].line for number in numbers])
         self.done = dict(zip(numbers, rewritten, strict=True))
 
+    def _must_withhold(self, kept: KeptResult) -> bool:
+        """An earlier run may have shown a sealed task, by its option or because its riido was older."""
+        if self._settings.show_sealed or kept.is_withheld:
+            return False
+        return bool(kept.sealed or self._shelf.is_sealed(kept.instance_id))
+
+    def _says_enough(self, kept: KeptResult) -> bool:
+        if kept.fail_fast and not self._settings.fail_fast:
+            return False
+        is_wanted_whole = self._settings.show_sealed and self._tasks[kept.instance_id].can_show
+        return not (kept.is_withheld and is_wanted_whole)
+
     def resume(self, note: Callable[[str], object]) -> None:
         """Keep each earlier verdict that still answers a row."""
         # The numbers of rows, last first, by content, task and model.
@@ -118,16 +136,23 @@ class Batch:
                 row = self._rows[number]
                 unanswered[group.content, row.instance_id, row.model].append(number)
         superseded = []
-        for kept in self._results.existing():
+        withheld = 0
+        for found in self._results.existing():
+            kept = found
+            if self._must_withhold(found):
+                kept = self._results.withhold(found)
+                withheld += 1
             numbers = unanswered.get((kept.content, kept.instance_id, kept.model))
-            is_too_short = kept.fail_fast and not self._settings.fail_fast
-            if numbers and kept.status != "verifier_unknown" and not is_too_short:
+            if numbers and kept.status != "verifier_unknown" and self._says_enough(kept):
                 self.done[numbers.pop()] = kept
             else:
                 superseded.append(kept)
         if superseded:
             path = self._results.set_aside(superseded)
             note(f"moved {len(superseded)} earlier verdicts, unknown, partial or of other content, to {path}")
+        if withheld:
+            note(f"{withheld} earlier verdicts of sealed tasks were whole, and now hold only their outcomes")
+        if superseded or withheld:
             self._put_in_order()
 
     def _copy_verdict(self, group: _IdenticalRows, answered: int) -> Iterator[None]:
@@ -152,7 +177,7 @@ class Batch:
         candidates = []
         for index, group in enumerate(groups):
             row = self._rows[group.numbers[0]]
-            candidates.append(BatchCandidate(index, self._paths[row.instance_id], row.patch))
+            candidates.append(BatchCandidate(index, self._tasks[row.instance_id].path, row.patch))
         unsettled = []
         for index, outcome in execute(candidates):
             content, numbers = groups[index]

@@ -60,6 +60,8 @@ class BadRow(Record):
     cause: Cause | None = Field(default=None, exclude_if=lambda cause: cause is None)
     # Why `riido task import` made no task of this id.
     import_reason: str | None = Field(default=None, exclude_if=lambda reason: reason is None)
+    # Whether its task is known to be sealed.
+    sealed: bool = Field(default=False, exclude_if=lambda sealed: not sealed)
 
     @property
     def lacks_task(self) -> bool:

@@ -13,6 +13,7 @@ from riido.batch.workers.candidates import EncodedVerdict
 from riido.core import files, journal, records
 from riido.core.errors import Refusal
 from riido.verify.verdict import Verdict
+from riido.verify.withholding import outcome_only
 
 # Keys are sorted, so this is how every line starts.
 _START = b'{"cause":'
@@ -27,8 +28,19 @@ class BatchResult(Verdict):
     content: str
     # Whether the verdict was first reached for an identical row.
     reused: bool
-    # The row's own, with each byte that is not UTF-8 spelled out. Absent from the results of riido 0.1.0.
+    # The row's own, with each byte that is not UTF-8 spelled out. Absent if it is withheld, and from the
+    # results of riido 0.1.0.
     patch: str | None = Field(default=None, exclude_if=lambda patch: patch is None)
+
+
+def _with_patch(withheld: Sequence[str]) -> list[str]:
+    """An accepted patch is as good as the reference, so none stays beside a withheld verdict."""
+    return sorted({*withheld, "patch"})
+
+
+def withheld_result(result: BatchResult) -> BatchResult:
+    result = outcome_only(result)
+    return result.model_copy(update={"patch": None, "withheld": _with_patch(result.withheld)})
 
 
 class KeptResult(NamedTuple):
@@ -45,6 +57,8 @@ class KeptResult(NamedTuple):
     reason: str
     cause: str | None
     fail_fast: bool
+    is_withheld: bool = False
+    sealed: bool | None = None
 
 
 def _kept(start: int, size: int, result: BatchResult) -> KeptResult:
@@ -59,19 +73,28 @@ def _kept(start: int, size: int, result: BatchResult) -> KeptResult:
         reason=result.reason,
         cause=result.cause,
         fail_fast=result.fail_fast,
+        is_withheld=bool(result.withheld),
+        sealed=result.sealed,
     )
 
 
-def _line(row: PredictionRow, content: str, verdict: EncodedVerdict, *, reused: bool) -> bytes:
+def _line(
+    row: PredictionRow, content: str, verdict: EncodedVerdict, reused: bool, sealed: bool | None
+) -> bytes:
     """The canonical JSON of a `BatchResult`."""
-    added = {
+    added: dict[str, object] = {
         "instance_id": row.instance_id,
         "model_name_or_path": row.model,
         "line": row.line,
         "content": content,
         "reused": reused,
-        "patch": row.patch.decode(errors="backslashreplace"),
     }
+    if verdict.withheld:
+        added["withheld"] = _with_patch(verdict.withheld)
+    else:
+        added["patch"] = row.patch.decode(errors="backslashreplace")
+    if sealed is not None and "sealed" not in verdict.members:
+        added["sealed"] = sealed
     members = verdict.members | {name: records.compact(value) for name, value in added.items()}
     return b"{%b}" % b",".join(b'"%b":%b' % (name.encode(), members[name]) for name in sorted(members))
 
@@ -131,9 +154,10 @@ class ResultsFile:
         return records.parse(self._journal.read_at(kept.start, kept.size), BatchResult)
 
     def append(
-        self, row: PredictionRow, content: str, verdict: EncodedVerdict, *, reused: bool
+        self, row: PredictionRow, content: str, verdict: EncodedVerdict, *, reused: bool, sealed: bool | None
     ) -> KeptResult:
-        line = _line(row, content, verdict, reused=reused)
+        """`sealed` is what the batch knows of the row's task."""
+        line = _line(row, content, verdict, reused, sealed)
         return KeptResult(
             start=self._journal.append(line, durable=False),
             size=len(line),
@@ -145,7 +169,15 @@ class ResultsFile:
             reason=verdict.reason,
             cause=verdict.cause,
             fail_fast=verdict.fail_fast,
+            is_withheld=bool(verdict.withheld),
+            sealed=sealed,
         )
+
+    def withhold(self, kept: KeptResult) -> KeptResult:
+        """Append the result again, withheld. The whole one stays until the file is rewritten."""
+        result = withheld_result(self.read(kept))
+        line = records.compact(result)
+        return _kept(self._journal.append(line, durable=False), len(line), result)
 
     def set_aside(self, kept: Collection[KeptResult]) -> Path:
         """Copy verdicts that no longer answer any row to a file beside this one."""

@@ -38,7 +38,7 @@ def run_batch(
     shelf: Shelf
     execute: Executor
     if server:
-        shelf = ServerShelf(server, tasks, jobs, fail_fast=settings.fail_fast)
+        shelf = ServerShelf(server, tasks, jobs, settings)
         execute = shelf.execute
     elif scheduler:
         shelf = FolderShelf(tasks, settings)

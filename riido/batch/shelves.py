@@ -18,6 +18,7 @@ from riido.task.catalog import TaskFolder
 from riido.task.definition import Definition
 from riido.task.loading import DEFINITION_FILE, read_lock
 from riido.task.lock import Lock
+from riido.verify.sealed import folders
 
 
 class ShelvedTask(NamedTuple):
@@ -27,6 +28,8 @@ class ShelvedTask(NamedTuple):
     key: str
     # What its candidates give as their task.
     path: Path
+    # False if its verdicts come withheld, whatever the batch asks for.
+    can_show: bool = True
 
 
 class Shelf(Protocol):
@@ -34,6 +37,9 @@ class Shelf(Protocol):
 
     def find(self, name: str) -> ShelvedTask | RiidoError:
         """Return an error that is this task's alone, and raise one that ends the batch."""
+
+    def is_sealed(self, name: str) -> bool | None:
+        """None if there is no such task, or its server does not say."""
 
     def explained(self, bad: Sequence[BadRow]) -> list[BadRow]:
         """Add to each row that lacks its task what is known of the reason."""
@@ -54,6 +60,7 @@ class FolderShelf:
     def __init__(self, folder: Path | None, settings: Settings) -> None:
         self._folder = TaskFolder(folder)
         self._settings = settings
+        self._sealed: dict[str, bool | None] = {}
 
     def ids(self) -> list[str]:
         return self._folder.folder_names()
@@ -64,12 +71,19 @@ class FolderShelf:
             return Refusal("unknown_task", f"there is no task at {folder}")
         try:
             found_key = task_key(read_lock(folder), self._settings)
-            source = records.read_toml(folder / DEFINITION_FILE, Definition).source
+            definition = records.read_toml(folder / DEFINITION_FILE, Definition)
         except RiidoError as error:
             return error
+        self._sealed[name] = definition.is_sealed
+        source = definition.source
         # Tasks of one repository share most of what is built.
         repository = source.git or source.module or os.path.normpath(folder / (source.path or ""))
         return ShelvedTask((repository, in_order_of_numbers(name)), found_key, folder)
+
+    def is_sealed(self, name: str) -> bool | None:
+        if name not in self._sealed:
+            self._sealed[name] = folders.is_sealed(self._folder.path / name)
+        return self._sealed[name]
 
     def explained(self, bad: Sequence[BadRow]) -> list[BadRow]:
         return missing_tasks.explained(bad, self._folder.path)

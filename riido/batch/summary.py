@@ -33,6 +33,8 @@ class BatchSummary(Record):
     models: dict[str, scores.ModelScore] = Field(default_factory=dict, exclude_if=lambda models: not models)
     # The ids among the bad rows that have no task, by the reason for that.
     without_task: dict[str, list[str]] = Field(default_factory=dict, exclude_if=lambda ids: not ids)
+    # How many verdicts hold only digests and outcomes, because their tasks are sealed.
+    withheld: int = Field(default=0, exclude_if=lambda count: not count)
 
 
 def summarise(
@@ -67,4 +69,5 @@ def summarise(
         swebench=run_reports(answered, bad, tasks),
         models=scores.by_model(samples + scores.of_bad_rows(bad)),
         without_task=missing_tasks.ids_by_reason(bad),
+        withheld=sum(each.is_withheld for each in results),
     )

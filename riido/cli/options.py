@@ -34,11 +34,11 @@ def add_server(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--server", metavar="URL", help=text)
 
 
-def client(url: str) -> "Client":
+def client(url: str, *, show_sealed: bool = False) -> "Client":
     # Its libraries are slow to import, and most commands are given no --server.
     from riido.remote.client import Client  # noqa: PLC0415
 
-    return Client(url)
+    return Client(url, show_sealed=show_sealed)
 
 
 def refuse_together(args: argparse.Namespace, option: str, others: Sequence[str]) -> None:

@@ -19,6 +19,7 @@ from riido.task.definition import TASK_ID
 from riido.task.spec import Spec
 from riido.verify.service import VerifierService, blamed_on_candidate, require_candidate
 from riido.verify.verdict import Verdict
+from riido.verify.withholding import of_sealed_task
 
 if TYPE_CHECKING:
     from riido.task.starting_source import StartingSource
@@ -45,15 +46,23 @@ class Client(VerifierService):
     """Retries while the server is busy or restarting, for up to `timeout_seconds`.
 
     `token` defaults to RIIDO_TOKEN. At most `connections` verdicts are asked for at once, and others wait.
+    A sealed task's verdicts hold only digests and outcomes, unless both sides have `show_sealed`.
     """
 
     def __init__(
-        self, url: str, *, token: str | None = None, timeout_seconds: float = 3600, connections: int = 128
+        self,
+        url: str,
+        *,
+        token: str | None = None,
+        timeout_seconds: float = 3600,
+        connections: int = 128,
+        show_sealed: bool = False,
     ) -> None:
         if timeout_seconds <= 0 or connections < 1:
             raise Refusal("invalid_setting", "`timeout_seconds` and `connections` must be above 0")
         self._endpoint = Endpoint(url, token, timeout_seconds)
         self._connections = connections
+        self._show_sealed = show_sealed
         # By process, since a forked child lacks the threads that would give theirs back.
         self._free_connections: dict[int, threading.Semaphore] = {}
         self._sources = lru_cache(_SOURCES_KEPT)(partial(_fetch_source, self._endpoint))
@@ -73,6 +82,10 @@ class Client(VerifierService):
 
     def identity(self, task_id: str) -> TaskIdentity:
         return self._read(self._endpoint.ask(f"/tasks/{_checked_id(task_id)}"), TaskIdentity)
+
+    def partition(self, task_id: str) -> str | None:
+        """None from the server of riido 0.2.0."""
+        return self.identity(task_id).partition
 
     def spec(self, task_id: str) -> Spec:
         return self._read(self._endpoint.ask(f"/tasks/{_checked_id(task_id)}/spec"), Spec)
@@ -106,7 +119,8 @@ class Client(VerifierService):
             patch = base64.b64encode(self._patch_of(task_id, candidate)).decode()
             request = VerifyRequest(task=_checked_id(task_id), patch_base64=patch, fail_fast=fail_fast)
             body = request.model_dump_json(exclude_none=True).encode()
-            return self._read(self._endpoint.ask("/verify", body, call), Verdict)
+            verdict = self._read(self._endpoint.ask("/verify", body, call), Verdict)
+        return of_sealed_task(verdict, show_sealed=self._show_sealed) if verdict.sealed else verdict
 
     def verify(self, task_id: str, candidate: Path | bytes, *, fail_fast: bool = False) -> Verdict:
         return self._verify(task_id, candidate, fail_fast, Call(self._endpoint.timeout_seconds))

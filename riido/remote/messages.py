@@ -73,3 +73,5 @@ class TaskIdentity(ForeignRecord):
     id: str
     lock: str = Field(description="The digest of its lock, as a verdict gives it.")
     key: str = Field(description="Stands for all that decides a verdict but the patch.")
+    partition: str | None = Field(default=None, description="Any but `development` is sealed.")
+    withholds: bool = Field(default=False, description="Whether its verdicts hold only digests and outcomes.")

@@ -1,6 +1,8 @@
 """The routes. None gives a contract, a reference or a file by its path."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import prometheus_client
@@ -19,8 +21,10 @@ from riido.server.workforce import Workforce
 from riido.task import starting_source
 from riido.task.catalog import TaskFolder
 from riido.task.checkout import source_of
-from riido.task.loading import load, read_lock
+from riido.task.definition import Definition
+from riido.task.loading import DEFINITION_FILE, load, read_lock
 from riido.task.spec import Spec
+from riido.verify.sealed.folders import withholding_errors_of
 from riido.verify.verdict import Verdict
 
 _ARCHIVE = "application/gzip"
@@ -48,6 +52,18 @@ def for_verdicts(verifying: Verifying) -> APIRouter:
     return router
 
 
+def _identity(folder: Path, settings: Settings) -> TaskIdentity:
+    lock = read_lock(folder)
+    definition = records.read_toml(folder / DEFINITION_FILE, Definition)
+    return TaskIdentity(
+        id=lock.id,
+        lock=records.digest(lock),
+        key=task_key(lock, settings),
+        partition=definition.partition,
+        withholds=definition.is_sealed and not settings.show_sealed,
+    )
+
+
 def _packed_source(folder: Path) -> bytes:
     return starting_source.pack(source_of(load(folder)))
 
@@ -57,6 +73,12 @@ def for_tasks(tasks: TaskFolder, settings: Settings) -> APIRouter:
     of_one = failures(404, 409, 422)
     reading = asyncio.Semaphore(_TASKS_READ_AT_ONCE)
 
+    @contextmanager
+    def folder_of(task: str) -> Iterator[Path]:
+        folder = tasks.locate(task)
+        with withholding_errors_of(folder, show_sealed=settings.show_sealed):
+            yield folder
+
     @router.get("/tasks", response_model=TaskList)
     def list_tasks() -> Response:
         """The id of each task."""
@@ -65,15 +87,15 @@ def for_tasks(tasks: TaskFolder, settings: Settings) -> APIRouter:
     @router.get("/tasks/{task}", response_model=TaskIdentity, responses=of_one)
     def identify(task: str) -> Response:
         """The digests by which a client knows that a task is the one that it expects."""
-        lock = read_lock(tasks.locate(task))
-        key = task_key(lock, settings)
-        return answers.of_record(TaskIdentity(id=lock.id, lock=records.digest(lock), key=key))
+        with folder_of(task) as folder:
+            return answers.of_record(_identity(folder, settings))
 
     @router.get("/tasks/{task}/spec", response_model=Spec, responses=of_one)
     async def spec(task: str) -> Response:
         """All that an agent may be told."""
         async with reading:
-            return answers.of_record((await asyncio.to_thread(load, tasks.locate(task))).spec())
+            with folder_of(task) as folder:
+                return answers.of_record((await asyncio.to_thread(load, folder)).spec())
 
     @router.get(
         "/tasks/{task}/source",
@@ -83,7 +105,8 @@ def for_tasks(tasks: TaskFolder, settings: Settings) -> APIRouter:
     async def source(task: str) -> Response:
         """The source that an agent starts from, as a .tar.gz file."""
         async with reading:
-            return Response(await asyncio.to_thread(_packed_source, tasks.locate(task)), media_type=_ARCHIVE)
+            with folder_of(task) as folder:
+                return Response(await asyncio.to_thread(_packed_source, folder), media_type=_ARCHIVE)
 
     return router
 

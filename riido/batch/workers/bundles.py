@@ -16,8 +16,8 @@ from riido.task.loading import Draft, Task, bind
 from riido.task.lock import Lock
 from riido.task.sources import source_tree
 from riido.verify.open_tasks import OpenTasks
+from riido.verify.sealed.verifier import Verifier
 from riido.verify.verdict import Verdict
-from riido.verify.verifier import Verifier
 
 # One for all the work that keeps as many open.
 _open_tasks = cache(OpenTasks)

@@ -30,6 +30,8 @@ class Settings(NamedTuple):
     most_open: int = 1
     # Whether verdicts go to someone who may not see the contract.
     withholds_contract: bool = False
+    # Whether a sealed task's verdicts are as any other's.
+    show_sealed: bool = False
 
     def of(self, candidate: BatchCandidate) -> "Settings":
         return self._replace(fail_fast=self.fail_fast or candidate.fail_fast)
@@ -50,12 +52,15 @@ class EncodedVerdict(NamedTuple):
     fail_fast: bool
     # The canonical JSON of each key's value.
     members: dict[str, bytes]
+    withheld: Sequence[str] = ()
 
 
 def encode(verdict: Verdict) -> EncodedVerdict:
     values = verdict.model_dump(include=set(Verdict.model_fields))
     members = {name: records.compact(value) for name, value in values.items()}
-    return EncodedVerdict(verdict.status, verdict.reason, verdict.cause, verdict.fail_fast, members)
+    return EncodedVerdict(
+        verdict.status, verdict.reason, verdict.cause, verdict.fail_fast, members, verdict.withheld
+    )
 
 
 Outcome = EncodedVerdict | RiidoError

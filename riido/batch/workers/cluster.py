@@ -18,6 +18,7 @@ from riido.core.shipped import code_digest
 from riido.core.system.threads import in_background
 from riido.sandbox.budget import Budget
 from riido.task.loading import load
+from riido.verify.sealed.folders import withholding_errors_of
 
 _SECONDS_BETWEEN_LOOKS = 1
 _CONNECT_SECONDS = 10
@@ -103,8 +104,9 @@ class Dispatcher:
 
     def _send_task(self, folder: Path, worker: str) -> _SentTask | RiidoError:
         try:
-            task = load(folder)
-            packed = bundles.pack(task)
+            with withholding_errors_of(folder, show_sealed=self._settings.show_sealed):
+                task = load(folder)
+                packed = bundles.pack(task)
         except RiidoError as error:
             return error
         # As a computed value, and not scattered data, it outlives the worker that holds it.

@@ -7,9 +7,10 @@ from functools import partial
 from riido.batch.workers.candidates import Assignment, Outcome, Settings, encode
 from riido.core.errors import RiidoError
 from riido.verify.open_tasks import OpenTasks
+from riido.verify.sealed import verifier as sealed
 from riido.verify.verdict import Verdict
 from riido.verify.verifier import Verifier
-from riido.verify.withholding import withheld
+from riido.verify.withholding import fault_in_words, withheld
 
 _log = logging.getLogger(__name__)
 
@@ -17,7 +18,7 @@ _log = logging.getLogger(__name__)
 def judge(
     tasks: OpenTasks,
     name: Hashable,
-    opener: Callable[..., Verifier],
+    opener: Callable[..., sealed.Verifier],
     settings: Settings,
     patch: bytes,
     threads: int,
@@ -29,16 +30,17 @@ def judge(
         if not settings.withholds_contract:
             return verdict
         if verdict.cause == "environment":
-            _log.warning("%s: %s", verdict.task, "; ".join(map(str, verdict.diagnostics)))
+            _log.warning("%s: %s (%s)", verdict.task, fault_in_words(verdict), verdict.reason)
         return withheld(verdict, verifier.task.contract)
 
-    toolchain = {"go": settings.go, "go_root": settings.go_root}
-    return tasks.verify((name, *toolchain.values()), lambda: opener(**toolchain), verify)
+    # A worker of Dask's serves batches with different options, so they are part of the name.
+    options = {"go": settings.go, "go_root": settings.go_root, "show_sealed": settings.show_sealed}
+    return tasks.verify((name, *options.values()), lambda: opener(**options), verify)
 
 
 def verify_assigned(tasks: OpenTasks, settings: Settings, assignment: Assignment) -> tuple[int, Outcome]:
     candidate, threads = assignment
-    opener = partial(Verifier, candidate.task)
+    opener = partial(sealed.Verifier, candidate.task)
     name = candidate.task, candidate.edition
     outcome = judge(tasks, name, opener, settings.of(candidate), candidate.patch, threads)
     return candidate.number, outcome if isinstance(outcome, RiidoError) else encode(outcome)

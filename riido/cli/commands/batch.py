@@ -13,6 +13,7 @@ from riido.batch.workers.candidates import Settings
 from riido.cli import options, output
 from riido.core.text import first_few
 from riido.reports.batch import tables
+from riido.verify.withholding import WHAT_IS_WITHHELD
 
 # For each code of error, and for each reason that a task is missing.
 _MOST_NAMED = 5
@@ -38,6 +39,7 @@ exit codes: 0 every row has a verdict, 2 a bad row, 3 the machine caused an unkn
     add("--allow-missing-tasks", action="store_true", help="let no row without a task cause exit code 2")
     options.add_fail_fast(parser)
     options.add_toolchain(parser)
+    options.add_show_sealed(parser, "write the whole verdicts and the patches of sealed tasks too")
 
 
 def _note_bad_rows(summary: BatchSummary, args: argparse.Namespace) -> None:
@@ -107,11 +109,17 @@ def run(args: argparse.Namespace) -> int:
         workers=args.workers,
         scheduler=args.scheduler,
         server=args.server,
-        settings=Settings(args.go, args.go_root, args.fail_fast),
+        settings=Settings(args.go, args.go_root, args.fail_fast, show_sealed=args.show_sealed),
         note=output.note,
         progress=output.progress,
     )
     _note_bad_rows(summary, args)
+    if summary.withheld:
+        whom = "both this command and the server" if args.server else "this command"
+        output.note(
+            f"note: {summary.withheld} verdicts are of sealed tasks, and hold only digests and outcomes"
+        )
+        output.note(f"  Withheld: patches, {WHAT_IS_WITHHELD}. To keep them, give {whom} --show-sealed.")
     if args.report:
         write_run_reports(summary.swebench, args.report)
     if args.json:

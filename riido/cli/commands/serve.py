@@ -15,6 +15,8 @@ from riido.remote.retrying import token_of
 from riido.server import limits, workforce
 from riido.task.catalog import TaskFolder
 from riido.verify.pool import MOST_OPEN
+from riido.verify.sealed.folders import is_sealed
+from riido.verify.withholding import WHAT_IS_WITHHELD
 
 _PORT = 8470
 _PYTHONS_OWN_GC_THRESHOLD = 700
@@ -33,6 +35,7 @@ exit codes: 0 it was told to stop, 2 bad input, 3 it could not start"""
     port, count = options.whole_number(0, 65535), options.whole_number(1, 100_000)
     add("--port", type=port, default=_PORT, metavar="N", help="0 takes a free one (%(default)s)")
     add("--show-output", action="store_true", help="send the tests' output, which can reveal the contract")
+    options.add_show_sealed(parser, "send the verdicts of sealed tasks as those of any other")
     waiting = "how many candidates may wait (%(default)s)"
     add("--queue", type=count, default=limits.MOST_WAITING, metavar="N", help=waiting)
     kept = "how many tasks each worker keeps open (%(default)s)"
@@ -52,6 +55,17 @@ def _announce(args: argparse.Namespace, count: int, url: str, most_waiting: int)
         output.show(f"serving {count} {'task' if count == 1 else 'tasks'} at {url}")
 
 
+def _note_sealed(tasks: TaskFolder, *, show_sealed: bool) -> None:
+    sealed = sum(bool(is_sealed(tasks.path / name)) for name in tasks.folder_names())
+    if not sealed:
+        return
+    output.note(f"note: sealed tasks: {sealed}. Every client can read their prompts and starting source.")
+    if show_sealed:
+        output.note("  With --show-sealed, their verdicts say as much as any other task's.")
+    else:
+        output.note(f"  Without --show-sealed, their verdicts leave out {WHAT_IS_WITHHELD}.")
+
+
 def run(args: argparse.Namespace) -> int:
     try:
         # Its libraries are an optional extra.
@@ -68,8 +82,15 @@ def run(args: argparse.Namespace) -> int:
     count = len(tasks.ids())
     if not count:
         output.note(f"note: no folder in {tasks.path} holds a task yet")
+    _note_sealed(tasks, show_sealed=args.show_sealed)
     go = release_name(args.go) if args.go else None
-    settings = Settings(go, args.go_root, most_open=args.open_tasks, withholds_contract=not args.show_output)
+    settings = Settings(
+        go,
+        args.go_root,
+        most_open=args.open_tasks,
+        withholds_contract=not args.show_output,
+        show_sealed=args.show_sealed,
+    )
     if args.scheduler:
         hire = workforce.of_cluster(settings, args.scheduler)
     else:

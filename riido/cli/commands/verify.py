@@ -8,6 +8,7 @@ from pathlib import Path
 from riido.cli import options, output
 from riido.patch.limits import PATCH
 from riido.verify.verdict import EXIT_CODES, Verdict
+from riido.verify.withholding import WHAT_IS_WITHHELD
 
 _MOST_IGNORED = 8
 
@@ -25,6 +26,7 @@ exit codes: 0 accepted, 1 rejected, 2 bad input, 3 verifier_unknown"""
     options.add_fail_fast(parser)
     options.add_toolchain(parser)
     options.add_server(parser)
+    options.add_show_sealed(parser, "print the whole verdict of a sealed task")
 
 
 def _headline(verdict: Verdict) -> str:
@@ -64,19 +66,22 @@ def _candidate(args: argparse.Namespace) -> Path | bytes:
 
 # Each way takes as long to load as a small verdict does, so only the one in use is imported.
 def _verify_here(args: argparse.Namespace) -> Verdict:
-    from riido.verify.verifier import Verifier  # noqa: PLC0415
+    from riido.verify.sealed.verifier import Verifier  # noqa: PLC0415
 
-    verifier = Verifier(args.task, go=args.go, go_root=args.go_root, plain=args.plain)
+    verifier = Verifier(
+        args.task, go=args.go, go_root=args.go_root, plain=args.plain, show_sealed=args.show_sealed
+    )
     return verifier.verify(_candidate(args), fail_fast=args.fail_fast)
 
 
 def _verify_on_server(args: argparse.Namespace) -> Verdict:
-    client = options.client(args.server)
+    client = options.client(args.server, show_sealed=args.show_sealed)
     if not os.path.exists(f"{args.task}/task.toml"):
         return client.verify(args.task, _candidate(args), fail_fast=args.fail_fast)
     from riido.remote.own_copy import id_on_server  # noqa: PLC0415
 
-    return client.verify(id_on_server(client, Path(args.task)), _candidate(args), fail_fast=args.fail_fast)
+    task_id = id_on_server(client, Path(args.task), show_sealed=args.show_sealed)
+    return client.verify(task_id, _candidate(args), fail_fast=args.fail_fast)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -86,4 +91,8 @@ def run(args: argparse.Namespace) -> int:
         output.show_json(verdict)
     else:
         output.show(_describe(verdict))
+        if verdict.withheld:
+            whom = "both this command and the server" if args.server else "this command"
+            output.show(f"  withheld, since the task is sealed: {WHAT_IS_WITHHELD}")
+            output.show(f"  To see them, give {whom} --show-sealed.")
     return EXIT_CODES[verdict.status]
