@@ -26,7 +26,9 @@ from riido.task import sources
 from riido.task.loading import Task, load
 from riido.verify.candidate import module_changes
 from riido.verify.candidate.mutable import MutableFiles
+from riido.verify.sealed.folders import withholding_errors_of
 from riido.verify.testing.decision import top_of
+from riido.verify.withholding import sealed_refusal
 
 _AGENT_SECONDS, _BUILD_SECONDS = 1800, 600
 _LEAST_MEMORY_MIB = 2048
@@ -268,9 +270,14 @@ def _contents(task: Task) -> dict[str, bytes]:
     return contents
 
 
-def export(id_or_folder: str | Path, folder: Path) -> HarborExport:
+def export(id_or_folder: str | Path, folder: Path, *, show_sealed: bool = False) -> HarborExport:
     files.require_new(folder)
-    task = load(id_or_folder)
+    with withholding_errors_of(id_or_folder, show_sealed=show_sealed):
+        task = load(id_or_folder)
+    if task.definition.is_sealed and not show_sealed:
+        product = "an export holds its prompt, contract and reference"
+        remedy = "Pass --show-sealed to export it all the same, and keep the folder as private as the task."
+        raise sealed_refusal(task.id, task.definition.partition, product, remedy)
     with files.new_folder(folder) as draft:
         files.write_tree(draft, _contents(task))
         for script in "solution/solve.sh", "tests/test.sh":

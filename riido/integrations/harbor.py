@@ -15,7 +15,7 @@ from riido.integrations.rewards.judging import Judge
 
 
 class RiidoVerifier(BaseVerifier):  # type: ignore[misc]
-    """`tasks`, `server` and `reward` come from `--verifier-kwarg`."""
+    """`tasks`, `server`, `reward` and `show_sealed` come from `--verifier-kwarg`."""
 
     def __init__(
         self,
@@ -23,14 +23,17 @@ class RiidoVerifier(BaseVerifier):  # type: ignore[misc]
         tasks: str | Path | None = None,
         server: str | None = None,
         reward: str = "binary",
+        show_sealed: bool = False,
         **of_harbor: Any,
     ) -> None:
         # Harbor's class would pass over a misspelt setting.
         if unknown := of_harbor.keys() - signature(BaseVerifier.__init__).parameters.keys():
             message = f"the verifier has no setting {', '.join(sorted(unknown))}"
-            raise Refusal("invalid_setting", message, "It takes `tasks`, `server` and `reward`.")
+            raise Refusal(
+                "invalid_setting", message, "It takes `tasks`, `server`, `reward` and `show_sealed`."
+            )
         super().__init__(**of_harbor)
-        self._judge = Judge(tasks, server, reward)
+        self._judge = Judge(tasks, server, reward, show_sealed)
 
     async def verify(self) -> VerifierResult:
         config = self.task.config

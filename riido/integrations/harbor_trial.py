@@ -2,16 +2,19 @@
 
 import asyncio
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from riido.core import files, records
+from riido.core.digests import sha256
 from riido.core.errors import Refusal
 from riido.integrations import harbor_work
 from riido.integrations.harbor_work import Environment, UnreadableWork
 from riido.integrations.rewards.judging import Judge
 from riido.verify.service import BadPatch
 from riido.verify.verdict import Verdict
+from riido.verify.withholding import HOW_TO_SEE
 
 _WORKDIR = "/app"
 
@@ -38,12 +41,20 @@ def _save(logs: Path, name: str, data: bytes) -> None:
     files.write_atomic(logs / name, data, replace=True, durable=False)
 
 
-async def _patch_of(judge: Judge, task: ExportedTask, environment: Environment, logs: Path) -> bytes:
+def _withhold(logs: Path, name: str, data: bytes) -> None:
+    """Leave the file's digest in its place."""
+    said = f"{name} is withheld, since the task is sealed. Its digest is {sha256(data)}.\n{HOW_TO_SEE}\n"
+    _save(logs, f"{name}.withheld", said.encode())
+
+
+async def _patch_of(
+    judge: Judge, task: ExportedTask, environment: Environment, save: Callable[[str, bytes], None]
+) -> bytes:
     scratch = Path(tempfile.mkdtemp(prefix="riido-harbor-"))
     try:
         archive, left_behind = await harbor_work.download(environment, _WORKDIR, task.source, scratch)
         if left_behind:
-            _save(logs, "left-behind.txt", left_behind.encode(errors="replace"))
+            save("left-behind.txt", left_behind.encode(errors="replace"))
         await asyncio.to_thread(harbor_work.unpack, archive, scratch / "work")
         return await asyncio.to_thread(judge.service().capture, task.id, scratch / "work")
     finally:
@@ -53,13 +64,15 @@ async def _patch_of(judge: Judge, task: ExportedTask, environment: Environment, 
 async def reward_of(judge: Judge, task: ExportedTask, environment: Environment, logs: Path) -> float:
     """The container must have no way to `logs`. A machine's fault raises `Unavailable`."""
     # The empty patch runs no test. It shows a wrong id or lock, even if the work gets no verdict.
-    task.require_same_lock(await judge.verify_async(task.id, b""))
+    untouched = await judge.verify_async(task.id, b"")
+    task.require_same_lock(untouched)
+    save = partial(_withhold if untouched.withheld else _save, logs)
     try:
-        patch = await _patch_of(judge, task, environment, logs)
-        _save(logs, "candidate.patch", patch)
+        patch = await _patch_of(judge, task, environment, save)
+        save("candidate.patch", patch)
         verdict = await judge.verify_async(task.id, patch)
     except (UnreadableWork, BadPatch) as fault:
-        _save(logs, "refused.txt", f"{fault}\n".encode(errors="replace"))
+        save("refused.txt", f"{fault}\n".encode(errors="replace"))
         return 0.0
     task.require_same_lock(verdict)
     _save(logs, "verdict.json", records.canonical(verdict))

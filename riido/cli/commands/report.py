@@ -3,12 +3,13 @@
 import argparse
 from pathlib import Path
 
-from riido.cli import output
+from riido.cli import options, output
 from riido.core.errors import Refusal
 from riido.reports import evidence
 from riido.reports.batch import report as batch_report
 from riido.reports.batch import tables
 from riido.reports.batch.reading import Selection
+from riido.reports.batch.sealed import Withholding
 
 _EPILOG = """The page is one file, with no script and no outside link. For a batch, it shows the models
 side by side, and each verdict with its patch. For evidence, it shows audits, builds and verdicts as
@@ -31,12 +32,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--markdown", type=Path, metavar="FILE", help="also write a batch's tables as Markdown")
     add("--task", action="append", metavar="ID", help="only a batch's rows for this task; may repeat")
     add("--model", action="append", metavar="NAME", help="only a batch's rows of this model; may repeat")
+    add(
+        "--tasks",
+        type=Path,
+        metavar="DIR",
+        help="a batch's tasks, which tell whether older results are sealed",
+    )
+    options.add_show_sealed(parser, "show all that the results or the evidence hold of sealed tasks")
 
 
 def _report_batches(args: argparse.Namespace) -> None:
     selection = Selection(args.task or (), args.model or ())
+    withholding = Withholding(args.tasks, show_sealed=args.show_sealed)
     done = batch_report.write(
-        args.paths, args.out, selection, as_markdown=args.markdown, replace=args.replace
+        args.paths,
+        args.out,
+        selection,
+        as_markdown=args.markdown,
+        replace=args.replace,
+        withholding=withholding,
     )
     for warning in done.warnings:
         output.note(warning)
@@ -51,10 +65,15 @@ def _report_batches(args: argparse.Namespace) -> None:
 
 
 def _report_evidence(folder: Path | None, args: argparse.Namespace) -> None:
-    if args.markdown or args.task or args.model:
-        message = "--markdown, --task and --model are for the results of a batch"
+    if args.markdown or args.task or args.model or args.tasks:
+        message = "--markdown, --task, --tasks and --model are for the results of a batch"
         raise Refusal("invalid_setting", message, "Name the file that `riido batch --out` wrote.")
-    done = evidence.write(folder, args.out, replace=args.replace)
+    done = evidence.write(folder, args.out, replace=args.replace, show_sealed=args.show_sealed)
+    if done.withheld:
+        output.note(
+            f"note: {done.withheld} of the tasks are or may be sealed, and the page has only their outcomes"
+        )
+        output.note("  With --show-sealed it has all that their records hold.")
     if args.json:
         output.show_json(done)
     else:

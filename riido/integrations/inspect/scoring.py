@@ -1,7 +1,9 @@
 """Inspect's scorer: riido's verdict on a sample's work."""
 
 import json
+import logging
 import os
+from functools import cache
 
 from anyio import to_thread
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
@@ -19,6 +21,7 @@ from riido.task.loading import Task
 from riido.verify.service import BadPatch
 from riido.verify.verdict import Verdict
 
+_log = logging.getLogger("riido.inspect")
 _GIT_SECONDS = 600
 # An index of its own takes in new files, and leaves the agent's as it is.
 # The patch goes to a file, because a sandbox may cut a command's output short in silence.
@@ -82,6 +85,7 @@ def verdict(
     answer: str = "checkout",
     folder: str | None = None,
     base: str | None = None,
+    show_sealed: bool = False,
 ) -> Scorer:
     """Score a sample by riido's verdict. A machine's fault leaves it unscored.
 
@@ -92,9 +96,17 @@ def verdict(
         answer: `checkout` for the files in the sandbox, or `patch` for a diff in the model's answer.
         folder: In a sandbox that is not riido's, the source's folder, which Git must track.
         base: There, the commit that the agent started from. By default, the first one.
+        show_sealed: Give the score of a sealed task its patch and its whole verdict.
     """
-    judge = Judge(tasks, server, reward)
+    judge = Judge(tasks, server, reward, show_sealed)
     is_patch = wants_patch(answer)
+
+    @cache
+    def warn_once() -> None:
+        _log.warning(
+            "This run has sealed tasks. Their scores hold only outcomes, but Inspect's log holds their "
+            "prompts and the model's work, so keep it as private as the tasks."
+        )
 
     async def judged(state: TaskState, task_id: str) -> Score:
         own = None if is_patch else _own(sandbox())
@@ -107,11 +119,15 @@ def verdict(
         found = await judge.verify_async(task_id, patch)
         if own:
             _require_same_task(found, own.shell.task)
+        # A solver may pass this on to the model, and the diagnostics name the hidden tests.
+        explanation = f"{found.status}: {found.reason}"
+        if found.withheld:
+            warn_once()
+            explanation += " (the task is sealed, so the patch and the verdict's details are withheld)"
         return Score(
             value=judge.worth(found),
-            answer=patch.decode(errors="replace"),
-            # A solver may pass this on to the model, and the diagnostics name the hidden tests.
-            explanation=f"{found.status}: {found.reason}",
+            answer=None if found.withheld else patch.decode(errors="replace"),
+            explanation=explanation,
             metadata={"verdict": json.loads(records.compact(found))},
         )
 

@@ -61,6 +61,7 @@ def solve(
     reward: str = "binary",
     answer: str = "checkout",
     timeout: int = DEFAULT_SECONDS,
+    show_sealed: bool = False,
 ) -> Task:
     """Solve Go tasks, and have riido verify the work.
 
@@ -71,12 +72,14 @@ def solve(
         reward: `binary` or `partial`.
         answer: `checkout` for an agent with a shell, or `patch` for one reply that holds a diff.
         timeout: The seconds that one of the agent's commands may take.
+        show_sealed: Give the score of a sealed task its patch and its whole verdict.
     """
     if tasks:
         tasks = os.path.abspath(os.path.expanduser(str(tasks)))
-    scorer = verdict(tasks, server, reward, answer)
+    scorer = verdict(tasks, server, reward, answer, show_sealed=show_sealed)
     if wants_patch(answer):
-        rows = trl_rows(tasks, server=server, ids=_listed(ids))
+        # The model must be given its prompt, and nothing is trained on these rows.
+        rows = trl_rows(tasks, server=server, ids=_listed(ids), show_sealed=True)
         prompts = {row[TASK_ID]: row["prompt"][0]["content"] for row in rows}
         return Task(_as_dataset(prompts), solver=generate(), scorer=scorer)
     # The shell needs the tasks on this machine, wherever they are verified.

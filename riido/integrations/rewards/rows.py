@@ -13,10 +13,13 @@ from riido.golang import layout
 from riido.integrations.services import open_service
 from riido.task.spec import Spec
 from riido.verify.candidate.mutable import MutableFiles
+from riido.verify.withholding import sealed_refusal
 
 _log = logging.getLogger("riido.rewards")
 _SOURCE_BYTES = 48 * KIB
 _MOST_NAMES = 50
+# A model that has been trained on one of these can no longer be measured by it.
+_HELD_OUT = ("selection", "calibration", "final")
 _HOW_TO_ANSWER = (
     "Answer with one unified diff in a fenced `diff` block, as `git diff` would print it at the root of the"
     " source. Copy the lines of context exactly, with their tabs."
@@ -71,11 +74,25 @@ def _prompt(spec: Spec, folder: Path, source_bytes: int) -> str:
     return "\n\n".join([*parts, _HOW_TO_ANSWER])
 
 
+def _require_trainable(task_id: str, partition: str | None) -> None:
+    if partition in _HELD_OUT:
+        remedy = (
+            "Choose other tasks with `ids=`, or pass `show_sealed=True` for rows that nothing is trained on."
+        )
+        raise sealed_refusal(task_id, partition, "a row holds its prompt", remedy)
+
+
 def _chats(
-    tasks: str | Path | None, server: str | None, ids: Iterable[str] | None, source_bytes: int
+    tasks: str | Path | None,
+    server: str | None,
+    ids: Iterable[str] | None,
+    source_bytes: int,
+    show_sealed: bool,
 ) -> Iterator[tuple[str, list[dict[str, str]]]]:
-    with open_service(tasks, server) as service:
+    with open_service(tasks, server, show_sealed=show_sealed) as service:
         for task_id in service.task_ids() if ids is None else ids:
+            if not show_sealed:
+                _require_trainable(task_id, service.partition(task_id))
             with tempfile.TemporaryDirectory(prefix="riido-row-") as folder:
                 service.checkout(task_id, Path(folder))
                 prompt = _prompt(service.spec(task_id), Path(folder), source_bytes)
@@ -88,11 +105,14 @@ def trl_rows(
     server: str | None = None,
     ids: Iterable[str] | None = None,
     source_bytes: int = _SOURCE_BYTES,
+    show_sealed: bool = False,
 ) -> list[dict[str, Any]]:
-    """A row for each task, or for each of `ids`. A prompt shows up to `source_bytes` of mutable files."""
-    return [
-        {"prompt": chat, "task_id": task_id} for task_id, chat in _chats(tasks, server, ids, source_bytes)
-    ]
+    """A row for each task, or for each of `ids`. A prompt shows up to `source_bytes` of mutable files.
+
+    A task that is held out from training is refused, unless `show_sealed` is set.
+    """
+    chats = _chats(tasks, server, ids, source_bytes, show_sealed)
+    return [{"prompt": chat, "task_id": task_id} for task_id, chat in chats]
 
 
 def verl_rows(
@@ -101,6 +121,7 @@ def verl_rows(
     server: str | None = None,
     ids: Iterable[str] | None = None,
     source_bytes: int = _SOURCE_BYTES,
+    show_sealed: bool = False,
 ) -> list[dict[str, Any]]:
     """As `trl_rows`, with the columns that verl reads."""
     return [
@@ -110,5 +131,5 @@ def verl_rows(
             "reward_model": {"style": "rule", "ground_truth": task_id},
             "extra_info": {"index": index},
         }
-        for index, (task_id, chat) in enumerate(_chats(tasks, server, ids, source_bytes))
+        for index, (task_id, chat) in enumerate(_chats(tasks, server, ids, source_bytes, show_sealed))
     ]

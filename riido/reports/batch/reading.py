@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from riido.core import journal, records
 from riido.core.errors import Refusal
 from riido.core.text import first_few
 from riido.reports.batch import verdicts
+from riido.reports.batch.sealed import Withholding
 
 MOST_VERDICTS = 10_000
 # Characters of patches in one page. Its verdicts share them evenly, within the next two bounds.
@@ -39,7 +41,8 @@ class _Found(NamedTuple):
 class BatchResults:
     """The counts are of every selected verdict, and `shown` holds the first `MOST_VERDICTS` of them."""
 
-    def __init__(self, paths: Sequence[Path], selection: Selection) -> None:
+    def __init__(self, paths: Sequence[Path], selection: Selection, withholding: Withholding) -> None:
+        self._withholding = withholding
         self.paths = paths
         self.selection = selection
         self.samples: list[scores.Sample] = []
@@ -74,6 +77,16 @@ class BatchResults:
                 if self.selection.has(result.instance_id, model):
                     yield _Found(path, line.number, model, result)
 
+    @cached_property
+    def _sealed(self) -> dict[str, bool]:
+        """Of each task whose results say. It takes a pass of its own, which only older results need."""
+        said: dict[str, bool] = {}
+        for found in self._selected():
+            task, sealed = found.result.instance_id, found.result.sealed
+            if sealed is not None:
+                said[task] = sealed or said.get(task, False)
+        return said
+
     def _count(self) -> int:
         if self.selection.tasks or self.selection.models:
             return sum(1 for _ in self._selected())
@@ -82,7 +95,8 @@ class BatchResults:
     def _read(self) -> None:
         share = _PAGE_CHARACTERS // max(1, self._count())
         characters = max(_FEWEST_CHARACTERS, min(share, _MOST_CHARACTERS))
-        for path, line, model, result in self._selected():
+        for path, line, model, whole in self._selected():
+            result = self._withholding.of_result(whole, lambda task: self._sealed.get(task))
             self.samples.append(scores.of_verdict(model, result.instance_id, result.status, result.cause))
             self.statuses[result.status] += 1
             self.reasons[result.status, result.reason][model] += 1
@@ -94,7 +108,7 @@ class BatchResults:
             unnamed = self._unnamed(path)
             for row in read_bad_rows(path):
                 if self.selection.has(row.instance_id, row.model_name_or_path or unnamed):
-                    self.bad_rows.append((path, row))
+                    self.bad_rows.append((path, self._withholding.of_bad_row(row)))
                     self.samples += scores.of_bad_rows([row], unnamed)
 
     def warnings(self) -> list[str]:
@@ -111,4 +125,4 @@ class BatchResults:
                 f"Scores and reasons count all {self.statuses.total():,} verdicts, and the first "
                 f"{len(self.shown):,} are listed. Choose others with --task or --model."
             )
-        return found
+        return found + self._withholding.notices()

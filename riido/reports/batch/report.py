@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import Field
+
 from riido.batch import missing_tasks, scores
 from riido.batch.results import bad_rows_path
 from riido.core import files
@@ -14,6 +16,7 @@ from riido.core.text import first_few
 from riido.reports import markdown, pages
 from riido.reports.batch import tables
 from riido.reports.batch.reading import BatchResults, Selection
+from riido.reports.batch.sealed import Withholding
 from riido.reports.batch.tables import Table
 from riido.reports.batch.verdicts import VerdictView
 
@@ -34,6 +37,8 @@ class BatchPage(Record):
     tasks: int
     models: dict[str, scores.ModelScore]
     warnings: list[str]
+    # How many of the verdicts are shown by their outcomes alone.
+    withheld: int = Field(default=0, exclude_if=lambda count: not count)
 
 
 class _Cell(NamedTuple):
@@ -138,12 +143,19 @@ def _require_free(outputs: Sequence[Path], inputs: Sequence[Path], replace: bool
 
 
 def write(
-    paths: Sequence[Path], out: Path, selection: Selection, *, as_markdown: Path | None, replace: bool
+    paths: Sequence[Path],
+    out: Path,
+    selection: Selection,
+    *,
+    as_markdown: Path | None,
+    replace: bool,
+    withholding: Withholding | None = None,
 ) -> BatchPage:
     # A file that is named twice must not double its samples.
     paths = list({path.resolve(): path for path in paths}.values())
     _require_free([out, as_markdown] if as_markdown else [out], paths, replace)
-    results = BatchResults(paths, selection)
+    withholding = withholding or Withholding()
+    results = BatchResults(paths, selection, withholding)
     _require_rows(results)
     models = scores.by_model(results.samples)
     names = list(models)
@@ -177,4 +189,5 @@ def write(
         tasks=len({sample.instance_id for sample in results.samples if sample.counts_as != "without_task"}),
         models=models,
         warnings=warnings,
+        withheld=withholding.count,
     )

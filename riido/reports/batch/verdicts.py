@@ -81,6 +81,9 @@ class VerdictView(NamedTuple):
     failing_left_out: int
     # None if the results do not hold it.
     patch: PatchView | None
+    is_withheld: bool
+    # None if the results do not say.
+    is_sealed: bool | None
 
 
 def _line_kind(line: str) -> str:
@@ -102,7 +105,9 @@ def _groups(result: BatchResult) -> dict[str, ResultGroup]:
     return {"must fix": result.tests.must_fix, "must keep": result.tests.must_keep}
 
 
-def _count(label: str, group: ResultGroup) -> GroupCount:
+def _count(label: str, group: ResultGroup, result: BatchResult) -> GroupCount:
+    if result.withheld and result.checks.get("tests") == "not_run":
+        return GroupCount(label, group.passed, group.total, group.total)
     results = Counter(each for tests in group.results.values() for each in tests.values())
     return GroupCount(label, group.passed, group.total, results["not_run"])
 
@@ -149,10 +154,12 @@ def view(result: BatchResult, model: str, anchor: str, place: str, characters: i
         reason=result.reason,
         cause=result.cause,
         fail_fast=result.fail_fast,
-        groups=[_count(label, group) for label, group in _groups(result).items()],
+        groups=[_count(label, group, result) for label, group in _groups(result).items()],
         diagnostics=diagnostics,
         ignored=ignored,
         failing=failing,
         failing_left_out=failing_left_out,
         patch=None if result.patch is None else _patch(result.patch, characters),
+        is_withheld=bool(result.withheld),
+        is_sealed=result.sealed,
     )

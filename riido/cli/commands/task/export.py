@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from riido.authoring.harbor import export
-from riido.cli import output
+from riido.cli import options, output
 from riido.cli.commands.task.common import TASK_HELP
 
 _EPILOG = """examples:
@@ -16,10 +16,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EPILOG
     parser.add_argument("task", metavar="TASK", help=TASK_HELP)
     parser.add_argument("folder", metavar="DIR", type=Path, help="the new folder")
+    options.add_show_sealed(parser, "export a sealed task, with its prompt, contract and reference")
 
 
 def run(args: argparse.Namespace) -> int:
-    exported = export(args.task, args.folder)
+    exported = export(args.task, args.folder, show_sealed=args.show_sealed)
     if args.json:
         output.show_json(exported)
     else:
