@@ -3,7 +3,9 @@
 from riido.core.limits import GIB, MIB, Limit
 
 COMMITS = Limit("a history to mine", 1_000_000, "commits")
-CHANGED_GO_FILES = Limit("one mined commit", 200, "Go files")
+CHANGED_GO_FILES = Limit("one mined commit or pull request", 200, "Go files")
+COMMITS_OF_REQUEST = Limit("a pull request that is mined as one task", 100, "commits")
+ISSUE_TEXT = Limit("the issues that make one prompt", 100_000, "characters")
 DATASET = Limit("a dataset to import", 4 * GIB, "bytes")
 ROWS = Limit(
     "one line of a dataset, eight rows of Parquet, or a dataset that is one JSON value", 512 * MIB, "bytes"

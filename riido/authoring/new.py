@@ -2,13 +2,17 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from riido.authoring import limits, making
 from riido.authoring.making import TaskSettings
-from riido.authoring.prompts import drafting
-from riido.authoring.solved import history, modules, provenance, stand_ins
+from riido.authoring.mining import export, reading
+from riido.authoring.mining.changes import Change
+from riido.authoring.mining.export import Export
+from riido.authoring.mining.request import Request, request_for
+from riido.authoring.solved import modules, provenance, solution, stand_ins
 from riido.authoring.solved.split import SolvedWork, split
 from riido.authoring.solved.trees import Snapshot, Tree
 from riido.core import files, git, special_files
@@ -81,14 +85,18 @@ def _read_base(source: Path, keys: dict[str, str], go: str | None) -> Snapshot:
     return _read_folder(source)
 
 
-def _read_commit(source: Path, revision: str) -> tuple[Snapshot, Snapshot, history.Commit]:
-    """The source before a commit and after it, and the commit."""
+def _read_commit(
+    source: Path, revision: str, issues: Sequence[Path], go: str | None
+) -> tuple[Snapshot, Snapshot, Change, Export]:
+    """The source before and after a commit, or the pull request that it merges or ends."""
+    entries = export.read(issues)
     repository = provenance.open_repository(source)
     commit_id = git.resolve_commit(repository.path, revision)
-    [commit] = history.read_log(repository.path, [f"{commit_id}^!"], repository.folder)
-    if not commit.parents:
-        raise Refusal("first_commit", f"commit {commit.id[:12]} has no parent", "Name a later one.")
-    return repository.read(commit.parents[0]), repository.read(commit.id), commit
+    exported = reading.export_for(repository, repository.module(releases.find(go)), entries)
+    change = reading.change_at(repository, commit_id, exported)
+    if not change.base:
+        raise Refusal("first_commit", f"commit {change.id[:12]} has no parent", "Name a later one.")
+    return repository.read(change.base), repository.read(change.id), change, exported
 
 
 def _read_head(source: Path) -> Snapshot:
@@ -131,10 +139,15 @@ def new(
     commit: str | None = None,
     checksum: str | None = None,
     prompt: Path | None = None,
+    issues: Sequence[Path] = (),
     task_id: str | None = None,
 ) -> Lock:
     """With no solution named, it is the uncommitted change in `source`. A local source is copied in."""
     files.require_new(folder)
+    if issues and not commit:
+        raise Refusal(
+            "no_commit", "only a commit can say which issue it closes", "Pass --commit with --issues."
+        )
     source_keys = {"path": "source"}
     if _is_published(source):
         if not (solved or patch):
@@ -142,7 +155,7 @@ def new(
         source_keys = _published_source(source, checksum)
 
     root, module_folder = _locate(source, commit or "HEAD", settings.go)
-    request = ""
+    change = exported = None
     origin = {}
     if solved:
         before = _read_base(root, source_keys, settings.go)
@@ -152,29 +165,39 @@ def new(
         unsolved = _read_folder(Path(source)) if module_folder else before
         after = unsolved.patched(files.read_bytes(patch, limits.SOLUTION))
     elif commit:
-        before, after, found = _read_commit(root, commit)
-        request = drafting.from_commit_message(found.message)
-        origin["commit"] = found.id
+        before, after, change, exported = _read_commit(root, commit, issues, settings.go)
+        origin["commit"] = change.id
+        if change.pull_request:
+            origin["pull_request"] = str(change.pull_request)
     else:
         after = _read_folder(root)
         before = _read_head(root)
     if module_folder and (solved or patch):
         after = before.with_folder(module_folder, after)
-    answers = [path for path in (solved, patch, prompt) if path]
+    answers = [path for path in (solved, patch, prompt, *issues) if path]
     before = _without_answers(before, root, answers)
     after = _without_answers(after, root, answers)
     after = after._replace(files=_as_saved_before(before.files, after.files))
 
-    work = split(releases.find(settings.go), before, after)
+    toolchain = releases.find(settings.go)
+    work = split(toolchain, before, after)
     work, module_files = stand_ins.settle(work, source_keys.get("module", "example.com/module"), settings.go)
     keys = {
         "id": task_id or folder.absolute().name,
         "source": source_keys | module_files,
         "packages": _packages(work, module_folder),
         "format": "changed",
-        "prompt_is_draft": prompt is None,
         "origin": origin | provenance.licence(before.files),
     }
     if prompt:
-        request = files.read_text(prompt)
-    return making.make(folder, work, request, settings, keys, failing_tests="refuse", is_one_of_many=False)
+        request = Request(files.read_text(prompt), is_draft=False, origin={})
+    elif change and exported:
+        request = request_for(
+            change, exported, partial(solution.parse, toolchain, work.base, work.solved, {})
+        )
+    else:
+        request = Request("", is_draft=True, origin={})
+    keys = request.added_to(keys)
+    return making.make(
+        folder, work, request.text, settings, keys, failing_tests="refuse", is_one_of_many=False
+    )

@@ -3,11 +3,11 @@
 import math
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import Field
 
@@ -20,7 +20,8 @@ from riido.core.progress import Advance
 from riido.core.records import Record, is_absent
 from riido.core.system.threads import as_completed
 from riido.core.text import excerpt
-from riido.task.loading import read_lock
+from riido.task.definition import Definition
+from riido.task.loading import DEFINITION_FILE, read_lock
 from riido.task.lock import LOCK_FILE
 
 T = TypeVar("T")
@@ -48,6 +49,23 @@ _SETTLED = (
 _MOST_DETAIL = 2000
 
 
+class MinedPrompt(Record):
+    """A kept task's prompt as mining wrote it."""
+
+    source: str
+    is_draft: bool
+    # What kept it from being a finished prompt, or what it lacks.
+    note: str | None = Field(default=None, exclude_if=is_absent)
+
+
+class Place(NamedTuple):
+    """Where a mined commit stands in the history. These are keys of its outcome."""
+
+    pull_request: int | None = None
+    part_of: str | None = None
+    base: str | None = None
+
+
 class ItemOutcome(Record):
     schema: Literal["riido.authoring-outcome/1"] = "riido.authoring-outcome/1"
     # The commit, the row's id or the exercise.
@@ -67,6 +85,12 @@ class ItemOutcome(Record):
     # For one that was stopped: the limit that it passed.
     time_limit_seconds: float | None = Field(default=None, exclude_if=is_absent)
     as_published: Literal[True] | None = Field(default=None, exclude_if=is_absent)
+    # For a commit that merges or ends a pull request: its number. For one within: that commit.
+    pull_request: int | None = Field(default=None, exclude_if=is_absent)
+    part_of: str | None = Field(default=None, exclude_if=is_absent)
+    # Where the change starts, if not at the commit's first parent.
+    base: str | None = Field(default=None, exclude_if=is_absent)
+    prompt: MinedPrompt | None = Field(default=None, exclude_if=is_absent)
 
 
 class OutcomeSummary(Record):
@@ -125,6 +149,14 @@ class OutcomeLog:
         self._lock = threading.Lock()
         self._outcomes = _resume(folder, writer, settings)
         self._newly_kept = 0
+        # For mining to fill in, before it records anything.
+        self.places: Mapping[str, Place] = {}
+
+    def _place(self, item: str) -> Place:
+        return self.places.get(item, Place())
+
+    def prompt_of(self, item: str) -> MinedPrompt | None:
+        return self._outcomes[item].prompt
 
     def kept_as(self, item: str) -> str | None:
         """The task that the item became, if its folder is still there."""
@@ -144,7 +176,8 @@ class OutcomeLog:
         if outcome.time_limit_seconds is not None:
             return self._time_limit_seconds <= outcome.time_limit_seconds
         if outcome.reason in _SETTLED:
-            return set(self._releases) <= set(outcome.releases or ())
+            is_same_change = outcome.base == self._place(item).base
+            return is_same_change and set(self._releases) <= set(outcome.releases or ())
         return bool(self.kept_as(item))
 
     def _add(self, outcome: ItemOutcome) -> ItemOutcome:
@@ -160,6 +193,13 @@ class OutcomeLog:
         """Nothing of a sealed task may be read, and a failure's text would quote it."""
         return excerpt(text, _MOST_DETAIL) if self._partition == "development" else ""
 
+    def _prompt(self, task: str) -> MinedPrompt | None:
+        definition = records.read_toml(self._folder / task / DEFINITION_FILE, Definition)
+        if source := definition.origin.get("prompt_source"):
+            note = self._detail(definition.origin.get("prompt_note", ""))
+            return MinedPrompt(source=source, is_draft=definition.prompt_is_draft, note=note or None)
+        return None
+
     def _kept(self, item: str, task: str) -> ItemOutcome:
         lock = read_lock(self._folder / task)
         left_out = [test for test in set_aside.tests_of(lock) if not test.skips_itself]
@@ -173,6 +213,8 @@ class OutcomeLog:
             go=lock.recipe.toolchain,
             set_aside=set_aside.counts_of(lock),
             as_published=self._as_published,
+            prompt=self._prompt(task),
+            **self._place(item)._asdict(),
         )
 
     def drop(self, item: str, error: RiidoError, task: str | None = None) -> ItemOutcome:
@@ -186,6 +228,7 @@ class OutcomeLog:
             releases=list(self._releases) if error.code in _SETTLED else None,
             time_limit_seconds=self._time_limit_seconds if error.code == TIME_LIMIT else None,
             as_published=self._as_published,
+            **self._place(item)._asdict(),
         )
         return self._add(outcome)
 

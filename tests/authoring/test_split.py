@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from riido.authoring.mining import same_request
+from riido.authoring.mining.changes import Change
 from riido.authoring.prompts import drafting, module_files
 from riido.authoring.solved import provenance, scope, split, stand_ins
 from riido.authoring.solved.history import Commit
@@ -150,7 +151,8 @@ def test_commits_are_one_request_by_their_fingerprint_or_by_naming_each_other():
         original: "Add it",
     }
     commits = [Commit(name, [], "", message, []) for name, message in messages.items()]
-    groups = same_request.groups(commits, {original: "same", relanding: "same", other: "another"})
+    changes = [Change(commit, None) for commit in commits]
+    groups = same_request.groups(changes, {original: "same", relanding: "same", other: "another"})
     assert [[commit.id for commit in group] for group in groups] == [
         [original, revert, relanding, pick],
         [other],

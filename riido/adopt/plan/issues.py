@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pydantic import field_validator
 from pydantic.alias_generators import to_camel
@@ -47,12 +47,24 @@ class IssueExport(NamedTuple):
     digest: str | None
 
 
-def read(path: Path) -> IssueExport:
-    text = files.read_text(path, limits.ISSUES)
+Kind = TypeVar("Kind", bound=Issue)
+
+
+def _decode(text: str, kind: type[list[Kind]], path: Path) -> list[Kind]:
     try:
-        issues = records.decode(text, list[Issue], path)
+        return records.decode(text, kind, path)
     except Refusal as error:
         raise Refusal(error.code, error.message, f"Write it with `{_COMMAND}`.") from error
+
+
+def read_as(path: Path, kind: type[list[Kind]]) -> list[Kind]:
+    """For a reader that needs more of GitHub's keys."""
+    return _decode(files.read_text(path, limits.ISSUES), kind, path)
+
+
+def read(path: Path) -> IssueExport:
+    text = files.read_text(path, limits.ISSUES)
+    issues = _decode(text, list[Issue], path)
     # Two exports joined together hold some issues twice.
     distinct = {(issue.number, issue.title): issue for issue in issues}
     return IssueExport(list(distinct.values()), sha256(text.encode()))

@@ -1,4 +1,4 @@
-"""Which commits are one request: an original, and its cherry-picks, reverts and relandings."""
+"""Which changes are one request: an original, and its cherry-picks, reverts and relandings."""
 
 import os
 import re
@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from riido.authoring.solved.history import PLAIN_DIFF, Commit
+from riido.authoring.mining.changes import Change
+from riido.authoring.solved.history import PLAIN_DIFF, spans_as_input
 from riido.authoring.solved.roles import Role, role
 from riido.core.digests import key
 from riido.core.disjoint_sets import DisjointSets
@@ -46,12 +47,13 @@ def fingerprint(diff: bytes) -> str:
     return key(*sorted([gained, lost]))
 
 
-def fingerprints(repository: Path, commits: Sequence[Commit]) -> dict[str, str]:
-    """By the commit's id."""
+def fingerprints(repository: Path, changes: Sequence[Change]) -> dict[str, str]:
+    """By the change's id."""
     args = ("diff-tree", "--stdin", "-r", "-p", "-U0", "--format=%x00%H", *PLAIN_DIFF, "--", "*.go")
     found = {}
-    for start in range(0, len(commits), _COMMITS_A_CALL):
-        listed = "".join(f"{commit.id}\n" for commit in commits[start : start + _COMMITS_A_CALL]).encode()
+    for start in range(0, len(changes), _COMMITS_A_CALL):
+        some = changes[start : start + _COMMITS_A_CALL]
+        listed = spans_as_input({change.id: change.base for change in some if change.base})
         diffs = git(repository, *args, stdin=listed, env={"GIT_LITERAL_PATHSPECS": "0"}).stdout
         for diff in re.split(rb"(?m)^\0", diffs)[1:]:
             commit_id = diff.partition(b"\n")[0].decode()
@@ -59,18 +61,28 @@ def fingerprints(repository: Path, commits: Sequence[Commit]) -> dict[str, str]:
     return found
 
 
-def groups(commits: Sequence[Commit], fingerprint_of: Mapping[str, str]) -> list[list[Commit]]:
-    """Group commits, given newest first. Within a group the oldest, which is the original, comes first."""
-    by_prefix = {commit.id[:_SHORTEST_ID]: commit.id for commit in commits}
+def _named_commits(change: Change) -> list[str]:
+    """A pull request that picks or reverts a commit on the way to something else is a request of its own."""
+    named = [_NAMED_COMMIT.findall(commit.message) for commit in change.inner if len(commit.parents) == 1]
+    own = _NAMED_COMMIT.findall(change.commit.message)
+    if len(change.commit.parents) > 1:
+        return own + ([name for names in named for name in names] if all(named) else [])
+    return [name for names in (*named, own) for name in names] if all(named) and own else []
+
+
+def groups(changes: Sequence[Change], fingerprint_of: Mapping[str, str]) -> list[list[Change]]:
+    """Group changes, given newest first. Within a group the oldest, which is the original, comes first."""
+    holding = {commit.id: change.id for change in changes for commit in (change.commit, *change.inner)}
+    by_prefix = {name[:_SHORTEST_ID]: name for name in holding}
     requests = DisjointSets[str]()
-    for commit in commits:
-        if commit.id in fingerprint_of:
-            requests.join(commit.id, fingerprint_of[commit.id])
-        for named in _NAMED_COMMIT.findall(commit.message):
+    for change in changes:
+        if change.id in fingerprint_of:
+            requests.join(change.id, fingerprint_of[change.id])
+        for named in _named_commits(change):
             if len(named) < _WHOLE_ID:
                 named = by_prefix.get(named[:_SHORTEST_ID], named)
-            requests.join(commit.id, named)
-    found: dict[str, list[Commit]] = {}
-    for commit in commits:
-        found.setdefault(requests.leader(commit.id), []).insert(0, commit)
+            requests.join(change.id, holding.get(named, named))
+    found: dict[str, list[Change]] = {}
+    for change in changes:
+        found.setdefault(requests.leader(change.id), []).insert(0, change)
     return list(found.values())

@@ -2,6 +2,7 @@
 
 import re
 
+from riido.authoring.prompts.conditions import HEADING
 from riido.authoring.prompts.required_api import RequiredApi
 from riido.authoring.prompts.wording import is_mentioned
 
@@ -14,6 +15,11 @@ def from_commit_message(message: str) -> str:
     """Leave out the lines that are about people and tools, not the change."""
     without_trailers = _TRAILER.sub("", message.replace("\r\n", "\n"))
     return re.sub(r"\n{3,}", "\n\n", without_trailers).strip()
+
+
+def quoted(text: str) -> str:
+    """Other people's words, changed so that the task's conditions cannot take the place of a part of them."""
+    return re.sub(rf"(?m)^{HEADING}[ \t]*$", f"#{HEADING}", text)
 
 
 def _declarations(required: RequiredApi) -> list[str]:

@@ -44,7 +44,7 @@ def licence(tree: Tree) -> dict[str, str]:
     return {"licence": ", ".join(sorted(found)), "licence_files": ", ".join(names)}
 
 
-def _module_at(remote: str) -> str | None:
+def hosted_address(remote: str) -> str | None:
     """`example.com/a/b` for `https://example.com/a/b.git` and for `git@example.com:a/b`."""
     without_scheme_and_user = re.sub(r"^(\w+://)?([^/@]*@)?", "", remote)
     path = without_scheme_and_user.rstrip("/").removesuffix(".git").replace(":", "/")
@@ -69,7 +69,7 @@ class Repository(NamedTuple):
         """The module's path today, or else the likeliest one."""
         [text] = git.read_blobs(self.path, [f"HEAD:{freezing.name_in(self.folder, 'go.mod')}"])
         declared = go_mod.read(toolchain, text or b"").path
-        return declared or _module_at(self.remote) or _module_named_after(self.path)
+        return declared or hosted_address(self.remote) or _module_named_after(self.path)
 
     def widened(self, toolchain: Toolchain, *commits: str) -> "Repository":
         """The whole repository, if at one of these commits the module builds from outside its folder."""

@@ -37,6 +37,13 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     add("--go", metavar="VERSION", help="the Go release to lock with (default: the newest that works)")
 
 
+def add_issues(add: Callable[..., object]) -> None:
+    help_text = (
+        "the JSON of `gh issue list` or `gh pr list`, for the issue that a change closes; may be repeated"
+    )
+    add("--issues", type=Path, action="append", default=[], metavar="FILE", help=help_text)
+
+
 def add_bulk_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", type=Path, required=True, help="the folder that takes the tasks")
@@ -65,6 +72,18 @@ def _show_releases(summary: OutcomeSummary) -> None:
         output.show("locked with " + ", ".join(f"{release} ({count})" for release, count in used.items()))
 
 
+def _show_prompts(summary: OutcomeSummary) -> None:
+    prompts = {outcome.task: outcome.prompt for outcome in summary.outcomes if outcome.prompt}
+    for task, prompt in prompts.items():
+        if prompt.note:
+            output.show(f"{task}: {prompt.note}")
+    if prompts:
+        sources = Counter(prompt.source.replace("_", " ") for prompt in prompts.values())
+        listed = ", ".join(f"{source} ({count})" for source, count in sources.most_common())
+        drafts = sum(prompt.is_draft for prompt in prompts.values())
+        output.show(f"prompts by source: {listed}; {set_aside.counted(drafts, 'draft')}")
+
+
 def show_summary(summary: OutcomeSummary, args: argparse.Namespace, *, itemised: bool) -> int:
     """Show what became of the commits or rows, and return the exit code.
 
@@ -87,6 +106,7 @@ def show_summary(summary: OutcomeSummary, args: argparse.Namespace, *, itemised:
     if summary.unknown_keys:
         output.show(f"keys that riido does not know, and did not read: {', '.join(summary.unknown_keys)}")
     _show_set_aside(summary)
+    _show_prompts(summary)
     _show_releases(summary)
     output.show(
         f"{summary.kept} kept, {summary.dropped} dropped, {summary.unknown} unknown, "
