@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple
 
 import tomli_w
 
-from riido.authoring.building import must_pass, refusals
+from riido.authoring.building import must_pass, refusals, whole_module
 from riido.authoring.building.release_choice import Failure, NoReleaseWorks, ReleaseChoice, failed_check
 from riido.authoring.building.tags import Tags
 from riido.authoring.prompts import conditions, drafting, prompt_file, required_api
-from riido.authoring.solved import scope, solution
+from riido.authoring.solved import solution
 from riido.authoring.solved.solution import Solution
 from riido.authoring.solved.split import SolvedWork
 from riido.core import files, records
@@ -21,7 +21,7 @@ from riido.core.digests import key
 from riido.core.errors import Refusal
 from riido.core.progress import stage
 from riido.golang.toolchain import at_hand, releases
-from riido.task.definition import TASK_ID, Definition
+from riido.task.definition import TASK_ID, Definition, TaskSource
 from riido.task.loading import DEFINITION_FILE
 from riido.task.lock import LOCK_FILE, Lock
 from riido.verify.locking import locker
@@ -196,10 +196,13 @@ def make(
     _require_valid_id(keys["id"])
     files.require_utf8_names([*work.contract, *work.reference])
     toolchain = releases.find(settings.go)
-    defaults = {"mutable": scope.mutable_patterns(work.reference, work.solved)}
     if "packages" not in keys:
-        defaults["packages"] = work.packages()
-    definition = settings.definition({**defaults, **keys})
+        keys = {**keys, "packages": work.packages()}
+    if "mutable" not in keys:
+        stand_ins = records.convert(keys["source"], TaskSource, "the task").stand_ins()
+        mutable = whole_module.mutable(toolchain, work, keys["packages"], stand_ins)
+        keys = {**keys, "mutable": mutable, "scope": "module"}
+    definition = settings.definition(keys)
     if settings.as_published:
         prompt, own_tests = request, must_pass.functions(definition.required_tests or ())
     else:

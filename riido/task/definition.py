@@ -73,6 +73,8 @@ class Definition(SparseRecord):
     id: TaskId
     mutable: Annotated[list[str], Field(min_length=1, max_length=10_000)]
     source: TaskSource
+    # With "module", a change that is not mutable, or that the task's packages do not build from, is ignored.
+    scope: Literal["mutable", "module"] = "mutable"
     family: str = ""
     logical_task_id: TaskId | None = None
     previous_task_id: TaskId | None = None

@@ -5,6 +5,7 @@ from dataclasses import replace
 from riido.golang.build.storage.trees import Changes
 from riido.golang.testing import system
 from riido.task.lock import Fixes, Protection
+from riido.verify.candidate.reading import Candidate
 from riido.verify.candidate.scope import SortedChanges
 from riido.verify.candidate_build import CandidateBuild, open_build
 from riido.verify.checks import changes, guarding, programs, shape, source_text, tampering
@@ -12,6 +13,7 @@ from riido.verify.checks.comparisons.check import ComparisonCheck
 from riido.verify.fail_fast import FailFast
 from riido.verify.prepared_task import PreparedTask
 from riido.verify.rules import CheckFailed, Ruling, require
+from riido.verify.strays import Strays
 from riido.verify.testing import without_proc
 from riido.verify.testing.luck import Judge
 from riido.verify.testing.reference import Reference
@@ -45,6 +47,10 @@ class Pipeline:
         self.fixes = fixes
         self._reference = Reference(prepared, demands)
         self._comparisons = ComparisonCheck(prepared, demands, self._reference)
+        self._strays = Strays(prepared)
+
+    def read(self, candidate: Candidate) -> SortedChanges:
+        return self._strays.set_aside(self.prepared.read(candidate))
 
     def _run_tests(self, build: CandidateBuild, fail_fast: bool) -> Ruling:
         early = FailFast(build, self._demands, self._reference, self.fixes.tried_first)

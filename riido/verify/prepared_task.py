@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from riido.golang.modules import go_mod, go_work
 from riido.golang.modules.module_tree import ModuleTree, Root
 from riido.golang.testing.selection import ALL_TESTS, Selection
 from riido.golang.toolchain.releases import Toolchain
+from riido.patch.apply import Edits
 from riido.patch.hunks import PatchMismatch
 from riido.sandbox import Limits
 from riido.task.build_needs import BuildNeeds
@@ -123,7 +124,10 @@ class PreparedTask:
 
     def _set_support(self, support: list[str]) -> None:
         self.support = support
-        self.scope = Scope(self.project, [*self._draft.contract], self._mutable, support)
+        is_whole_module = self.definition.scope == "module"
+        self.scope = Scope(
+            self.project, [*self._draft.contract], self._mutable, support, is_whole_module=is_whole_module
+        )
         self._used_by_tests: dict[tuple[str, str], set[str]] = {}
         self._reference: SortedChanges | None = None
         source = self.project.source
@@ -251,17 +255,26 @@ class PreparedTask:
             self._contract_names[folder] = ContractNames(added=names - old, changed=names & old)
         return self._contract_names[folder]
 
-    def read(self, given: reading.Candidate) -> SortedChanges:
+    def _edits(self, given: reading.Candidate, also_wanted: Container[str] = ()) -> Edits:
+        def matters(name: str) -> bool:
+            return name in also_wanted or self.scope.matters(name)
+
         try:
-            edits = reading.read(self.project.source, given, self.scope.matters, self.project.special.links)
+            return reading.read(self.project.source, given, matters, self.project.special.links)
         except PatchMismatch as mismatch:
             faults = [Diagnostic(message=printable(str(mismatch)))]
             raise CheckFailed("read", "patch_does_not_apply", faults) from mismatch
+
+    def read(self, given: reading.Candidate) -> SortedChanges:
+        edits = self._edits(given)
+        # Only the candidate's code tells which of its new files have to be read.
+        if embedded := self.scope.newly_embedded(edits):
+            edits = self._edits(given, embedded)
         # A clone of the source itself has no stand-in.
         for name in self.definition.source.stand_ins():
             if name in edits and edits[name] is None:
                 del edits[name]
-        found = self.scope.sort(edits)
+        found = self.scope.sort(edits, embedded)
         place = os.fspath(given) if isinstance(given, Path) else "the candidate"
         limits.TAKEN_FILES.check(len(found.taken), place)
         for name, data in found.taken.items():

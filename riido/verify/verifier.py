@@ -161,7 +161,7 @@ class Verifier:
             linux.require()
             with turns.admitted():
                 pipeline = self._open()
-                found = pipeline.prepared.read(candidate)
+                found = pipeline.read(candidate)
                 digest = _digest(found.taken)
                 check_changes(found)
                 ruling = _judge_and_blame(pipeline, found.taken, threads, fail_fast)

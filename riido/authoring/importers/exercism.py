@@ -1,5 +1,6 @@
 """Tasks from exercises laid out as Exercism's are."""
 
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
@@ -91,6 +92,13 @@ def _origin(config: _ExerciseConfig) -> dict[str, str]:
     return {key: value for key, value in origin.items() if value}
 
 
+def _mutable(work: SolvedWork, solution: Collection[str]) -> list[str]:
+    """The Go files that an exercise comes with, besides those of its solution, are there for the tests."""
+    given = [name for name in sorted(work.base) if name.endswith(".go") and name not in solution]
+    not_go = [name for name in solution if not name.endswith(".go")]
+    return ["*.go", *map(scope.exact_pattern, not_go), *(f"!{scope.exact_pattern(name)}" for name in given)]
+
+
 def _make(exercise: Path, settings: TaskSettings, destination: Path) -> None:
     tree = files.read_tree(exercise)
     config = records.decode(files.read_text(exercise / _CONFIG), _ExerciseConfig, _CONFIG)
@@ -99,17 +107,18 @@ def _make(exercise: Path, settings: TaskSettings, destination: Path) -> None:
     if not pages:
         raise Refusal("no_statement", "the exercise has no .docs/instructions.md")
     module_files = stand_ins.source_keys(work.base, work.base, destination.name, settings.go)
+    work = shared_functions.move_to_source(releases.find(settings.go), work)
     keys = {
         "id": destination.name,
         "source": {"path": "source"} | module_files,
-        "mutable": [scope.exact_pattern(name) for name in config.files.solution],
+        "mutable": _mutable(work, config.files.solution),
+        "scope": "module",
         # A tagged test is an optional extra of the exercise.
         "tags": None,
         "format": "off",
         "origin": _origin(config),
     }
     request = "\n\n".join(files.read_text(page).strip() for page in pages)
-    work = shared_functions.move_to_source(releases.find(settings.go), work)
     making.make(destination, work, request, settings, keys, failing_tests="refuse")
 
 

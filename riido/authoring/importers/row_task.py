@@ -10,6 +10,7 @@ from riido.authoring.importers.language import NOT_GO
 from riido.authoring.importers.listed_tests import ListedTest, TestFinder, files_of
 from riido.authoring.importers.rows import DatasetRow
 from riido.authoring.making import NamedTests, TaskSettings
+from riido.authoring.prompts import drafting
 from riido.authoring.solved import provenance, scope, stand_ins, trees
 from riido.authoring.solved.split import SolvedWork, split, split_as_given
 from riido.authoring.solved.trees import Snapshot
@@ -133,12 +134,10 @@ def make(row: DatasetRow, clones: Path | None, settings: TaskSettings, destinati
     else:
         packages = sorted({*work.packages(), *packages})
     work, module_files = stand_ins.settle(work, finder.module_if_none, settings.go, packages, tests)
-    not_go = [name for name in work.reference if not name.endswith(".go") or layout.is_in_vendor(name)]
     bug = {"patch": row.patch} if row.patch_adds_bug else {}
     keys = {
         "id": destination.name,
         "source": {"git": source.address, "commit": source.commit, **bug, **module_files},
-        "mutable": ["*.go", *scope.mutable_patterns(not_go, work.solved)],
         "packages": packages,
         "format": "off",
         "origin": {"repository": source.repo, **provenance.licence(work.base), "dataset": row.dataset},
@@ -147,6 +146,6 @@ def make(row: DatasetRow, clones: Path | None, settings: TaskSettings, destinati
     if settings.as_published:
         keys |= _published_keys(row, must_fix, listed)
     else:
-        statement = statement.replace("\r\n", "\n")
+        statement = drafting.quoted(statement.replace("\r\n", "\n"))
     named = NamedTests(_entries(must_fix), files_of(must_fix), row.commands.tags)
     making.make(destination, work, statement, settings, keys, named=named)

@@ -25,7 +25,7 @@ _TRAILER = re.compile(
 _GIT_MERGE = re.compile(
     r"Merge (?:(?P<kind>(?:remote(?:-tracking)? )?branch|tag|commit) '(?P<name>[^']+)'"
     r"(?: of (?P<address>\S+))?"
-    r"|branches |remote-tracking branches |(?:https?://|git@)\S+)"
+    r"|branches |remote-tracking branches |commit from fork|(?:https?://|git@)\S+)"
 )
 _LASTING_BRANCH = re.compile(
     r"(?i)(?:[\w.-]+:)?(?:main|master|trunk|default|dev|devel|develop|development|next|stable|staging"

@@ -1,7 +1,7 @@
 """The words that a change's prompt starts with, and where they came from."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from riido.authoring import limits
@@ -9,6 +9,7 @@ from riido.authoring.mining import messages, quoting
 from riido.authoring.mining.changes import Change
 from riido.authoring.mining.export import Closed, Entry, Export
 from riido.authoring.prompts import drafting
+from riido.authoring.solved.history import Commit
 from riido.authoring.solved.solution import Solution
 from riido.core.text import first_few
 
@@ -41,24 +42,34 @@ def _says_nothing(issue: Entry) -> bool:
     return not _TEMPLATE_LINE.sub("", messages.without_comments(_body(issue))).strip()
 
 
+def _tells_of_request(commit: Commit) -> bool:
+    """A commit from outside the mined range is read without its files."""
+    changes_code = not commit.files or any(name.endswith(".go") for name in commit.files)
+    return changes_code and not messages.is_housekeeping(commit.message)
+
+
+def _without_repeats(paragraphs: Iterable[str]) -> list[str]:
+    """A request's title is often a commit's subject too, or the start of one."""
+    kept: dict[str, str] = {}
+    previous = ""
+    for paragraph in paragraphs:
+        words = " ".join(re.findall(r"\w+", paragraph.lower()))
+        if not words or words in kept:
+            continue
+        if previous and words.startswith(previous):
+            del kept[previous]
+        kept[words], previous = paragraph, words
+    return list(kept.values())
+
+
 def _from_messages(change: Change) -> str:
     """A merge has little more than a title, so what its commits say follows that."""
-    own = [commit.message for commit in change.inner if len(commit.parents) == 1]
-    title = []
-    if len(change.commit.parents) > 1:
-        title.append(change.commit.message)
-    else:
-        own.append(change.commit.message)
-    telling = [message for message in own if not messages.is_housekeeping(message)] or own[:1]
-    parts: list[str] = []
-    for message in (*title, *telling[:_MOST_MESSAGES]):
-        part = drafting.from_commit_message(messages.own_words(message))
-        # A request's title is often its first commit's subject.
-        if parts and part.startswith(parts[-1]):
-            parts.pop()
-        if part and part not in parts:
-            parts.append(part)
-    return "\n\n".join(parts) or messages.subject_of(change.commit.message)
+    commits = [commit for commit in (*change.inner, change.commit) if len(commit.parents) == 1]
+    telling = [commit for commit in commits if _tells_of_request(commit)] or commits[:1]
+    merge = [change.commit] if len(change.commit.parents) > 1 else []
+    texts = (messages.own_words(commit.message) for commit in (*merge, *telling[:_MOST_MESSAGES]))
+    paragraphs = (part for text in texts for part in drafting.from_commit_message(text).split("\n\n"))
+    return "\n\n".join(_without_repeats(paragraphs)) or messages.subject_of(change.commit.message)
 
 
 def _draft(change: Change, export: Export) -> str:

@@ -47,16 +47,26 @@ def _listed(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
 
-def _scope(patterns: list[str]) -> Condition:
+def _scope(definition: Definition) -> Condition:
+    patterns = definition.mutable
     if all(_ONE_FILE.fullmatch(pattern) for pattern in patterns):
         files = _listed([pattern.removeprefix("/") for pattern in patterns])
     else:
         files = f"the files that match {_listed(patterns)} (patterns as in .gitignore)"
-    closed = "" if MutableFiles(patterns).names_a_module_file else "`go.mod`, `go.sum` or "
-    sentence = (
-        f"Change only {files}. A change to {closed}any other file that Go builds from is "
-        "rejected. Your own tests and test data are ignored: the original tests and hidden ones must pass."
-    )
+    may_require = MutableFiles(patterns).names_a_module_file
+    if definition.scope == "module":
+        closed = "" if may_require else " A change to `go.mod` or `go.sum` is rejected."
+        sentence = (
+            f"You may change and add {files}, and what those embed.{closed} Any other change is ignored, "
+            "as are packages that the tested ones do not import, and your changes to tests, their data and "
+            "their helpers: the original tests and hidden ones must pass."
+        )
+    else:
+        closed = "" if may_require else "`go.mod`, `go.sum` or "
+        sentence = (
+            f"Change only {files}. A change to {closed}any other file that Go builds from is rejected. "
+            "Your own tests and test data are ignored: the original tests and hidden ones must pass."
+        )
     return Condition("mutable files", sentence, [re.escape(pattern.lstrip("!/")) for pattern in patterns])
 
 
@@ -97,7 +107,7 @@ def _shape(shape: Shape) -> list[Condition]:
 
 
 def conditions(definition: Definition, language: str, new_lines: NewLines | None = None) -> list[Condition]:
-    found = [_scope(definition.mutable), *_shape(definition.shape or Shape())]
+    found = [_scope(definition), *_shape(definition.shape or Shape())]
     if MutableFiles(definition.mutable).names_a_module_file:
         found.append(_requirements(new_lines or {}))
     if definition.tags:

@@ -27,11 +27,18 @@ class MutableFiles:
         self.names_a_module_file = bool(literal)
         self.names_a_go_mod = any(map(layout.is_go_mod, literal))
 
-    def __contains__(self, name: str) -> bool:
+    def _decision(self, name: str) -> bool | None:
         for pattern in reversed(self._patterns):
             if pattern.regex and pattern.regex.search(name):
                 return bool(pattern.include)
-        return False
+        return None
+
+    def __contains__(self, name: str) -> bool:
+        return self._decision(name) is True
+
+    def excludes(self, name: str) -> bool:
+        """Whether a pattern with `!` decides."""
+        return self._decision(name) is False
 
     def names_literally(self, name: str) -> bool:
         """Whether a pattern spells out the name of this go.mod, go.sum or go.work, as `*` does not."""

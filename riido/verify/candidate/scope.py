@@ -1,7 +1,7 @@
 """Sort a candidate's changes: taken, ignored, or out of scope."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -43,7 +43,13 @@ def _hidden_folders_named(edits: Edits) -> set[str]:
 
 class Scope:
     def __init__(
-        self, project: Project, laid_over: Sequence[str], mutable: MutableFiles, support: Sequence[str]
+        self,
+        project: Project,
+        laid_over: Sequence[str],
+        mutable: MutableFiles,
+        support: Sequence[str],
+        *,
+        is_whole_module: bool = False,
     ) -> None:
         """`laid_over` are the contract's files. They and the test support win over a candidate's."""
         self._project = project
@@ -51,10 +57,60 @@ class Scope:
         self._contract = set(laid_over)
         self._support = set(support)
         self._mutable = mutable
+        self._is_whole_module = is_whole_module
         self._embeds: dict[str, list[str]] = {}
+        self._embeds_by_side: dict[tuple[str, bool], list[str]] = {}
 
     def is_mutable(self, name: str) -> bool:
-        return name in self._mutable
+        """In a whole module, a file that only mutable code embeds is mutable too."""
+        if name in self._mutable:
+            return True
+        return self._may_follow_code(name) and embeds.is_embedded(name, self._patterns_of_open_code)
+
+    def _may_follow_code(self, name: str) -> bool:
+        if not self._is_whole_module or name.endswith(".go") or self._mutable.excludes(name):
+            return False
+        return not embeds.is_embedded(name, self._patterns_of_closed_code)
+
+    def _is_open_code(self, name: str) -> bool:
+        return name in self._mutable and not self.judges(name)
+
+    def _patterns_of(self, folder: str, *, is_open: bool) -> list[str]:
+        if (folder, is_open) not in self._embeds_by_side:
+            project = self._project
+            names = [name for name in self.go_files_in(folder) if self._is_open_code(name) == is_open]
+            patterns = list(project.embed_patterns(names)) if names else []
+            if not is_open:
+                hidden = (name for name in project.hidden if folder_of(name) == folder)
+                patterns += embeds.find_patterns(project.toolbox, project.hidden, hidden)
+            self._embeds_by_side[folder, is_open] = patterns
+        return self._embeds_by_side[folder, is_open]
+
+    def _patterns_of_open_code(self, folder: str) -> list[str]:
+        return self._patterns_of(folder, is_open=True)
+
+    def _patterns_of_closed_code(self, folder: str) -> list[str]:
+        return self._patterns_of(folder, is_open=False)
+
+    def newly_embedded(self, edits: Edits) -> set[str]:
+        """In a whole module, the new files that the candidate's own code embeds.
+
+        A file of the source does not become mutable so: it may be the tests' data.
+        """
+        new = [name for name in edits if name not in self._base and self._may_follow_code(name)]
+        if not new:
+            return set()
+        code: dict[str, dict[str, bytes]] = {}
+        for name, edit in edits.items():
+            if name.endswith(".go") and isinstance(edit, bytes) and self._is_open_code(name):
+                code.setdefault(folder_of(name), {})[name] = edit
+        toolbox = self._project.toolbox
+        patterns = {folder: embeds.find_patterns(toolbox, texts, texts) for folder, texts in code.items()}
+        return {name for name in new if embeds.is_embedded(name, lambda folder: patterns.get(folder, ()))}
+
+    def go_files_in(self, folder: str) -> Sequence[str]:
+        """Those of the source."""
+        return self._go_files.get(folder, ())
 
     def support_holding(self, name: str) -> str | None:
         """A package's files include those below it that are in no other package, since it may embed them."""
@@ -213,12 +269,14 @@ class Scope:
                 found[name] = "its name is too long, or is not UTF-8"
         return found
 
-    def sort(self, edits: Edits) -> SortedChanges:
+    def sort(self, edits: Edits, newly_embedded: Container[str] = ()) -> SortedChanges:
         found = SortedChanges({}, [], {}, {})
         imported = _hidden_folders_named(edits)
         for name, edit in edits.items():
             role = self._role(name, edits, imported)
-            is_mutable = self.is_mutable(name)
+            is_mutable = self.is_mutable(name) or name in newly_embedded
+            if self._is_whole_module and role == "source" and not is_mutable:
+                role = "ignored"
             if not isinstance(edit, Opaque) and self._is_vendored_as_offered(name, edit):
                 found.taken[name] = edit
             elif role == "ignored" or (role == "other" and (isinstance(edit, Opaque) or not is_mutable)):

@@ -6,10 +6,11 @@ through which tests in another folder reach the change: it is what they test.
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from riido.golang.layout import folder_of, is_code, is_go_mod, is_test
+from riido.golang.layout import folder_of, is_code, is_test
+from riido.verify.candidate.imports import own_packages
 from riido.verify.prepared_task import PreparedTask
 
 _PRIVATE_OR_HELPFUL = re.compile(
@@ -25,22 +26,11 @@ class GoFile(NamedTuple):
     imported: set[str]
 
 
-def _folders_at(path: str, modules: Mapping[str, str], vendors: Iterable[str]) -> list[str]:
-    """`modules` has the folder of each module's path, the longest path first."""
-    for module, folder in modules.items():
-        if f"{path}/".startswith(f"{module}/"):
-            return [f"{folder}{path.removeprefix(module)}".lstrip("/")]
-    return [f"{vendor}/{path}" for vendor in vendors]
-
-
 def read_imports(prepared: PreparedTask) -> list[GoFile]:
     """Every Go file of the source and the contract, and the reference's version of those that it changes."""
     project = prepared.project
     reference = prepared.reference.taken
-    roots = [folder_of(name) for name in project.source if is_go_mod(name) and not is_test(name)]
-    folders = {project.go_mods.holding(root).path: root for root in roots}
-    vendors = [root.named("vendor") for root in project.roots]
-    modules = dict(sorted(folders.items(), key=lambda item: -len(item[0])))
+    own = own_packages(project)
 
     def matters(name: str) -> bool:
         is_fixed_copy = project.is_vendored(name) and not prepared.scope.is_mutable(name)
@@ -54,8 +44,7 @@ def read_imports(prepared: PreparedTask) -> list[GoFile]:
     found = []
     for name, file in described:
         paths = {each.path for each in file.imports}
-        imported = {folder for path in paths for folder in _folders_at(path, modules, vendors)}
-        found.append(GoFile(name, "testing" in paths, imported))
+        found.append(GoFile(name, "testing" in paths, own.folders_at(paths)))
     return found
 
 
