@@ -80,7 +80,7 @@ def test_harbor_loads_it(made, exported):
         ("true", {"clamp.go": CLAMP.replace("a < b", "a > b")}, "0", "--- FAIL: TestClamp"),
         ("true", {"clamp.go": CLAMP.replace("\t", " ")}, "0", "gofmt"),
         ("/solution/solve.sh", {"go.mod": GO_MOD + "\n"}, "0", "go.mod was changed"),
-        ("/solution/solve.sh", {"sub/a.go": "package sub\n"}, "0", "sub/a.go is not mutable"),
+        ("/solution/solve.sh", {"a.s": "\n"}, "0", "a.s is not mutable"),
         (
             "/solution/solve.sh",
             {"exit.go": 'package stats\n\nimport "os"\n\nfunc init() { os.Exit(0) }\n'},

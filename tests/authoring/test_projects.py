@@ -74,7 +74,7 @@ def test_mining_finds_how_to_build_it(mined):
     task = load(mined[0])
     definition = task.definition
     assert (definition.tags, definition.packages) == (["e2e"], ["./app", "./app/e2e", "./lib"])
-    assert definition.mutable == ["/lib/notice.md"]
+    assert definition.mutable == ["*.go", "/lib/notice.md"]
     assert task.lock.required_tests["example.com/app/e2e"] == ["TestGreet"]
     assert b"`-tags=e2e`" in task.prompt
 

@@ -64,7 +64,8 @@ func TestHalf(t *testing.T) {
 	text, _ := os.ReadFile("want/half.txt")
 	code, _ := os.ReadFile("expected/half.go")
 	got := fmt.Sprint(Half(8))
-	if !same.Ints(Half(8), 4) && got != string(text) && got != embedded && !strings.Contains(string(code), got) {
+	isInData := got == string(text) || got == embedded || strings.Contains(string(code), got)
+	if !same.Ints(Half(8), 4) && !isInData {
 		t.Fail()
 	}
 }

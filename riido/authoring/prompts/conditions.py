@@ -59,7 +59,7 @@ def _scope(definition: Definition) -> Condition:
         sentence = (
             f"You may change and add {files}, and what those embed.{closed} Any other change is ignored, "
             "as are packages that the tested ones do not import, and your changes to tests, their data and "
-            "their helpers: the original tests and hidden ones must pass."
+            "their support code: the original tests and hidden ones must pass."
         )
     else:
         closed = "" if may_require else "`go.mod`, `go.sum` or "
