@@ -9,8 +9,11 @@ from fractions import Fraction
 from statistics import median
 from typing import NamedTuple, get_args
 
-from riido.core.records import Record
-from riido.experiments.analysis import statistics
+from pydantic import Field
+
+from riido.core.records import Record, is_absent
+from riido.experiments.analysis import costs, statistics
+from riido.experiments.analysis.costs import EstimatedCost
 from riido.experiments.analysis.rows import SlotOutcome, SlotRow
 from riido.experiments.ledger.receipts import Receipt, TokenUsage
 from riido.experiments.plan.profile import Profile
@@ -50,6 +53,8 @@ class Acceptance(Record):
     attempts_with_usage: int
     median_agent_seconds: float | None
     median_verification_seconds: float | None
+    # Absent if no attempt has an estimate.
+    cost: EstimatedCost | None = Field(default=None, exclude_if=is_absent)
 
 
 def bounds_by_request(rows: Sequence[SlotRow]) -> dict[int, ShareBounds]:
@@ -118,4 +123,5 @@ def of_profile(
         attempts_with_usage=len(usages),
         median_agent_seconds=_median([receipt.agent_seconds for receipt in receipts]),
         median_verification_seconds=_median([receipt.verification_seconds for receipt in receipts]),
+        cost=costs.total(rows),
     )

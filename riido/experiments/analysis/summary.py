@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from riido.core.records import Record
-from riido.experiments.analysis import acceptance, pairs
+from pydantic import Field
+
+from riido.core.records import Record, is_absent
+from riido.experiments.analysis import acceptance, costs, pairs
 from riido.experiments.analysis.acceptance import Acceptance
+from riido.experiments.analysis.costs import EstimatedCost
 from riido.experiments.analysis.pairs import ProfilePair
 from riido.experiments.analysis.rows import SlotRow, slot_rows
 from riido.experiments.counts import tally
@@ -18,6 +21,10 @@ from riido.experiments.plan.experiment_file import Statements
 from riido.experiments.plan.plan_files import ExperimentPlan
 
 
+def _is_empty(value: object) -> bool:
+    return not value
+
+
 class RunSummary(Record):
     """One manifest and its ledger. An experiment that was stopped and continued has several."""
 
@@ -28,6 +35,8 @@ class RunSummary(Record):
     gates: list[Gates]
     pauses: list[Paused]
     statements: Statements
+    concurrency: int = Field(default=1, exclude_if=lambda slots: slots == 1)
+    max_usd: float | None = Field(default=None, exclude_if=is_absent)
 
 
 class ExperimentSummary(Record):
@@ -45,6 +54,11 @@ class ExperimentSummary(Record):
     profiles: list[Acceptance]
     pairs: list[ProfilePair]
     routings: list[Routing]
+    # Each of the rest is absent where there is none, so what an earlier riido ran keeps its report.
+    cost: EstimatedCost | None = Field(default=None, exclude_if=is_absent)
+    draft_prompts: int = Field(default=0, exclude_if=_is_empty)
+    model_written_prompts: int = Field(default=0, exclude_if=_is_empty)
+    sealed_tasks: list[str] = Field(default_factory=list, exclude_if=_is_empty)
 
 
 def _run_summary(run: RecordedRun) -> RunSummary:
@@ -57,6 +71,8 @@ def _run_summary(run: RecordedRun) -> RunSummary:
         gates=run.results.gates,
         pauses=run.results.pauses,
         statements=manifest.statements,
+        concurrency=manifest.concurrency,
+        max_usd=manifest.max_usd,
     )
 
 
@@ -96,6 +112,7 @@ def summarise(runs: Sequence[RecordedRun]) -> ExperimentSummary:
     model_records = counts.model_attempts.records
     finals = _count_final_requests(plan, rows)
     missing_finals = tally.missing_for_a_claim(finals)
+    prompt_kinds = [child.prompt_kind for child in plan.children.values()]
     return ExperimentSummary(
         id=plan.manifest.id,
         domain=plan.manifest.domain,
@@ -110,4 +127,8 @@ def summarise(runs: Sequence[RecordedRun]) -> ExperimentSummary:
         profiles=profiles,
         pairs=pairs.compare(profiles, shares),
         routings=runs[0].results.routings or [],
+        cost=costs.total(rows),
+        draft_prompts=prompt_kinds.count("draft"),
+        model_written_prompts=prompt_kinds.count("model_written"),
+        sealed_tasks=sorted(plan.sealed_tasks()),
     )
