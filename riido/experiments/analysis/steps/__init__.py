@@ -1,0 +1,1 @@
+"""What an agent did, read from the output that the ledger keeps of it."""
