@@ -9,6 +9,7 @@ _MARKUP = re.compile(
     r"""
       [\\`*\[\]<>|&~#$!@]
     | (?<![^\W_])_ | _(?![^\W_])  # An underscore, unless it is inside a word.
+    | :(?=//) | (?<=[wW]{3})\.    # What would make an address a link.
     """,
     re.VERBOSE,
 )
@@ -17,6 +18,13 @@ _MARKUP = re.compile(
 def escaped(text: str) -> str:
     one_line = " ".join(printable(text).split())
     return _MARKUP.sub(r"\\\g<0>", one_line)
+
+
+def code_block(text: str, language: str = "text") -> list[str]:
+    """Its fence is longer than any run of backticks in the text, so nothing there can end it."""
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return [fence + language, printable(text), fence]
 
 
 def _table_line(cells: Sequence[str]) -> str:

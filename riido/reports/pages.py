@@ -1,12 +1,13 @@
 """Self-contained HTML pages. A template extends `base.html`, and fills its `title` and `main` blocks.
 
-Every value is escaped and made printable. A page has no script and loads nothing, and its content
-security policy holds it to that: so use `<details>` and `#links`, and classes in place of `style=`.
-A page's own CSS goes in `NAME.css` beside `NAME.html`.
+Every value is escaped and made printable. A page loads nothing, and its content security policy holds
+it to that: so use `<details>` and `#links`, and classes in place of `style=`. A page's own CSS goes in
+`NAME.css` beside `NAME.html`. The one script that it may run is `NAME.js`, and it must read without that.
 """
 
 import hashlib
 from base64 import b64encode
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -37,12 +38,32 @@ def _environment() -> jinja2.Environment:
     )
 
 
+def _text_of(*paths: Path) -> str:
+    return "".join(path.read_text(encoding="utf-8") for path in paths if path.exists())
+
+
+def _policy_hash(text: str) -> str:
+    return b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+def stream(template: str, **values: object) -> Iterator[bytes]:
+    """The page in pieces. A value that is an iterator is used as the page grows, and never held whole."""
+    path = _TEMPLATES / template
+    style = _text_of(_TEMPLATES / "base.css", path.with_suffix(".css"))
+    script = _text_of(path.with_suffix(".js"))
+    frame = {
+        "style": Markup(style),
+        "style_hash": _policy_hash(style),
+        "script": Markup(script),
+        "script_hash": _policy_hash(script),
+        "version": __version__,
+    }
+    for piece in _environment().get_template(template).generate(values, **frame):
+        yield piece.encode()
+
+
 def render(template: str, **values: object) -> bytes:
-    sheets = (_TEMPLATES / "base.css", (_TEMPLATES / template).with_suffix(".css"))
-    style = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets if sheet.exists())
-    style_hash = b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    page = _environment().get_template(template)
-    return page.render(values, style=Markup(style), style_hash=style_hash, version=__version__).encode()
+    return b"".join(stream(template, **values))
 
 
 def require_writable(out: Path, replace: bool) -> None:
