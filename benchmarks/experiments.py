@@ -1,4 +1,4 @@
-"""The ledger, `status` and the report, at 48 slots and at 4,800."""
+"""The ledger, `status` and the report's tables, at 48 slots and at 4,800. `experiment_page` has the page."""
 
 import subprocess
 import tempfile
@@ -7,9 +7,9 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks.measure import RIIDO, finish, medians, report
-from riido.experiments.analysis.summary import summarise
 from riido.experiments.ledger import runs, storage
-from riido.reports import experiment_markdown, experiment_page
+from riido.reports.experiment import text
+from riido.reports.experiment.report import Report
 from tests.experiments import synthetic
 from tests.support import git
 
@@ -51,8 +51,7 @@ def read_status(repository, slots):
 
 
 def write_report(repository, slots):
-    summary = summarise(read_status(repository, slots))
-    return experiment_markdown.render(summary), experiment_page.render(summary)
+    return b"".join(text.as_markdown(Report(read_status(repository, slots))))
 
 
 def measure_reading(repository):

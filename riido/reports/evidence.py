@@ -15,7 +15,8 @@ from riido.replay import verdicts
 from riido.replay.discovery import find_evidence
 from riido.replay.integrity import require_intact
 from riido.replay.piece import Piece
-from riido.reports import audit, experiment, pages
+from riido.reports import audit, pages
+from riido.reports.experiment import headlines
 from riido.task.loading import shipped_ids
 from riido.verify.sealed.folders import is_sealed
 
@@ -71,8 +72,8 @@ def write(
             elif kind == "verdicts":
                 tasks.append(_verdicts_to_show(piece, show_sealed))
             elif kind == "experiments" and piece.path / results.RESULTS_FILE in piece.files:
-                headlines = experiment.headlines(summarise(runs.read(piece.path)))
-                experiments.append((found.name(piece.path), list(headlines)))
+                summary = summarise(runs.read(piece.path))
+                experiments.append((found.name(piece.path), headlines.in_brief(summary)))
             elif kind == "audits" and piece.path / RESULTS in piece.files:
                 audits.append(audit.view(piece, f"audit{len(audits)}"))
 

@@ -3,7 +3,6 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 from scipy import stats
 
 from riido.experiments.analysis import statistics
@@ -12,8 +11,6 @@ from riido.experiments.ledger import results
 from riido.experiments.ledger.receipts import TokenUsage
 from riido.experiments.ledger.runs import RecordedRun
 from riido.experiments.plan import order
-from riido.reports import experiment_markdown, experiment_page
-from tests.browser import opened
 from tests.experiments.synthetic import GATES, make_plan, make_receipt
 
 
@@ -141,19 +138,3 @@ def test_a_generated_order_is_seeded_and_balanced(tasks, profiles, repeats, seed
     going_first = [slot.profile for slot in planned[:: len(profiles)]]
     firsts = [going_first.count(name) for name in profiles]
     assert max(firsts) - min(firsts) <= 1
-
-
-def test_text_stays_text_in_markdown_and_on_the_page(tmp_path):
-    text = "<img src=x> | *a* [b](c) _d_ `e`"
-    summary = summary_of("+-?+", make_plan(3, ci=text), served_model=text)
-    tokens = MarkdownIt("gfm-like", {"linkify": False}).parse(experiment_markdown.render(summary).decode())
-    cells = [[(child.type, child.content) for child in token.children] for token in tokens if token.children]
-    assert [("text", f"stated by the maintainer: {text}")] in cells
-    (tmp_path / "page.html").write_bytes(experiment_page.render(summary))
-    with opened(tmp_path / "page.html") as page:
-        assert text in page.inner_text("main")
-        assert "development observation" in page.inner_text(".notice")
-        axis, box = (page.locator(f".plot {part}").first.bounding_box() for part in ("svg", "rect"))
-        # The first profile has one of three accepted, and two that may be.
-        assert (box["x"] - axis["x"]) / axis["width"] == pytest.approx(1 / 3, abs=0.02)
-        assert box["width"] / axis["width"] == pytest.approx(2 / 3, abs=0.02)

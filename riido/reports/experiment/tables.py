@@ -1,18 +1,21 @@
-"""An experiment's report in words and tables, which the terminal, Markdown and HTML each lay out."""
+"""The tables of an experiment's report, which the terminal, Markdown and HTML each lay out."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from riido.core.text import first_few
 from riido.experiments.analysis.acceptance import Acceptance, TotalUsage
 from riido.experiments.analysis.pairs import ProfilePair
 from riido.experiments.analysis.rows import SlotRow
 from riido.experiments.analysis.summary import ExperimentSummary, RunSummary
-from riido.experiments.counts.tally import FINAL_REQUESTS_FOR_A_CLAIM
 from riido.experiments.ledger.receipts import Gates, Receipt, Routing
+from riido.reports.experiment import excerpts, figures, headlines
+from riido.reports.experiment.figures import UNKNOWN, duration, number, span, yes_or_no
+from riido.reports.experiment.grid import SIGNS, Grid
+from riido.reports.experiment.headlines import label
 
-ACCEPTANCE = "Acceptance"
 USAGE = "Usage and time"
-_UNKNOWN = "unknown"
+_MOST_SERVED_MODELS = 5
 
 
 class Section(NamedTuple):
@@ -22,86 +25,51 @@ class Section(NamedTuple):
     note: str = ""
 
 
-def label(profile: str, control: bool) -> str:
-    return f"{profile} (control)" if control else profile
+def _result_row(profile: Acceptance) -> list[str]:
+    return [
+        label(profile.profile, profile.control),
+        span(*profile.bounds),
+        span(*profile.interval),
+        duration(profile.median_agent_seconds),
+        figures.cost_and_unknowns(profile.cost),
+    ]
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+def result(summary: ExperimentSummary) -> Section:
+    header = ["Profile", "Solved", "95% interval", "Median time", "Estimated cost at list prices"]
+    return Section("Result", header, [_result_row(profile) for profile in headlines.ranked(summary)])
 
 
-def _number(value: int | None) -> str:
-    return _UNKNOWN if value is None else f"{value:,}"
-
-
-def _seconds(value: float | None) -> str:
-    return _UNKNOWN if value is None else f"{value:.2f} s"
-
-
-def _span(least: float, most: float) -> str:
-    return f"{least:.1%}" if least == most else f"{least:.1%} to {most:.1%}"
-
-
-def _yes_or_no(value: bool | None) -> str:
-    if value is None:
-        return _UNKNOWN
-    return "yes" if value else "no"
-
-
-def _standing(summary: ExperimentSummary) -> str:
-    protected = _counted(summary.protected_final_requests, "protected final request")
-    finals = f"{protected} in the domain {summary.domain}"
-    if not summary.missing_final_requests:
-        return f"With {finals}, this can support a performance claim."
-    return (
-        f"This is a development observation. It has {finals}; a performance claim needs "
-        f"{FINAL_REQUESTS_FOR_A_CLAIM:,}, so {summary.missing_final_requests:,} are missing."
-    )
-
-
-def _winners(summary: ExperimentSummary) -> list[str]:
-    if all(profile.control for profile in summary.profiles):
-        return ["Every slot is a control. No model took part, and nothing here is a model's result."]
-    lines = []
-    for pair in summary.pairs:
-        if pair.winner:
-            loser = pair.second if pair.winner == pair.first else pair.first
-            lines.append(f"{pair.winner} is ahead of {loser} on these requests (p = {pair.p_value:.2g}).")
-    return lines or ["The data support no winner."]
-
-
-def headlines(summary: ExperimentSummary) -> Iterator[str]:
-    yield _standing(summary)
-    yield from _winners(summary)
-    models, controls = summary.model_attempts, summary.controls
-    yield (
-        f"{_counted(models.records, 'model attempt')} on {_counted(models.requests, 'distinct request')}; "
-        f"{_counted(controls.records, 'control')} on {_counted(controls.requests, 'distinct request')}."
-    )
-    if not_run := [row for row in summary.slots if row.outcome == "not_run"]:
-        yield f"Not run: {len(not_run):,} of {_counted(len(summary.slots), 'slot')}."
-    yield f"Eligible for training: {_yes_or_no(summary.training_eligible)}."
+def tasks(grid: Grid) -> Section:
+    rows = []
+    for row in grid.rows:
+        marks = [" ".join(SIGNS[slot.outcome] for slot in cell) for cell in row.cells]
+        notes = ["profiles differ", *row.tags] if row.differs else row.tags
+        rows.append([row.task, *marks, ", ".join(notes)])
+    header = ["Task", *(label(profile.profile, profile.control) for profile in grid.profiles), "Notes"]
+    key = ", ".join(f"{sign} {figures.in_words(outcome)}" for outcome, sign in SIGNS.items())
+    return Section("Tasks", header, rows, f"One mark for each attempt: {key}. {grid.note}")
 
 
 def _acceptance_row(profile: Acceptance) -> list[str]:
-    unknown = _number(profile.outcomes["unknown"])
+    unknown = number(profile.outcomes["unknown"])
     if profile.unknown_by_candidate:
         unknown += f" ({profile.unknown_by_candidate:,} by the candidate)"
     return [
         label(profile.profile, profile.control),
-        _number(profile.requests),
-        _number(profile.outcomes["accepted"]),
-        _number(profile.outcomes["rejected"]),
+        number(profile.requests),
+        number(profile.outcomes["accepted"]),
+        number(profile.outcomes["rejected"]),
         unknown,
-        _number(profile.outcomes["not_run"]),
-        _span(*profile.bounds),
-        _span(*profile.interval),
+        number(profile.outcomes["not_run"]),
+        span(*profile.bounds),
+        span(*profile.interval),
     ]
 
 
 def _acceptance(profiles: Sequence[Acceptance]) -> Section:
     return Section(
-        ACCEPTANCE,
+        "Acceptance",
         ["Profile", "Requests", "Accepted", "Rejected", "Unknown", "Not run", "Share", "95% interval"],
         [_acceptance_row(profile) for profile in profiles],
         "The share is a mean over distinct requests. Where it is a range, unknown and unrun slots count "
@@ -109,39 +77,39 @@ def _acceptance(profiles: Sequence[Acceptance]) -> Section:
     )
 
 
-def _pair_row(pair: ProfilePair) -> list[str]:
-    row = [pair.first, pair.second]
+def _pair_row(pair: ProfilePair, controls: set[str]) -> list[str]:
+    row = [label(name, name in controls) for name in (pair.first, pair.second)]
     for count in pair.requests, pair.first_ahead, pair.second_ahead, pair.tied, pair.undecided:
-        row.append(_number(count))
+        row.append(number(count))
     if pair.control:
         return [*row, "-", "none: a control"]
-    return [*row, f"{pair.p_value:.2g}", pair.winner or "none"]
+    return [*row, figures.p_value(pair.p_value), pair.winner or "none"]
 
 
-def _pairs(pairs: Sequence[ProfilePair]) -> Section:
+def _pairs(summary: ExperimentSummary) -> Section:
+    controls = {profile.profile for profile in summary.profiles if profile.control}
     return Section(
         "Paired by request",
         ["First", "Second", "Requests", "First ahead", "Second ahead", "Tied", "Undecided", "p", "Winner"],
-        [_pair_row(pair) for pair in pairs],
+        [_pair_row(pair, controls) for pair in summary.pairs],
         "An exact sign test, adjusted for the number of pairs. The undecided count against the leader.",
     )
 
 
 def _token_cells(usage: TotalUsage | None) -> list[str]:
     if usage is None:
-        return [_UNKNOWN, _UNKNOWN, _UNKNOWN, _UNKNOWN]
+        return [UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN]
     counts = [usage.input_tokens, usage.cached_input_tokens, usage.cache_write_tokens, usage.output_tokens]
-    return [_number(count) for count in counts]
+    return [number(count) for count in counts]
 
 
 def _usage_row(profile: Acceptance) -> list[str]:
-    spent = sum(profile.outcomes.values()) - profile.outcomes["not_run"]
     return [
         label(profile.profile, profile.control),
-        f"{profile.attempts_with_usage:,} of {spent:,}",
+        f"{profile.attempts_with_usage:,} of {headlines.spent(profile):,}",
         *_token_cells(profile.usage),
-        _seconds(profile.median_agent_seconds),
-        _seconds(profile.median_verification_seconds),
+        duration(profile.median_agent_seconds),
+        duration(profile.median_verification_seconds),
     ]
 
 
@@ -155,13 +123,38 @@ def _usage(profiles: Sequence[Acceptance]) -> Section:
     )
 
 
+def _cost_row(profile: Acceptance) -> list[str]:
+    start = [label(profile.profile, profile.control)]
+    cost = profile.cost
+    if cost is None:
+        return [*start, f"0 of {headlines.spent(profile):,}", UNKNOWN, UNKNOWN, UNKNOWN]
+    for_each_accepted = "none accepted"
+    if accepted := profile.outcomes["accepted"]:
+        share = cost.model_copy(update={"estimated_usd": cost.estimated_usd / accepted})
+        for_each_accepted = figures.cost(share)
+    mean = figures.dollars(cost.estimated_usd / cost.attempts_known)
+    known = f"{cost.attempts_known:,} of {headlines.spent(profile):,}"
+    return [*start, known, figures.cost(cost), mean, for_each_accepted]
+
+
+def _costs(profiles: Sequence[Acceptance]) -> Section:
+    return Section(
+        "Estimated cost",
+        ["Profile", "With an estimate", "Total", "Mean of those", "Total for each accepted"],
+        [_cost_row(profile) for profile in profiles],
+        "Each is an estimate at list prices, from the usage that the agent program reported. An attempt "
+        "without usage or without a price is unknown, never free.",
+    )
+
+
 def _model_row(profile: Acceptance) -> list[str]:
+    served = [excerpts.name(model) for model in profile.served_models]
     return [
         label(profile.profile, profile.control),
         profile.adapter,
         profile.requested_model or "none",
         profile.requested_effort or "-",
-        ", ".join(profile.served_models) or _UNKNOWN,
+        first_few(served, _MOST_SERVED_MODELS) or UNKNOWN,
     ]
 
 
@@ -186,8 +179,8 @@ def _receipt_cells(receipt: Receipt) -> list[str]:
         process,
         verdict,
         "not collected" if passes is None else str(passes),
-        _seconds(receipt.agent_seconds),
-        _seconds(receipt.verification_seconds),
+        duration(receipt.agent_seconds),
+        duration(receipt.verification_seconds),
     ]
 
 
@@ -198,7 +191,7 @@ def _slot_row(row: SlotRow) -> list[str]:
     return [*start, row.note or "-", "-", "-", "-", "-"]
 
 
-def _slots(rows: Sequence[SlotRow]) -> Section:
+def slots(rows: Sequence[SlotRow]) -> Section:
     return Section(
         "Slots",
         ["Slot", "Task", "Profile", "Outcome", "Process", "Verdict", "Passes", "Agent", "Verification"],
@@ -209,10 +202,10 @@ def _slots(rows: Sequence[SlotRow]) -> Section:
 def _routing_row(routing: Routing) -> list[str]:
     return [
         routing.task,
-        _number(routing.prompt_bytes),
+        number(routing.prompt_bytes),
         routing.state,
         routing.prediction or "-",
-        _yes_or_no(routing.truncated),
+        yes_or_no(routing.truncated),
     ]
 
 
@@ -242,9 +235,14 @@ def _ledger_facts(run: RunSummary, earlier_slots: int) -> Iterator[list[str]]:
     yield ["Manifest", run.manifest]
     yield ["State", run.status.describe()]
     for name, count in run.status.counters().items():
-        yield [name.capitalize(), _number(count)]
+        yield [name.capitalize(), number(count)]
+    yield ["Concurrency", number(run.concurrency)]
+    yield ["Cap on the estimated cost", "none" if run.max_usd is None else figures.dollars(run.max_usd)]
     for pause in run.pauses:
-        yield ["Pause", f"after slot {earlier_slots + pause.after_slot} ({pause.reason})"]
+        yield [
+            "Pause",
+            f"after slot {earlier_slots + pause.after_slot} ({headlines.pause_in_words(pause.reason)})",
+        ]
     if run.gates:
         # Only the first controller tries every task and profile.
         yield from _gate_facts(run.gates[0])
@@ -257,19 +255,26 @@ def _ledger_facts(run: RunSummary, earlier_slots: int) -> Iterator[list[str]]:
 
 def _ledgers(runs: Sequence[RunSummary]) -> Iterator[Section]:
     earlier_slots = 0
-    for number, run in enumerate(runs):
-        title = f"Ledger of continuation {number}" if number else "Ledger"
+    for index, run in enumerate(runs):
+        title = f"Ledger of continuation {index}" if index else "Ledger"
         yield Section(title, ["Fact", "Value"], list(_ledger_facts(run, earlier_slots)))
         earlier_slots += run.status.reservations
 
 
-def sections(summary: ExperimentSummary) -> Iterator[Section]:
-    yield _acceptance(summary.profiles)
+def analysis(summary: ExperimentSummary) -> Iterator[Section]:
+    """The figures behind the result."""
+    profiles = headlines.ranked(summary)
+    yield _acceptance(profiles)
     if summary.pairs:
-        yield _pairs(summary.pairs)
-    yield _usage(summary.profiles)
-    yield _models(summary.profiles)
-    yield _slots(summary.slots)
+        yield _pairs(summary)
+    yield _usage(profiles)
+    if summary.cost:
+        yield _costs(profiles)
+    yield _models(profiles)
+
+
+def record(summary: ExperimentSummary) -> Iterator[Section]:
+    """How the experiment was run."""
     if summary.routings:
         yield _router(summary.routings)
     yield from _ledgers(summary.parts)
