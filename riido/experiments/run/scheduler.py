@@ -88,8 +88,11 @@ class Scheduler:
         self._wakings: SimpleQueue[object] = SimpleQueue()
         self.interrupts = Interrupts(partial(self._wakings.put, None))
         self._most_ahead = min(state.concurrency, 2 * processors())
-        self._helpers = DaemonExecutor(processors())
+        self._preparers = DaemonExecutor(processors())
         self._attempts = DaemonExecutor(state.concurrency)
+        # Removing a workspace mostly waits for the disk.
+        self._removers = DaemonExecutor(state.concurrency)
+        self._removals: list[Future[None]] = []
         # For the slots that come next, in their order.
         self._preparations: deque[Future[ReadyAttempt]] = deque()
         self._open: dict[int, _OpenSlot] = {}
@@ -133,7 +136,8 @@ class Scheduler:
     def _collect(self) -> None:
         for slot in [slot for slot, opened in self._open.items() if opened.receipt.done()]:
             opened = self._open.pop(slot)
-            self._helpers.submit(opened.ready.close)
+            self._removals.append(self._removers.submit(opened.ready.close))
+            self._removals[-1].add_done_callback(self._wakings.put)
             if error := opened.receipt.exception():
                 reason = f"slot {slot} ended without a receipt ({_code_of(error)})"
                 self._halt_for(Halt("ledger_stopped", slot, error, reason))
@@ -146,16 +150,21 @@ class Scheduler:
         return self._halt is None and self._state.next_slot <= self._last_slot
 
     def _prepare_ahead(self) -> None:
+        self._removals = [removal for removal in self._removals if not removal.done()]
+        # Old workspaces must not pile up behind quick attempts.
+        if len(self._removals) > self._state.concurrency:
+            return
         while len(self._preparations) < self._most_ahead:
             slot = self._state.next_slot + len(self._preparations)
             if slot > self._last_slot:
                 return
-            preparation = self._helpers.submit(partial(self._make_ready, slot))
+            preparation = self._preparers.submit(partial(self._make_ready, slot))
             preparation.add_done_callback(self._wakings.put)
             self._preparations.append(preparation)
 
     def _is_next_due(self) -> bool:
-        if len(self._open) >= self._state.concurrency or not self._preparations[0].done():
+        is_ready = self._preparations and self._preparations[0].done()
+        if not is_ready or len(self._open) >= self._state.concurrency:
             return False
         if self._cost.reaches_cap(opened.profile for opened in self._open.values()):
             return False
@@ -199,7 +208,7 @@ class Scheduler:
 
     def run(self) -> Halt:
         """Call it while `interrupts` are caught."""
-        with self._helpers, self._attempts, self._display.watching() as show:
+        with self._preparers, self._attempts, self._removers, self._display.watching() as show:
             while True:
                 self._take_signal()
                 self._collect()
