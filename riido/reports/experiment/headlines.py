@@ -138,8 +138,10 @@ def _missing_outcomes(summary: ExperimentSummary) -> str:
     if outcomes["not_run"]:
         sentences.append(f"Not run: {outcomes['not_run']:,} of {slots}.")
     last = summary.parts[-1]
-    if last.status.state == "paused" and last.pauses and last.pauses[-1].reason in _PAUSES:
-        sentences.append(f"The run is paused, because {_PAUSES[last.pauses[-1].reason]}.")
+    # A controller that is killed between slots records no pause.
+    reasons = [pause.reason for pause in last.pauses if pause.after_slot == last.status.reservations]
+    if last.status.state == "paused" and reasons and reasons[-1] in _PAUSES:
+        sentences.append(f"The run is paused, because {_PAUSES[reasons[-1]]}.")
     elif last.status.state in ("paused", "running", "stopped"):
         sentences.append(f"The run is {last.status.describe()}.")
     if outcomes["unknown"]:

@@ -88,6 +88,8 @@ def test_a_pause_is_explained(reason, words):
     [line] = [line for line in headlines.in_brief(Report([run]).summary) if "The run is paused" in line]
     assert words in line
     assert f"after slot 2 ({reason}: " in markdown_of(run)
+    resumed = run_of(run.plan, "+-+", pauses=run.results.pauses)
+    assert "The run is paused. " in markdown_of(resumed)
 
 
 def test_nothing_is_claimed_before_the_first_attempt_or_of_a_stranger():
