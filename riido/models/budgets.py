@@ -11,6 +11,8 @@ class ModelBudget(NamedTuple):
     holder: str
     steps: int
     tokens: int
+    # Only for the budget that all roles share, and only for a model with a price.
+    usd: float | None = None
 
 
 class Spending(Record):

@@ -4,7 +4,6 @@ The count is an upper bound: the service's own figure for the last call, and a t
 """
 
 import re
-from contextlib import suppress
 from typing import Generic
 
 from pydantic_ai.messages import (
@@ -80,16 +79,26 @@ class Conversation(Generic[Result]):
 
     def _answer_text(self, text: str) -> Result | None:
         # Some models write their result as text.
-        with suppress(BadArguments):
-            return self._role.result.read(_CODE_FENCE.sub("", text))
+        try:
+            result = self._role.result.read(_CODE_FENCE.sub("", text))
+        except BadArguments:
+            self._count_idle_reply(text)
+            return None
+        if objection := self._objection_to(result):
+            self._unsent.append(UserPromptPart(objection))
+            return None
+        return result
+
+    def _objection_to(self, result: Result) -> str:
+        return self._role.objection(result) if self._role.objection else ""
+
+    def _count_idle_reply(self, text: str) -> None:
         self.steps.append(f"called no tool, and said: {excerpt(text, _EXCERPT_CHARACTERS)}")
         self._idle_replies += 1
         if self._idle_replies == _MOST_IDLE_REPLIES:
-            raise RoleStopped(
-                f"the model called no tool in {_MOST_IDLE_REPLIES} replies; it may not support tool calls"
-            )
+            message = f"the model called no tool in {_MOST_IDLE_REPLIES} replies"
+            raise RoleStopped("model", f"{message}; it may not support tool calls")
         self._unsent.append(UserPromptPart(f"Call a tool. To answer, call {_RESULT_TOOL}."))
-        return None
 
     def _answer_calls(self, calls: list[ToolCallPart]) -> Result | None:
         """A result is taken before any other call of its reply runs: the model has not seen their output."""
@@ -100,8 +109,12 @@ class Conversation(Generic[Result]):
             call = calls[position]
             try:
                 if call.tool_name == _RESULT_TOOL:
-                    return self._role.result.read(call.args or {})
-                replies[position] = self._call_tool(call, position)
+                    result = self._role.result.read(call.args or {})
+                    replies[position] = self._objection_to(result)
+                    if not replies[position]:
+                        return result
+                else:
+                    replies[position] = self._call_tool(call, position)
             except BadArguments as error:
                 fault = excerpt(str(error), _EXCERPT_CHARACTERS)
                 replies[position] = f"error: the arguments are not valid: {fault}"

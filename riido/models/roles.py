@@ -1,12 +1,14 @@
 """A role: instructions, an environment, a budget and a typed result. `runner` has a model play one."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from riido.models.arguments import Arguments
 from riido.models.budgets import ModelBudget, Spending
 
 Result = TypeVar("Result", bound=Arguments)
+# Why a role ended without a result. `model` means that it called no tool.
+StopCause = Literal["own_budget", "shared_budget", "service", "model"]
 
 
 class Tool(NamedTuple):
@@ -25,6 +27,8 @@ class Role(NamedTuple, Generic[Result]):
     environment: Environment
     budget: ModelBudget
     result: type[Result]
+    # What is wrong with a result, which the model is then told, or "" to take it. It runs in a thread.
+    objection: Callable[[Result], str] | None = None
 
 
 class RoleOutcome(NamedTuple, Generic[Result]):
@@ -34,6 +38,7 @@ class RoleOutcome(NamedTuple, Generic[Result]):
     # Each call of a tool, in order.
     steps: list[str]
     spending: Spending
+    cause: StopCause | None = None
 
 
 class Assignment(NamedTuple, Generic[Result]):
@@ -45,3 +50,7 @@ class Assignment(NamedTuple, Generic[Result]):
 
 class RoleStopped(Exception):
     """The role ends without a result. The message says why."""
+
+    def __init__(self, cause: StopCause, message: str) -> None:
+        super().__init__(message)
+        self.cause = cause

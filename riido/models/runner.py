@@ -4,20 +4,25 @@ This module needs pydantic-ai, which is an optional extra. Import it only when a
 """
 
 import asyncio
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, TypeVar
 
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 
+from riido.core.system.threads import DaemonExecutor
 from riido.core.text import excerpt
 from riido.models import clients
 from riido.models.budgets import ModelBudget, Spending, total
 from riido.models.conversation import Conversation
+from riido.models.prices import Price
 from riido.models.reservations import SharedBudget
 from riido.models.roles import Assignment, Result, Role, RoleOutcome, RoleStopped
 from riido.models.service import ModelService
+
+T = TypeVar("T")
 
 _SECONDS_A_CALL = 600
 # A busy service is asked again after each of these pauses, in seconds.
@@ -31,26 +36,38 @@ def _worst_case(reserved: int) -> Spending:
     return Spending(steps=1, tokens=reserved, estimated=True, usd=None)
 
 
-def _spending(response: ModelResponse, reserved: int) -> Spending:
+def _spending(response: ModelResponse, reserved: int, price: Price | None) -> Spending:
     usage = response.usage
     if usage.input_tokens <= 0:
         return _worst_case(reserved)
+    sent, received = usage.input_tokens, max(usage.output_tokens, 0)
     try:
-        price = float(response.cost().total_price)
+        usd = price(sent, received) if price else float(response.cost().total_price)
     except (LookupError, ValueError):
-        price = None
-    return Spending(steps=1, tokens=usage.input_tokens + max(usage.output_tokens, 0), usd=price)
+        usd = None
+    return Spending(steps=1, tokens=sent + received, usd=usd)
 
 
 class _RoleRunner:
-    def __init__(self, service: ModelService, budget: ModelBudget) -> None:
+    def __init__(self, service: ModelService, budget: ModelBudget, threads: DaemonExecutor) -> None:
         self._service = service
+        self._threads = threads
         self._model = clients.connect(service)
-        self._shared = SharedBudget(budget)
+        self._shared = SharedBudget(budget, service.price)
+
+    async def _in_thread(self, call: Callable[[], T]) -> T:
+        """The caller's own work can be slow, and must not hold up the calls that are under way."""
+        return await asyncio.wrap_future(self._threads.submit(call))
 
     async def perform_all(self, waiting: Iterator[Assignment[Any]], jobs: int) -> None:
+        taking = asyncio.Lock()
+
+        async def take() -> Assignment[Any] | None:
+            async with taking:
+                return await self._in_thread(lambda: next(waiting, None))
+
         async def work() -> None:
-            for assignment in waiting:
+            while assignment := await take():
                 assignment.deliver(await self._perform(assignment.role, assignment.prompt))
 
         async with self._model:
@@ -64,9 +81,9 @@ class _RoleRunner:
             while result is None:
                 conversation.add_request(is_last=len(charges) == role.budget.steps - 1)
                 response = await self._ask(conversation, role.budget, charges)
-                result = conversation.add_response(response, charges[-1])
+                result = await self._in_thread(partial(conversation.add_response, response, charges[-1]))
         except RoleStopped as stop:
-            return RoleOutcome(None, str(stop), conversation.steps, total(charges))
+            return RoleOutcome(None, str(stop), conversation.steps, total(charges), stop.cause)
         return RoleOutcome(result, "", conversation.steps, total(charges))
 
     async def _ask(
@@ -76,10 +93,10 @@ class _RoleRunner:
         pauses = list(_PAUSES)
         while True:
             reserved = await self._shared.reserve(budget, total(charges), conversation.tokens)
-            charge = _worst_case(reserved)
+            charge = _worst_case(reserved.tokens)
             try:
-                response = await self._call(conversation, reply_tokens=reserved - conversation.tokens)
-                charge = _spending(response, reserved)
+                response = await self._call(conversation, reply_tokens=reserved.tokens - conversation.tokens)
+                charge = _spending(response, reserved.tokens, self._service.price)
                 return response
             # A broken service can make the clients raise anything.
             except Exception as error:
@@ -90,10 +107,10 @@ class _RoleRunner:
                 if status in _HOPELESS_STATUSES:
                     self._shared.close(self._describe(error))
                 if status not in _BUSY_STATUSES or not pauses:
-                    raise RoleStopped(self._describe(error)) from error
+                    raise RoleStopped("service", self._describe(error)) from error
             finally:
                 charges.append(charge)
-                await self._shared.settle(reserved, charge.tokens)
+                await self._shared.settle(reserved, charge)
             await asyncio.sleep(pauses.pop(0))
 
     async def _call(self, conversation: Conversation[Any], reply_tokens: int) -> ModelResponse:
@@ -114,5 +131,5 @@ def perform_all(
     service: ModelService, budget: ModelBudget, assignments: Iterable[Assignment[Any]], jobs: int
 ) -> None:
     """Start the assignments in order, `jobs` at a time. Each is taken only when its turn comes."""
-    runner = _RoleRunner(service, budget)
-    asyncio.run(runner.perform_all(iter(assignments), jobs))
+    with DaemonExecutor(jobs) as threads:
+        asyncio.run(_RoleRunner(service, budget, threads).perform_all(iter(assignments), jobs))

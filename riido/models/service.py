@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 from riido.core.text import without_logins
+from riido.models.prices import Price
 
 _PROTOCOLS = ("openai", "anthropic")
 # A shorter key is a placeholder, and to hide it would garble ordinary words.
@@ -16,6 +17,8 @@ class ModelService(NamedTuple):
     model: str
     # None for the service of the protocol's own maker.
     url: str | None
+    # A cap in dollars needs it. Without it, a reply is costed at the list price of the model that it names.
+    price: Price | None = None
 
     @property
     def name(self) -> str:

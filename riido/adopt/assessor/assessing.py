@@ -43,7 +43,7 @@ def _saved(path: Path) -> Assessment | None:
 
 
 def _assessment(outcome: RoleOutcome[Answer], tools: CommitTools, plan: PlanText) -> Assessment:
-    answer, stopped, steps, spending = outcome
+    answer, stopped, steps, spending, _ = outcome
     if answer is None:
         return Assessment(answer=None, reason=stopped, citations=[], steps=steps, spending=spending)
     claims = answer.citations[: limits.CITATIONS.most]

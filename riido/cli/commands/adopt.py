@@ -7,7 +7,7 @@ from pathlib import Path
 
 from riido.adopt import agreement, decisions
 from riido.adopt.assessor import citations
-from riido.adopt.assessor.choosing import Assessor, callable_service, named_service
+from riido.adopt.assessor.choosing import Assessor
 from riido.adopt.checks.sandboxing import CheckSettings
 from riido.adopt.inspection import InspectionRequest, inspect
 from riido.adopt.plan import attempts, issues
@@ -18,6 +18,7 @@ from riido.core import git, records
 from riido.core.errors import Refusal
 from riido.experiments.ledger.storage import read_receipts
 from riido.models.budgets import ModelBudget
+from riido.models.choosing import callable_service, named_service
 from riido.reports import adopt as page
 
 _EPILOG = """The repository is the one around the working directory. riido never edits it or the plan.
@@ -93,7 +94,7 @@ def _assessor(args: argparse.Namespace) -> Assessor | None:
             raise Refusal("unknown_model", "--assessor-url names no model", "Add --assessor openai:NAME.")
         return None
     return Assessor(
-        callable_service(args.assessor, args.assessor_url),
+        callable_service(args.assessor, args.assessor_url, "assessor"),
         ModelBudget("item", args.item_steps, args.item_tokens),
         ModelBudget("project", args.project_steps, args.project_tokens),
         fresh=args.fresh,
@@ -193,7 +194,7 @@ def _agreement(store: ProposalStore, args: argparse.Namespace) -> int:
 def _decide(store: ProposalStore, args: argparse.Namespace) -> Proposal:
     expected = {
         "id": args.proposal,
-        "model": named_service(args.assessor).name if args.assessor else None,
+        "model": named_service(args.assessor, "assessor").name if args.assessor else None,
         "issues": issues.read(Path(args.issues)).digest if args.issues else None,
         "base": git.resolve_commit(store.repository, args.base) if args.base else None,
     }
