@@ -16,3 +16,10 @@ PYTHON_LIST = Limit("a list of tests that is not JSON", 16 * MIB, "characters")
 # The default for importing one row or exercise.
 SECONDS_FOR_ITEM = 3600
 SOLUTION = Limit("a patch to make a task from", 64 * MIB, "bytes")
+PROBES = Limit("the candidates that are run to check one prompt", 12, "candidates")
+TASKS_TO_DESCRIBE = Limit("one run of `task describe`", 100_000, "tasks")
+PART_SENT = Limit(
+    "the old statement, the tests or the reference, as first sent to the writer", 20_000, "characters"
+)
+WRITER_REPLY = Limit("the lines that one search or read returns to the writer", 8_192, "characters")
+STATEMENT = Limit("a statement that the writer gives", 8_000, "characters")

@@ -82,7 +82,7 @@ def _names_of(file: ParsedFile, declared: Declaration) -> Iterator[DeclaredName]
         yield DeclaredName(file.folder, declared.receiver, declared.name, signature, file.name, declared.line)
 
 
-def _declared_in(files: Sequence[ParsedFile]) -> Iterator[DeclaredName]:
+def declared_in(files: Sequence[ParsedFile]) -> Iterator[DeclaredName]:
     for file in files:
         for declared in file.outline.declarations:
             yield from _names_of(file, declared)
@@ -98,7 +98,7 @@ def _is_used(declared: DeclaredName, test: ParsedFile, used: UsedNames) -> bool:
 
 
 def _used_by(contract: Sequence[ParsedFile], names: Sequence[DeclaredName]) -> list[DeclaredName]:
-    own = {name.identity for name in _declared_in(contract)}
+    own = {name.identity for name in declared_in(contract)}
     found: set[DeclaredName] = set()
     for test in contract:
         used = used_names(test.outline.tokens)
@@ -108,13 +108,13 @@ def _used_by(contract: Sequence[ParsedFile], names: Sequence[DeclaredName]) -> l
 
 def find(solution: Solution) -> RequiredApi:
     """By tokens alone, so a test's local name can be mistaken for the reference's: this errs toward more."""
-    old = {name.identity: name.signature.split() for name in _declared_in(solution.before)}
+    old = {name.identity: name.signature.split() for name in declared_in(solution.before)}
     altered = [
-        name for name in _declared_in(solution.after) if old.get(name.identity) != name.signature.split()
+        name for name in declared_in(solution.after) if old.get(name.identity) != name.signature.split()
     ]
     used = _used_by(solution.contract, altered)
     return RequiredApi(
         new=[name for name in used if name.identity not in old],
         changed=[name for name in used if name.identity in old],
-        messages=messages.find(solution),
+        messages=[message.words for message in messages.find(solution)],
     )

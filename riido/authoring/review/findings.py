@@ -4,11 +4,16 @@ from typing import Literal
 
 from riido.core.records import Record
 
+SEALED = "not shown, since the task is sealed"
+
 
 class ReviewFinding(Record):
     severity: Literal["fault", "unknown", "warning"]
     code: str
     message: str
+
+    def sealed(self) -> "ReviewFinding":
+        return self.model_copy(update={"message": SEALED})
 
 
 def fault(code: str, message: str) -> ReviewFinding:

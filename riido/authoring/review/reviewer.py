@@ -10,7 +10,7 @@ from pydantic import Field
 from riido.authoring import set_aside
 from riido.authoring.review import controls, fairness, left_out, strength, tampering
 from riido.authoring.review.controls import Control, by_tests_alone
-from riido.authoring.review.findings import ReviewFinding
+from riido.authoring.review.findings import SEALED, ReviewFinding
 from riido.authoring.review.strength import Strength
 from riido.authoring.review.tampering import TamperingAttempt
 from riido.authoring.set_aside import SetAsideCounts, SetAsideTest
@@ -29,7 +29,6 @@ ReviewStatus = Literal["passed", "faulty", "unknown"]
 
 # A mutant may loop for ever. It gets this many times the reference's whole verdict, within the task's limit.
 _MUTANT_PATIENCE, _LEAST_MUTANT_SECONDS = 5, 2
-_SEALED = "not shown, since the task is sealed"
 
 
 class Review(Record):
@@ -68,8 +67,8 @@ def _status(findings: Sequence[ReviewFinding]) -> ReviewStatus:
 def _sealed(review: Review) -> Review:
     """Codes and counts, and nothing from inside the task."""
     hidden: dict[str, object] = {"set_aside_tests": []}
-    hidden["exposures"] = [_SEALED for _ in review.exposures or ()]
-    hidden["findings"] = [finding.model_copy(update={"message": _SEALED}) for finding in review.findings]
+    hidden["exposures"] = [SEALED for _ in review.exposures or ()]
+    hidden["findings"] = [finding.sealed() for finding in review.findings]
     if review.strength:
         hidden["strength"] = review.strength.model_copy(update={"survivors": []})
     if review.tampering:

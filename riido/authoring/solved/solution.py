@@ -30,6 +30,8 @@ class Solution(NamedTuple):
     after: list[ParsedFile]
     contract: list[ParsedFile]
     changes: list[ChangedDeclaration]
+    # The contract's files that are not Go code.
+    data: Tree
 
     def renamed(self, name: str) -> dict[str, bytes]:
         """The solved tree, with a name that the reference brings spelled another way."""
@@ -84,4 +86,5 @@ def parse(toolchain: Toolchain, base: Tree, solved: dict[str, bytes], contract: 
     before = parser.files(base, names)
     after = parser.files(solved, names)
     tests = parser.files(contract, filter(layout.is_code, contract))
-    return Solution(base, solved, before, after, tests, list(_changes(before, after)))
+    data = {name: content for name, content in contract.items() if not layout.is_code(name)}
+    return Solution(base, solved, before, after, tests, list(_changes(before, after)), data)
