@@ -18,7 +18,7 @@ COMMANDS = [
     Command("doctor", "check each prerequisite, and name the remedy"),
     Command(
         "task",
-        "list, lock, check out, make, mine and check tasks",
+        "list, lock, check out, make, mine, check and describe tasks",
         [
             Command("list", "list the shipped tasks, or those in a folder"),
             Command("spec", "print the prompt, or with --json all that an agent may be told"),
@@ -29,6 +29,7 @@ COMMANDS = [
             Command("mine", "make tasks from a repository's history"),
             Command("import", "make tasks from SWE-bench rows or Exercism exercises"),
             Command("check", "review a task's controls, fairness and strength, and try tampering"),
+            Command("describe", "have a model write a task's problem statement, and check it"),
             Command("conditions", "state what the verifier enforces, for a prompt"),
             Command("export", "write a task as a Harbor task folder"),
         ],

@@ -1,6 +1,6 @@
 """A control: a server on loopback that speaks the OpenAI and Anthropic protocols, with scripted replies.
 
-A script is a list of steps for each item's id. A step is a list of `(tool, arguments)`, a text, an
+A script is a list of steps for each item's or task's id. A step is a list of `(tool, arguments)`, a text, an
 HTTP status, raw bytes, or a function from the last tool result to one of those. The last step repeats.
 """
 
@@ -77,7 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
         body, server = json.loads(raw), self.server
         messages = body["messages"]
         prompt = next(_text(message["content"]) for message in messages if message["role"] == "user")
-        item = re.match(r"Item (\S+),", prompt)[1]
+        item = re.match(r"(?:Item|Task) (\S+),", prompt)[1]
         server.requests.append((item, raw.decode()))
         steps = server.script.get(item, [answer("todo")])
         number = [message["role"] for message in messages].count("assistant")
