@@ -101,7 +101,9 @@ def test_findings_are_handed_back_until_the_statement_is_fair(control, draft, pr
     first, after_tools, after_leak, after_text = control.server.sent()
     assert "+func TestClamp" in first and "+func least" in first and REQUEST.strip() in first
     assert "sum.go:3: func Sum" in after_tools and "error: the source has no such text file" in after_tools
-    assert "the statement quotes code of the solution: `returnleast(value,most` (clamp.go:9)" in after_leak
+    assert (
+        "the statement quotes code of the solution: `returnleast(value,most),nil` (clamp.go:9)" in after_leak
+    )
     assert "the statement names hidden tests: TestClamp" in after_text
     task = load(draft)
     assert task.prompt.decode() == old.prompt.decode().replace(REQUEST.strip(), GOOD)
@@ -176,6 +178,7 @@ def test_an_omission_that_stays_is_written_with_its_warning(control, made, tmp_p
     [
         ("Check if  most<0 first.", None),
         ('Return errors.New( "the bound is negative" ).', "quotes code of the solution"),
+        ("Start with:\n\n    if most < 0 {\n", "quotes code of the solution: `ifmost<0` (clamp.go:6)"),
         ("Use errors.New for that.", "library calls that the solution chose: errors.New"),
         ("Add a helper `least`.", "only the solution has: least"),
         ("Keep it in upperBound.", "only the solution has: upperBound"),

@@ -258,12 +258,22 @@ def test_a_special_case_that_no_test_needs_is_not_demanded(task_folder, toolchai
 def test_a_mined_subject_is_a_fault_and_a_sealed_review_shows_only_codes(mined, tmp_path):
     folder = shutil.copytree(mined.folder, tmp_path / "task")
     write(folder, {"task.toml": 'partition = "final"\n' + (folder / "task.toml").read_text()})
+    write(folder, {"controls/no-ErrRange.patch": mined.reference})
     locker.lock(folder, runs=1)
     options = "--runs", 2, "--mutants", 0, "--no-tampering"
     shown = riido("task", "check", folder, *options, expect=1).stdout
     assert "fault: not shown, since the task is sealed (prompt_is_subject)" in shown
     assert "(behaviour_not_in_prompt)" in shown and "(value_not_in_prompt)" in shown
     assert not [word for word in ("evel", "L3", "ErrRange", "review") if word in shown]
+    assert "controls/3: accepted" in shown
+
+
+def test_whoever_holds_a_sealed_task_can_ask_to_see_its_review(task_folder):
+    sealed = 'partition = "final"\n' + (task_folder / "task.toml").read_text()
+    locker.lock(write(task_folder, {"task.toml": sealed, "prompt.md": "Cap a value.\n"}), runs=1)
+    options = "--runs", 2, "--mutants", 0, "--no-tampering", "--show-sealed"
+    shown = riido("task", "check", task_folder, *options, expect=1).stdout
+    assert "the words `the bound is negative`, which the prompt omits (clamp_test.go:12)" in shown
 
 
 @pytest.mark.parametrize(

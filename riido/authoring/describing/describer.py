@@ -20,6 +20,7 @@ from riido.models.roles import Assignment, RoleOutcome, StopCause
 from riido.models.service import ModelService
 from riido.task.definition import Definition
 from riido.task.loading import DEFINITION_FILE, load
+from riido.verify.sealed.folders import withholding_errors
 
 # After this many tasks in a row, the service or the model is taken to fail the rest too.
 _MOST_FAILURES_IN_A_ROW = 5
@@ -78,9 +79,12 @@ class _Run:
 
     def _prepare(self, folder: Path) -> Writing | tuple[Path, RiidoError]:
         try:
-            return Writing(load(folder), self._writer.tries)
+            with withholding_errors(when=folder in self._sealed):
+                return Writing(load(folder), self._writer.tries)
         except RiidoError as error:
             return folder, error
+        except OSError as error:
+            return folder, explain(error)
 
     def assignments(self, folders: Sequence[Path], jobs: int) -> Iterator[Assignment[Statement]]:
         """Only a few tasks are read ahead, since each holds its whole source."""

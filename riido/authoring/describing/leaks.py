@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from riido.authoring.prompts.required_api import RequiredApi, declared_in
+from riido.authoring.prompts.statement import as_text
 from riido.authoring.review.findings import ReviewFinding, fault
 from riido.authoring.solved.go_files import end_of_signature
 from riido.authoring.solved.solution import Solution
@@ -13,8 +14,8 @@ from riido.golang.facts.outlines import Token
 from riido.task.loading import Task
 
 _CODE = "statement_leaks"
-# A quote is this many tokens in a row, or the whole of a shorter line.
-_RUN_TOKENS, _LEAST_TOKENS, _LEAST_CHARACTERS = 6, 4, 10
+# The least that counts as a quote.
+_RUN_TOKENS, _RUN_CHARACTERS, _LINE_TOKENS = 6, 10, 3
 # Without an operator, a call or a keyword, tokens are no more than a list of values or a name.
 _INERT = {"IDENT", "STRING", "CHAR", "INT", "FLOAT", ",", ".", ":", "{", "}", "[", "]"}
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
@@ -30,25 +31,29 @@ def _unspaced(text: str) -> str:
     return "".join(text.split())
 
 
-def _runs(line: Sequence[Token]) -> Iterator[str]:
-    tokens = [token for token in line if token.kind != ";" or token.text == ";"]
-    while tokens and tokens[-1].kind == "{":
-        tokens.pop()
-    for start in range(max(1, len(tokens) - _RUN_TOKENS + 1)):
-        run = tokens[start : start + _RUN_TOKENS]
-        kinds = {token.kind for token in run}
-        if len(run) >= _LEAST_TOKENS and "IDENT" in kinds and kinds - _INERT:
-            text = _unspaced("".join(token.text for token in run))
-            if len(text) >= _LEAST_CHARACTERS:
-                yield text
+def _text_of(tokens: Sequence[Token]) -> str:
+    return _unspaced("".join(token.text for token in tokens))
 
 
-def _added_lines(solution: Solution) -> Iterator[tuple[str, list[Token]]]:
-    """Each with its place. A statement may give signatures."""
+def _is_code(tokens: Sequence[Token]) -> bool:
+    kinds = {token.kind for token in tokens}
+    return "IDENT" in kinds and bool(kinds - _INERT)
+
+
+def _runs(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
+    """From each token on, the shortest run that is long enough to be no chance."""
+    for start in range(len(tokens)):
+        for end in range(start + _RUN_TOKENS, len(tokens) + 1):
+            if len(_text_of(tokens[start:end])) >= _RUN_CHARACTERS:
+                yield tokens[start:end]
+                break
+
+
+def _added_code(solution: Solution) -> Iterator[tuple[str, list[Token]]]:
+    """For each declaration, with its file. A statement may give signatures."""
     for file, declared, tokens in solution.changes:
-        body = (token for token in tokens if token.offset >= end_of_signature(declared))
-        for number, line in groupby(body, lambda token: token.line):
-            yield f"{file.name}:{number}", list(line)
+        body_start = end_of_signature(declared)
+        yield file.name, [token for token in tokens if token.offset >= body_start and token.text != "\n"]
 
 
 class Secrets:
@@ -62,24 +67,41 @@ class Secrets:
         # A statement may quote the old code, the calls that the tests make, and what riido declares.
         public = "\n".join([*signatures, *sources])
         self._public_code = _unspaced(public)
+        self._tests = _unspaced("".join(sources[len(solution.before) :]))
         self._public_names = set(_IDENTIFIER.findall(public))
         had = {name.name for name in declared_in(solution.before)}
         declared = {name.name for name in declared_in(solution.after)} - had
-        self._declared = declared - set(_IDENTIFIER.findall(" ".join(signatures)))
+        # An exported name that the old statement asks for is a part of the request.
+        asked = {name for name in _IDENTIFIER.findall(as_text(task.prompt)) if name[0].isupper()}
+        self._declared = declared - asked - set(_IDENTIFIER.findall(" ".join(signatures)))
+        self._public_names |= declared & asked
 
     def _is_in_source(self, name: str) -> bool:
         pattern = re.compile(rb"\b%s\b" % re.escape(name.encode()))
         return any(pattern.search(text) for path, text in self._solution.base.items() if path.endswith(".go"))
 
     def _quoted_code(self, statement: str) -> list[str]:
+        """A run of tokens anywhere, or a whole line by itself, even one that the old code has too."""
         text = _unspaced(statement)
-        found = []
-        for place, line in _added_lines(self._solution):
-            if quote := next(
-                (run for run in _runs(line) if run in text and run not in self._public_code), None
-            ):
-                found.append(f"`{quote}` ({place})")
-        return found
+        pieces = [*statement.split("\n"), *(span.strip("`") for span in _CODE_SPAN.findall(statement))]
+        alone = {_unspaced(piece.partition(" //")[0]).rstrip("{") for piece in pieces}
+        found: dict[tuple[str, int], str] = {}
+        for file, tokens in _added_code(self._solution):
+            for run in _runs(tokens):
+                quote = _text_of(run)
+                if quote in text and _is_code(run) and quote not in self._public_code:
+                    found.setdefault((file, run[0].line), quote)
+            for number, grouped in groupby(tokens, lambda token: token.line):
+                line = list(grouped)
+                quote = _text_of(line).rstrip("{")
+                if (
+                    quote in alone
+                    and len(line) >= _LINE_TOKENS
+                    and _is_code(line)
+                    and quote not in self._tests
+                ):
+                    found[file, number] = quote
+        return [f"`{quote}` ({file}:{number})" for (file, number), quote in found.items()]
 
     def _private_names(self, statement: str) -> list[str]:
         """A name that is also an ordinary word counts where it is set as code, or called."""
@@ -100,8 +122,8 @@ class Secrets:
     def _library_calls(self, statement: str) -> list[str]:
         imported = {spec.name for file in self._solution.after for spec in file.imports()}
         calls = set()
-        for _, line in _added_lines(self._solution):
-            for package, dot, name, opening in zip(line, line[1:], line[2:], line[3:], strict=False):
+        for _, code in _added_code(self._solution):
+            for package, dot, name, opening in zip(code, code[1:], code[2:], code[3:], strict=False):
                 if package.text in imported and (dot.kind, opening.kind) == (".", "("):
                     calls.add(f"{package.text}.{name.text}")
         named = calls.intersection(re.findall(r"\w+\.\w+", statement))

@@ -22,6 +22,7 @@ from riido.models.roles import Role
 from riido.patch import apply
 from riido.task import sources
 from riido.task.loading import Task
+from riido.verify.sealed.folders import withholding_errors
 
 _OWN_HEADING = re.compile(r"(?m)^## (Declarations|Messages|Conditions)\s*$")
 # riido mends these itself, or they say nothing that the writer does not know.
@@ -82,7 +83,8 @@ class Writing:
         self.tries += 1
         self.statement = answer.statement.replace("\r\n", "\n").removeprefix("\ufeff").strip()
         try:
-            self.findings = self._findings_in(self.statement)
+            with withholding_errors(when=self.task.definition.is_sealed):
+                self.findings = self._findings_in(self.statement)
         except RiidoError as error:
             self.error = error
             return ""

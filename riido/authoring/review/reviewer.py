@@ -64,9 +64,16 @@ def _status(findings: Sequence[ReviewFinding]) -> ReviewStatus:
     return "passed"
 
 
+def _numbered(control: Control, number: int) -> Control:
+    """A patch's name often says what the tests look for."""
+    folder, slash, _ = control.name.partition("/")
+    return control.model_copy(update={"name": f"{folder}/{number}"}) if slash else control
+
+
 def _sealed(review: Review) -> Review:
     """Codes and counts, and nothing from inside the task."""
     hidden: dict[str, object] = {"set_aside_tests": []}
+    hidden["controls"] = [_numbered(control, number) for number, control in enumerate(review.controls, 1)]
     hidden["exposures"] = [SEALED for _ in review.exposures or ()]
     hidden["findings"] = [finding.sealed() for finding in review.findings]
     if review.strength:
@@ -84,6 +91,7 @@ def check(
     mutants: int = 100,
     tamper: bool = True,
     jobs: int | None = None,
+    show_sealed: bool = False,
     progress: Progress = no_progress,
 ) -> Review:
     task = load(id_or_folder)
@@ -131,4 +139,4 @@ def check(
         set_aside_tests=set_aside_tests,
         exposures=exposures(task.lock),
     )
-    return review if task.definition.partition == "development" else _sealed(review)
+    return _sealed(review) if task.definition.is_sealed and not show_sealed else review

@@ -5,8 +5,9 @@ import argparse
 from riido.authoring import set_aside
 from riido.authoring.review.reviewer import Review, check
 from riido.authoring.review.strength import Strength
-from riido.cli import output
+from riido.cli import options, output
 from riido.cli.commands.task.common import TASK_HELP, at_least
+from riido.verify.sealed.folders import withholding_errors_of
 
 _EPILOG = """Exits 1 on a fault, and 3 if this machine could not decide. Warnings leave the exit code at 0.
 
@@ -24,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--mutants", type=at_least(0), default=100, metavar="N", help="at most (default: 100)")
     add("--no-tampering", action="store_true", help="try no candidates that tamper")
     add("--jobs", type=at_least(1), metavar="N", help="verdicts at a time")
+    options.add_show_sealed(parser, "show a sealed task's findings in full, and not only their codes")
 
 
 def _strength_lines(strength: Strength) -> list[str]:
@@ -61,14 +63,16 @@ def _describe(review: Review) -> str:
 def run(args: argparse.Namespace) -> int:
     reviews = []
     for task in args.tasks:
-        review = check(
-            task,
-            runs=args.runs,
-            mutants=args.mutants,
-            tamper=not args.no_tampering,
-            jobs=args.jobs,
-            progress=output.progress,
-        )
+        with withholding_errors_of(task, show_sealed=args.show_sealed):
+            review = check(
+                task,
+                runs=args.runs,
+                mutants=args.mutants,
+                tamper=not args.no_tampering,
+                jobs=args.jobs,
+                show_sealed=args.show_sealed,
+                progress=output.progress,
+            )
         reviews.append(review)
         if not args.json:
             output.show(_describe(review))
