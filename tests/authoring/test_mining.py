@@ -123,7 +123,7 @@ def test_nothing_of_a_sealed_task_is_shown(history, tmp_path):
     shown = riido("task", "mine", folder, *options, expect=0).stdout
     [task] = tmp_path.glob("*/")
     assert load(task).definition.partition == "final"
-    shown += riido("task", "check", task, expect=0).stdout + (tmp_path / OUTCOMES_FILE).read_text()
+    shown += riido("task", "check", task, expect=1).stdout + (tmp_path / OUTCOMES_FILE).read_text()
     assert "reference_fails" in shown
     assert "Four" not in shown and "Three" not in shown
     with pytest.raises(Refusal, match="partition_mixed"):

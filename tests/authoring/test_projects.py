@@ -91,10 +91,11 @@ def test_mining_shows_what_is_set_aside_also_from_a_log_without_counts(mined):
 
 
 def test_the_review_warns_of_lost_tests_and_names_what_is_exposed(mined):
-    review = riido_json("task", "check", mined[0], "--runs", 2, expect=0)
+    review = riido_json("task", "check", mined[0], "--runs", 2, expect=1)
     assert [finding["code"] for finding in review["findings"]] == [
         "changed_package_test_set_aside",
         "suite_set_aside",
+        "prompt_is_subject",
         "prompt_is_draft",
         "tampering_untried",
     ]

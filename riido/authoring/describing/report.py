@@ -33,7 +33,6 @@ class Description(Record):
 
 
 class DescribingSummary(Record):
-    schema: Literal["riido.describing/1"] = "riido.describing/1"
     writer: str
     tasks: list[Description]
     spending: Spending
