@@ -67,6 +67,8 @@ def in_test(body):
             in_test('_ = `{"made_at":1}`'),
             ["made_at"],
         ),
+        ('const why = "overflow"', in_test(r"regexp.MatchString(`\boverflow\b`, s)"), ["overflow"]),
+        ('const head = "NAME  SIZE"', in_test('_ = "NAME  SIZE\\n"'), ["NAME  SIZE"]),
         # What a test says, a benchmark, and a case's name where nothing matches a part of a text.
         (FAILS, in_test('t.Errorf("is negative, so stop")\nname := "negative"'), []),
         (FAILS, 'func BenchmarkF(b *testing.B) { _ = "is negative, so stop" }', []),

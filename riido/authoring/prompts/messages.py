@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from riido.authoring.prompts import texts
 from riido.authoring.prompts.texts import ExpectedText
-from riido.authoring.prompts.wording import has_whole_words, is_mentioned, on_one_line
+from riido.authoring.prompts.wording import has_whole_words, is_mentioned
 from riido.authoring.solved.solution import Solution
 from riido.golang import layout
 
@@ -109,8 +109,7 @@ def _whole(pieces: Iterable[str], expected: Sequence[ExpectedText]) -> Iterator[
 
 def _partial(pieces: Sequence[str], expected: Sequence[ExpectedText]) -> Iterator[Message]:
     """The expected texts, or the fixed parts of patterns, that a piece holds."""
-    phrases = [piece for piece in pieces if " " in piece]
-    as_written, in_lower_case = _Lines(phrases), _Lines([phrase.lower() for phrase in phrases])
+    as_written, in_lower_case = _Lines(pieces), _Lines([piece.lower() for piece in pieces])
     for text, file, line, is_pattern in expected:
         ignores_case = is_pattern and text.startswith("(?i")
         whole = list(_pieces(text, _SHORTEST_PART))
@@ -144,5 +143,4 @@ def find(solution: Solution) -> list[Message]:
     found = {message.words: message for message in _whole(pieces, expected)}
     for message in _partial([piece for piece in pieces if piece not in found], expected):
         found.setdefault(message.words, message)
-    messages = _not_in_source([found[words] for words in sorted(found)], solution)
-    return [message._replace(words=on_one_line(message.words)) for message in messages]
+    return list(_not_in_source([found[words] for words in sorted(found)], solution))
