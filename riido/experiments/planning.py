@@ -244,7 +244,7 @@ def plan(
     for name, profiles in profiles_by_task(slots).items():
         own_attempts = [attempts[profile] for profile in profiles]
         children.append(by_id[name].model_copy(update={"attempts": own_attempts}))
-    census.require_partitions([child.request for child in children], experiment.domain, [home, out])
+    census.require_partitions(children, experiment.domain, out, home)
 
     contents = _contents(children, carried, continuation)
     manifest = Manifest(

@@ -24,6 +24,7 @@ from riido.replay.piece import Listing, Piece, ReplayMismatch, folders_with
 from riido.task.loading import Task
 from riido.verify.verdict import Verdict
 from riido.verify.verifier import Verifier
+from riido.verify.withholding import outcome_only
 
 
 def find(listing: Listing) -> Iterable[Piece]:
@@ -56,7 +57,7 @@ def _verify_again(
 ) -> None:
     versions = {gates.riido_version for gates in run.results.gates}
     for receipt, verdict in zip(receipts, verify_all(Verifier(task, go=go), patches), strict=True):
-        _require_same(receipt, verdict, versions)
+        _require_same(receipt, outcome_only(verdict) if task.definition.is_sealed else verdict, versions)
 
 
 def _verify_published(run: RecordedRun, place: Path, go: str | None) -> None:

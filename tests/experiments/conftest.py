@@ -1,6 +1,7 @@
 """A committed copy of riido, since the gates refuse one with changes, and a small locked task."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -82,10 +83,13 @@ class Lab(NamedTuple):
     def refusal(self, command, *args, expect=2, **options):
         return self.on_plan(command, *args, expect=expect, **options)["error"]["code"]
 
-    def receipts(self):
+    def entries(self, *kinds):
         lines = (self.folder / "ledger/journal.jsonl").read_bytes().splitlines()
         entries = [json.loads(line)["entry"] for line in lines]
-        return [entry["receipt"] for entry in entries if entry["type"] == "finished"]
+        return [entry for entry in entries if entry["type"] in kinds]
+
+    def receipts(self):
+        return sorted((entry["receipt"] for entry in self.entries("finished")), key=lambda each: each["slot"])
 
     def kept(self, slot, name):
         return (self.folder / f"ledger/attempts/{slot}/{name}").read_bytes()
@@ -97,3 +101,9 @@ def lab(tmp_path, committed_riido, locked_task):
     shutil.copytree(locked_task.folder, folder / "tasks/twice")
     support.commit(folder, {})
     return Lab(folder, {"PYTHONPATH": str(committed_riido)})
+
+
+@pytest.fixture
+def marker():
+    """A number of seconds to sleep, by which a test knows its own processes."""
+    return 10**7 + os.getpid()

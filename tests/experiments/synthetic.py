@@ -32,7 +32,9 @@ DIGESTS = ("lock", "prompt", "spec", "definition", "contract", "recipe")
 PATCH = b"a patch\n"
 
 
-def make_plan(tasks, profiles="ab", *, repeats=1, partition="development", control=False, **statements):
+def make_plan(
+    tasks, profiles="ab", *, repeats=1, partition="development", control=False, concurrency=1, **statements
+):
     digest = sha256(b"")
     agents = {
         name: Agent(profile=Profile(command=["true"], model=f"model-{name}", control=control), program=digest)
@@ -59,6 +61,7 @@ def make_plan(tasks, profiles="ab", *, repeats=1, partition="development", contr
         riido=digest,
         agents=agents,
         router=None,
+        concurrency=concurrency,
         statements=Statements(**statements),
         contents={name: sha256(data) for name, data in contents.items()},
         slots=[

@@ -15,6 +15,7 @@ from riido.experiments.plan import requests
 from riido.experiments.plan.requests import TaskRequest
 from riido.task import loading as tasks
 from tests import support
+from tests.experiments.synthetic import make_plan
 
 HISTORY = Path(__file__).with_name("earlier_attempts.toml")
 ORDINAL = tasks.read("go55-humanize-ordinal64-v2")
@@ -114,10 +115,10 @@ def test_relabelling_a_task_that_was_once_committed_protects_nothing(tmp_path, l
     )
     support.commit(tmp_path, {"new/task.toml": definition})
     assert "one group with twice in development" in support.riido("counts", tmp_path, expect=1).stdout
+    request = requests.of_task(tasks.read(tmp_path / "new"))
+    child = make_plan(1).children["task-0"].model_copy(update={"request": request, "location": "./../new"})
     with pytest.raises(Refusal, match="final_not_protected"):
-        census.require_partitions(
-            [requests.of_task(tasks.read(tmp_path / "new"))], "model_routing", [tmp_path]
-        )
+        census.require_partitions([child], "model_routing", tmp_path / "plan")
     files.remove_tree(tmp_path / ".git")
     assert census.count([tmp_path]).final_requests["model_routing"].protected == 1
 

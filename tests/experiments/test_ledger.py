@@ -1,3 +1,4 @@
+import errno
 import itertools
 import json
 import os
@@ -5,6 +6,7 @@ import shutil
 import signal
 import stat
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -12,10 +14,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from riido.core import records
 from riido.core.errors import Refusal
-from riido.experiments.ledger import rules
+from riido.core.journal import JournalWriter
+from riido.experiments.ledger import results, rules, runs
 from riido.experiments.ledger.chain import HEAD, JOURNAL, HashChain
 from riido.experiments.ledger.results import status_of
 from riido.experiments.ledger.storage import CANDIDATE, ExperimentLedger
@@ -31,11 +35,11 @@ def ledger_in(folder, name="ledger", plan=PLAN):
     return ExperimentLedger(folder / name, plan, folder / plan.digest[-8:])
 
 
-def run(folder, slots, name="ledger"):
-    with ledger_in(folder, name).controlled() as ledger:
+def run(folder, slots, name="ledger", plan=PLAN):
+    with ledger_in(folder, name, plan).controlled() as ledger:
         ledger.append(GATES)
         for _ in range(slots):
-            spend(ledger, PLAN)
+            spend(ledger, plan)
 
 
 def code_of(work):
@@ -47,23 +51,33 @@ def code_of(work):
 
 
 class LedgerMachine(RuleBasedStateMachine):
-    """Any calls in any order, beside a model of three counters."""
+    """Any calls in any order, beside a model of a counter and two sets."""
 
-    def __init__(self):
-        super().__init__()
+    @initialize(concurrency=st.sampled_from([1, 2, 3]))
+    def begin(self, concurrency):
+        self.concurrency, self.plan = concurrency, make_plan(3, concurrency=concurrency)
+        self.cap = len(self.plan.manifest.slots)
         self.folder, self.held, self.ledger = Path(tempfile.mkdtemp()), ExitStack(), None
-        self.reserved = self.started = self.finished = 0
+        self.reserved, self.started, self.finished = 0, set(), set()
         self.stopped = False
         self.open()
 
     def teardown(self):
-        self.held.close()
-        shutil.rmtree(self.folder)
+        if hasattr(self, "folder"):
+            self.held.close()
+            shutil.rmtree(self.folder)
+
+    @property
+    def open_slots(self):
+        return self.reserved - len(self.finished)
+
+    def is_taken(self, entry):
+        return code_of(lambda: self.ledger.append(entry)) is None
 
     @rule()
     def open(self):
         def enter():
-            self.ledger = self.held.enter_context(ledger_in(self.folder).controlled())
+            self.ledger = self.held.enter_context(ledger_in(self.folder, plan=self.plan).controlled())
             self.ledger.append(GATES)
 
         if self.ledger:
@@ -74,69 +88,81 @@ class LedgerMachine(RuleBasedStateMachine):
             expected = None
         assert code_of(enter) == expected
 
-    @precondition(lambda self: self.ledger)
+    @precondition(lambda self: self.ledger and self.reserved >= self.concurrency)
     @rule()
     def lose_the_controller(self):
         self.held.close()
-        self.ledger, self.stopped = None, self.reserved > self.finished
+        self.ledger, self.stopped = None, self.open_slots > 0
 
     @precondition(lambda self: self.ledger)
     @rule(
         offset=st.sampled_from([1, 1, 1, 0, 2]),
-        wrong=st.sampled_from([None] * 12 + [*Binding.model_fields]),
+        wrong=st.sampled_from([None] * 24 + [*Binding.model_fields]),
     )
     def reserve(self, offset, wrong):
         slot = self.reserved + offset
-        binding = PLAN.bindings()[min(slot, CAP) - 1]
+        binding = self.plan.bindings()[min(slot, self.cap) - 1]
         entry = rules.Reserved(
             slot=slot, binding=binding.model_copy(update={wrong: "other"}) if wrong else binding
         )
-        is_due = offset == 1 and slot <= CAP and not wrong and self.reserved == self.finished
-        assert (code_of(lambda: self.ledger.append(entry)) is None) == is_due
+        is_due = offset == 1 and slot <= self.cap and not wrong and self.open_slots < self.concurrency
+        assert self.is_taken(entry) == is_due
         if is_due:
             self.reserved += 1
 
     @precondition(lambda self: self.ledger)
-    @rule(offset=st.sampled_from([0, 0, -1, 1]))
-    def start(self, offset):
-        is_due = not offset and self.started < self.reserved
-        assert (
-            code_of(lambda: self.ledger.append(rules.Started(slot=self.reserved + offset))) is None
-        ) == is_due
+    @rule(back=st.sampled_from([0, 0, 1, 1, 2, -1]))
+    def start(self, back):
+        slot = self.reserved - back
+        is_due = 1 <= slot <= self.reserved and slot not in self.started
+        assert self.is_taken(rules.Started(slot=slot)) == is_due
         if is_due:
-            self.started += 1
+            self.started.add(slot)
 
     @precondition(lambda self: self.ledger and self.reserved)
-    @rule(sign=st.sampled_from("+-?"))
-    def finish(self, sign):
-        receipt, is_due = make_receipt(PLAN, self.reserved, sign), self.finished < self.started
+    @rule(back=st.sampled_from([0, 0, 1, 2]), sign=st.sampled_from("+-?"))
+    def finish(self, back, sign):
+        slot = max(1, self.reserved - back)
+        receipt, is_due = make_receipt(self.plan, slot, sign), slot in self.started - self.finished
         kept = {CANDIDATE: PATCH} if is_due else {}
         assert (code_of(lambda: self.ledger.finish(receipt, kept)) is None) == is_due
         if is_due:
-            self.finished += 1
+            self.finished.add(slot)
 
-    @precondition(lambda self: self.ledger and self.reserved == self.finished)
+    @precondition(lambda self: self.ledger)
+    @rule()
+    def pause_or_pass_gates(self):
+        for entry in rules.Paused(after_slot=self.reserved, reason="slot_limit"), GATES:
+            assert self.is_taken(entry) == (self.open_slots == 0)
+
+    @precondition(lambda self: self.ledger and self.open_slots < self.concurrency)
     @rule()
     def spend_a_whole_slot(self):
-        assert code_of(lambda: spend(self.ledger, PLAN)) == ("budget_spent" if self.reserved == CAP else None)
-        self.reserved = self.started = self.finished = min(CAP, self.reserved + 1)
+        is_spent = self.reserved == self.cap
+        assert code_of(lambda: spend(self.ledger, self.plan)) == ("budget_spent" if is_spent else None)
+        if not is_spent:
+            self.reserved += 1
+            self.started.add(self.reserved)
+            self.finished.add(self.reserved)
 
     @precondition(lambda self: not self.ledger)
     @rule()
     def try_a_second_ledger(self):
-        assert code_of(lambda: run(self.folder, 1, "second")) == "second_ledger"
+        assert code_of(lambda: run(self.folder, 1, "second", self.plan)) == "second_ledger"
 
     @invariant()
     def the_disk_agrees(self):
-        status = status_of(ledger_in(self.folder).read())
-        found = (status.reservations, status.start_markers, status.terminal_receipts, status.stopped)
-        assert found == (self.reserved, self.started, self.finished, self.stopped)
-        assert status.launch_state_unknown == self.stopped
-        assert self.finished <= self.started <= self.reserved <= CAP
+        found = results.of_ledger(self.plan, ledger_in(self.folder, plan=self.plan).read())
+        status = found.status
+        assert (status.reservations, status.start_markers) == (self.reserved, len(self.started))
+        assert [receipt.slot for receipt in found.receipts] == sorted(self.finished)
+        assert status.stopped == self.stopped
+        assert status.launch_state_unknown == (self.open_slots if self.stopped else 0)
+        assert self.open_slots <= self.concurrency and self.reserved <= self.cap
 
 
 TestLedgerMachine = LedgerMachine.TestCase
-TestLedgerMachine.settings = settings(max_examples=30, stateful_step_count=25)
+TestLedgerMachine.settings = settings(max_examples=40, stateful_step_count=25)
 
 
 @pytest.mark.parametrize(
@@ -175,8 +201,27 @@ def noted(path):
     return [int(line) for line in path.read_text().split()] if path.exists() else []
 
 
-def test_sixteen_racing_controllers_launch_each_slot_once(tmp_path):
-    plan, (wait, go) = make_plan(12), os.pipe()
+def spend_together(ledger, plan, launch, told=lambda slot: None):
+    """Reserve as many slots as may be open, and then start and finish them from as many threads."""
+    state = ledger.state
+    state.check_reservation(state.next_slot)
+    slots = range(state.next_slot, state.cap + 1)[: state.concurrency]
+    for slot in slots:
+        ledger.append(rules.Reserved(slot=slot, binding=state.bindings[slot - 1]))
+
+    def attempt(slot):
+        ledger.append(rules.Started(slot=slot))
+        launch(slot)
+        ledger.finish(make_receipt(plan, slot), {CANDIDATE: PATCH})
+        told(slot)
+
+    with ThreadPoolExecutor(len(slots)) as threads:
+        list(threads.map(attempt, reversed(slots)))
+
+
+@pytest.mark.parametrize("concurrency", [1, 8])
+def test_sixteen_racing_controllers_launch_each_slot_once(tmp_path, concurrency):
+    plan, (wait, go) = make_plan(12, concurrency=concurrency), os.pipe()
 
     def race(name):
         os.read(wait, 1)
@@ -184,7 +229,7 @@ def test_sixteen_racing_controllers_launch_each_slot_once(tmp_path):
             try:
                 with ledger_in(tmp_path, name, plan).controlled() as ledger:
                     ledger.append(GATES)
-                    spend(ledger, plan, launch=lambda slot: note(tmp_path / "launched", slot))
+                    spend_together(ledger, plan, partial(note, tmp_path / "launched"))
             except Refusal as refusal:
                 if refusal.code != "ledger_busy":
                     assert refusal.code in ("budget_spent", "second_ledger")
@@ -194,7 +239,7 @@ def test_sixteen_racing_controllers_launch_each_slot_once(tmp_path):
     racers = [forked(lambda name=name: race(name)) for name in ["one", "other"] * 8]
     os.write(go, b"." * 16)
     assert [os.waitpid(pid, 0)[1] for pid in racers] == [0] * 16
-    assert noted(tmp_path / "launched") == [*range(1, 25)]
+    assert sorted(noted(tmp_path / "launched")) == [*range(1, 25)]
     [used] = tmp_path.glob(f"*/{JOURNAL}")
     assert len(ledger_in(tmp_path, used.parent.name, plan).read().state.receipts) == 24
 
@@ -217,15 +262,20 @@ def die_at(point):
         setattr(os, name, watched(getattr(os, name)))
 
 
-def test_a_kill_at_each_write_point_neither_exceeds_the_cap_nor_loses_a_receipt(tmp_path):
-    plan, endings = make_plan(1), set()
+@pytest.mark.parametrize("concurrency", [1, 2])
+def test_a_kill_at_each_write_point_neither_exceeds_the_cap_nor_loses_a_receipt(
+    tmp_path, monkeypatch, concurrency
+):
+    plan, endings = make_plan(1, concurrency=concurrency), set()
+    # A kill loses nothing that the kernel has, so waiting for the disk would only take time.
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
     def control(folder):
         with ledger_in(folder, plan=plan).controlled() as ledger:
             ledger.append(GATES)
             while ledger.state.reservations < 2:
-                note(
-                    folder / "told", spend(ledger, plan, launch=lambda slot: note(folder / "launched", slot))
+                spend_together(
+                    ledger, plan, partial(note, folder / "launched"), partial(note, folder / "told")
                 )
 
     def control_until(point, folder):
@@ -239,16 +289,73 @@ def test_a_kill_at_each_write_point_neither_exceeds_the_cap_nor_loses_a_receipt(
         if not ending:
             break
         assert ending == signal.SIGKILL
-        after = status_of(ledger_in(folder, plan=plan).read())
-        assert len(noted(folder / "told")) <= after.terminal_receipts
+        found = results.of_ledger(plan, ledger_in(folder, plan=plan).read())
+        after = found.status
+        assert {*noted(folder / "told")} <= {receipt.slot for receipt in found.receipts}
         assert len(noted(folder / "launched")) <= after.start_markers <= after.reservations
-        assert after.stopped == (after.reservations > after.terminal_receipts) == after.launch_state_unknown
+        assert after.launch_state_unknown == after.reservations - after.terminal_receipts <= concurrency
+        assert after.stopped == (after.launch_state_unknown > 0)
         assert code_of(partial(control, folder)) == ("ledger_stopped" if after.stopped else None)
-        assert noted(folder / "launched") in ([], [1], [1, 2])
+        launched = noted(folder / "launched")
+        assert len(launched) == len({*launched})
         final = status_of(ledger_in(folder, plan=plan).read())
         assert final == after if after.stopped else final.terminal_receipts == 2
         endings.add((after.reservations, after.start_markers, after.terminal_receipts))
-    assert endings == {(0, 0, 0), (1, 0, 0), (1, 1, 0), (1, 1, 1), (2, 1, 1), (2, 2, 1), (2, 2, 2)}
+    if concurrency == 1:
+        assert endings == {(0, 0, 0), (1, 0, 0), (1, 1, 0), (1, 1, 1), (2, 1, 1), (2, 2, 1), (2, 2, 2)}
+    else:
+        assert endings >= {(0, 0, 0), (1, 0, 0), (2, 0, 0), (2, 1, 0), (2, 2, 1), (2, 2, 2)}
+
+
+def test_after_a_failed_write_no_other_attempt_adds_to_half_a_line(tmp_path, monkeypatch):
+    plan = make_plan(1, concurrency=2)
+
+    def fill_the_disk(writer, line):
+        with writer.path.open("ab") as file:
+            file.write(line[:20])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with ledger_in(tmp_path, plan=plan).controlled() as ledger:
+        ledger.append(GATES)
+        for slot, binding in enumerate(plan.bindings(), 1):
+            ledger.append(rules.Reserved(slot=slot, binding=binding))
+        with monkeypatch.context() as patched, pytest.raises(OSError, match="No space"):
+            patched.setattr(JournalWriter, "append", fill_the_disk)
+            ledger.append(rules.Started(slot=1))
+        with pytest.raises(OSError, match="No space"):
+            ledger.append(rules.Started(slot=2))
+    status = status_of(ledger_in(tmp_path, plan=plan).read())
+    assert (status.stopped, status.launch_state_unknown) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("slots", "fits"),
+    [([1, 3], True), ([2, 4], True), ([3, 1], False), ([3, 3], False), ([1, 5], False), ([4], False)],
+)
+def test_published_receipts_may_have_gaps_only_where_slots_were_lost(slots, fits):
+    plan = make_plan(3, concurrency=2)
+    status = results.LedgerStatus(
+        state="stopped",
+        slots=6,
+        reservations=4,
+        start_markers=4,
+        terminal_receipts=len(slots),
+        launch_state_unknown=4 - len(slots),
+        stopped=True,
+        stop_reason="killed",
+    )
+    receipts = [make_receipt(plan, slot, candidate=None) for slot in slots]
+    recorded = results.ExperimentResults(
+        manifest=plan.digest,
+        continues=None,
+        status=status,
+        gates=[],
+        routings=None,
+        pauses=[],
+        receipts=receipts,
+    )
+    contents = {**plan.contents, results.RESULTS_FILE: records.canonical(recorded)}
+    assert code_of(lambda: runs.parse(contents, "results")) == (None if fits else "evidence_changed")
 
 
 def test_a_half_written_entry_stops_it_and_keeps_the_receipts(tmp_path):

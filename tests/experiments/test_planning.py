@@ -108,8 +108,23 @@ def test_riido_must_be_as_committed_and_as_planned(lab, committed_riido, tmp_pat
     lab.freeze(IDLE)
     support.write(copy, {"riido/extra.py": ""})
     assert lab.refusal("run") == "riido_not_clean"
-    support.commit(copy, {})
-    assert lab.refusal("run") == "riido_changed"
+    planned = support.git(copy, "rev-parse", "HEAD").strip()
+    upgraded = support.commit(copy, {})
+    error = lab.on_plan("run", expect=2)["error"]
+    assert error["code"] == "riido_changed"
+    assert re.search(f"made by riido .* {planned} .* this is riido .* {upgraded}", error["message"])
+    assert f"`git checkout {planned}`" in error["remedy"]
+
+
+def test_after_an_upgrade_the_remedy_resumes_a_paused_run(lab, committed_riido, tmp_path):
+    copy = shutil.copytree(committed_riido, tmp_path / "copy")
+    lab = lab._replace(env={"PYTHONPATH": str(copy)})
+    lab.freeze(IDLE, ["idle"] * 2)
+    lab.on_plan("run", "--slots", 1, expect=0)
+    support.commit(copy, {"riido/extra.py": ""})
+    command = re.search("`(PYTHONPATH=.*?)`", lab.on_plan("run", expect=2)["error"]["remedy"])[1]
+    subprocess.run(command, shell=True, cwd=copy, check=True, capture_output=True)
+    assert lab.on_plan("status")["state"] == "complete"
 
 
 def test_an_installed_wheel_is_held_to_its_record(committed_riido, tmp_path):

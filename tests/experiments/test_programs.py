@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -26,6 +27,7 @@ from riido.golang.toolchain import releases
 from riido.sandbox import installation
 from tests import support
 from tests.experiments.conftest import SOLVE
+from tests.experiments.controllers import running, start, wait_until, wake
 from tests.experiments.synthetic import GATES
 
 pytestmark = pytest.mark.parametrize("adapter", ["codex", "claude"])
@@ -156,3 +158,28 @@ def test_a_broken_inner_sandbox_is_found_by_the_probe_and_recorded(
         "unknown",
         "sandbox_broken",
     )
+
+
+def test_eight_run_at_a_time_and_none_sees_another(lab, adapter, marker):
+    """Each leaves its name wherever it can write. When all eight have, each looks for the others."""
+
+    def profile(number):
+        places = "/workspace /tmp /var/tmp /dev/shm $HOME $(go env GOCACHE)"
+        leave = f"for place in {places}; do echo mine > $place/attempt-{number}; done"
+        search = "find / -regex '/\\(proc\\|usr\\|goroot\\)' -prune -o -name 'attempt-?' -print"
+        look = f"({search}; cat /proc/[0-9]*/cmdline | tr '\\0' ' ') 2>/dev/null | grep -o 'attempt-[0-9]'"
+        command = f"{leave}; sleep {marker}; {look} | sort -u > seen.txt; {SOLVE}"
+        # The programs stop waiting for a command after a while, so a second waits for the first.
+        waits = [{"run": "until [ -e twice.go ]; do sleep 0.2; done"}] * 3
+        return {"adapter": adapter, "model": "asked", "script": [{"run": command}, *waits, {}]}
+
+    lab.freeze({f"p{number}": profile(number) for number in range(8)}, concurrency=8)
+    with start(lab) as controller:
+        wait_until(lambda: len(running(marker)) == 8)
+        wake(marker)
+        controller.communicate()
+    for number, receipt in enumerate(lab.receipts()):
+        assert (receipt["process"], receipt["verdict"]["status"]) == ("completed", "accepted")
+        seen = re.findall(rb"^\+(attempt-\d)$", lab.kept(number + 1, "candidate.patch"), re.MULTILINE)
+        assert seen == [b"attempt-%d" % number]
+    assert number == 7

@@ -7,10 +7,6 @@ import shlex
 import shutil
 import signal
 import subprocess
-import sys
-import time
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -21,42 +17,9 @@ from riido.replay import experiments as replaying
 from riido.replay.piece import Piece, ReplayMismatch
 from tests import support
 from tests.experiments.conftest import PROMPT, SOLVE, shell
+from tests.experiments.controllers import counts, running, start, wait_until
 
 SECRET = "dummy-4f9a1c77e2"
-COUNTS = ("reservations", "start_markers", "terminal_receipts", "launch_state_unknown", "stopped")
-
-
-def counts(status):
-    return tuple(status[name] for name in COUNTS)
-
-
-def start(lab, *args, env=None):
-    argv = [sys.executable, "-m", "riido", "experiment", "run", "plan", "--ledger", "ledger", "--json", *args]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    environment = os.environ | lab.env | (env or {})
-    return subprocess.Popen(argv, cwd=lab.folder, env=environment, start_new_session=True, **pipes)
-
-
-def running(marker):
-    found = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
-        with suppress(OSError):
-            if path.read_bytes() == f"sleep\0{marker}\0".encode():
-                found.append(path)
-    return found
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
-@pytest.fixture
-def marker():
-    """A number of seconds to sleep, by which a test knows its own processes."""
-    return 10**7 + os.getpid()
 
 
 def test_from_plan_to_replay_with_a_pause(lab):

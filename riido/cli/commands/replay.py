@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     held = parser.add_argument_group("for an experiment's sealed tasks").add_argument
     held("--tasks", metavar="DIR", type=Path, help="the folder that holds them")
     held("--ledger", type=Path, action="append", default=[], help="holds their candidates; may be repeated")
+    options.add_show_sealed(parser, "with --record, write the whole verdicts of sealed tasks")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--go", metavar="VERSION", help="try another Go release; compares no binary hashes")
     mode.add_argument(
@@ -55,7 +56,7 @@ def _record(args: argparse.Namespace) -> int:
     recorded = []
     with output.progress("recording", len(tasks)) as advance:
         for task in tasks:
-            recorded.append(verdicts.record(task, args.folder, args.jobs))
+            recorded.append(verdicts.record(task, args.folder, args.jobs, show_sealed=args.show_sealed))
             advance()
     if args.json:
         output.show_json({"recorded": recorded})
@@ -65,6 +66,9 @@ def _record(args: argparse.Namespace) -> int:
         state = "recorded" if each.created else "already recorded"
         rows.append((state, each.verdicts, each.folder))
     output.show_table(("state", "verdicts", "folder"), rows)
+    for each in recorded:
+        if each.note:
+            output.note(f"note: {each.note}")
     return 0
 
 

@@ -48,7 +48,7 @@ def opened(task: Task) -> Iterator[AgentWorkspace]:
     source = checkout.source_of(task)
     go = task_go.of(task)
     # Held to the end, since the loan's outputs are links into it.
-    warm = warming.of(task, go, jobs.common_job(task, go))
+    warm = warming.of(task, go, jobs.common_job(task, go), whole_modules=True)
     compiled = warm.path / warming.BUILD_CACHE
     with cache.scratch() as folder:
         source.check_out(folder / "tree")

@@ -1,7 +1,7 @@
 """Gather what there is to count: tasks, plans, published results, history files and mining journals."""
 
 import os
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from riido.experiments.events import read_events
 from riido.experiments.ledger import claims, runs
 from riido.experiments.ledger.results import RESULTS_FILE
 from riido.experiments.plan import plan_files, planned_tasks, requests
-from riido.experiments.plan.manifest import MANIFEST_SCHEMA
+from riido.experiments.plan.manifest import MANIFEST_SCHEMA, ChildPlan
 from riido.experiments.plan.plan_files import MANIFEST_FILE
 from riido.experiments.plan.requests import TaskRequest
 from riido.task import loading as tasks
@@ -98,10 +98,13 @@ def _repositories_around(paths: Iterable[Path]) -> list[Path]:
     return sorted(repositories)
 
 
-def _known_around(paths: Iterable[Path], found: Sequence[TaskRequest]) -> list[TaskRequest]:
+def _known_around(
+    paths: Iterable[Path], found: Sequence[TaskRequest], found_in: Set[Path]
+) -> list[TaskRequest]:
     """All that riido ships, and all that the repositories around `paths` hold, held or ran.
 
     None of it can clash with a development request, so the search is spared if `found` has no other.
+    `found_in` has the folders that `found` describes, which are not read again.
     """
     if all(request.partition == "development" for request in found):
         return []
@@ -109,17 +112,22 @@ def _known_around(paths: Iterable[Path], found: Sequence[TaskRequest]) -> list[T
     census = _Census()
     for root in planned_tasks.SHIPPED, *repositories:
         for source in _sources(root):
-            with suppress(Refusal):
-                census.add(source)
+            if source.resolve() not in found_in:
+                with suppress(Refusal):
+                    census.add(source)
     for repository in repositories:
         census.defined += claims.requests_run(repository)
         census.defined += committed.requests_in(repository)
     return list(dict.fromkeys(census.defined))
 
 
-def require_partitions(planned: Sequence[TaskRequest], domain: str, paths: Iterable[Path]) -> None:
-    """Hold an experiment's requests to the rules for partitions, given all that is known around `paths`."""
-    partitions.require_sound(planned, domain, _known_around(paths, planned))
+def require_partitions(
+    children: Collection[ChildPlan], domain: str, plan_folder: Path, *others: Path
+) -> None:
+    """Hold a plan's requests to the rules for partitions, given all that is known around these paths."""
+    planned = [child.request for child in children]
+    folders = {planned_tasks.folder_of(plan_folder, child) for child in children}
+    partitions.require_sound(planned, domain, _known_around([plan_folder, *others], planned, folders))
 
 
 def count(paths: Sequence[Path]) -> Counts:
@@ -131,5 +139,5 @@ def count(paths: Sequence[Path]) -> Counts:
     census = _Census()
     for source in dict.fromkeys(sources):
         census.add(source)
-    known = _known_around(paths, census.defined)
+    known = _known_around(paths, census.defined, set(sources))
     return tally.count(census.defined, list(census.attempts.values()), len(census.candidates), known)

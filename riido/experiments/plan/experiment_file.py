@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from riido.core.records import Record, SparseRecord
+from riido.core.records import Record, SparseRecord, is_absent
 from riido.experiments.plan.profile import Profile, Word
 
 Name = Annotated[str, Field(pattern=r"^\w[\w.+-]*$(?!\n)", max_length=100)]
@@ -36,9 +36,9 @@ class Experiment(Record):
     repeats: Annotated[int, Field(ge=1)] | None = None
     seed: int | None = None
     # How many slots run at a time.
-    concurrency: Annotated[int, Field(ge=1)] = 1
+    concurrency: int = Field(default=1, ge=1, exclude_if=lambda slots: slots == 1)
     # No slot is reserved once the estimated cost has reached this.
-    max_usd: Annotated[float, Field(gt=0)] | None = None
+    max_usd: float | None = Field(default=None, gt=0, exclude_if=is_absent)
     domain: Domain = "model_routing"
     router: Profile | None = None
     statements: Statements = Field(default_factory=Statements)

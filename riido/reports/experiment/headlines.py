@@ -15,6 +15,8 @@ _PAUSES = {
     "slot_limit": "the slots that were asked for were done",
     "cost_cap": "the estimated cost reached its cap",
     "cost_unknown": "an attempt's cost was unknown, so the cap could not be kept",
+    "ctrl_c": "it was told to end by Ctrl-C",
+    "hangup": "its terminal was closed",
     "sigterm": "it was told to end by SIGTERM",
     "service_error": "the agent's service failed",
     "auth_error": "the agent's service refused its credentials",

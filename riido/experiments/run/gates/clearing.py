@@ -117,7 +117,7 @@ def clear(frozen: FrozenPlan, ledger: ExperimentLedger, coming: range, display: 
     _require_toolchains(plan)
     _require_descriptors(manifest.concurrency)
     hidden = _hidden_folders(frozen, ledger.folder)
-    census.require_partitions(plan.requests(), manifest.domain, [folder])
+    census.require_partitions(plan.children.values(), manifest.domain, folder)
 
     slots = [manifest.slots[slot - 1] for slot in coming] if ledger.state.reservations else manifest.slots
     profiles = sorted({slot.profile for slot in slots})

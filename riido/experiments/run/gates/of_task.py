@@ -15,6 +15,7 @@ from riido.golang.toolchain import releases
 from riido.task.loading import Task
 from riido.verify.verdict import Status
 from riido.verify.verifier import Verifier
+from riido.verify.withholding import outcome_only
 
 _SELF_CHECK = 'cd "./$1" && shift && go build -o /dev/null "$@"'
 
@@ -26,7 +27,7 @@ def check_controls(task: Task) -> dict[str, Status]:
         patches[f"wrong/{name}"] = patch
     verdicts = dict(zip(patches, verify_all(Verifier(task), patches.values()), strict=True))
     for name, verdict in verdicts.items():
-        why = verdict.reason if task.definition.is_sealed else explanation(verdict)
+        why = explanation(outcome_only(verdict) if task.definition.is_sealed else verdict)
         if verdict.cause == "environment":
             message = f"the controls of {task.id} could not be verified: {why}"
             raise Unavailable(verdict.reason, message)

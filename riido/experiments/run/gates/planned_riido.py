@@ -46,7 +46,7 @@ def _how_to_get(planned: RiidoSource | None, plan_folder: Path, ledger: Experime
         return f"In a clone of riido's repository, run `git checkout {planned.commit}` and `pip install .`."
     if planned:
         return f"Install the wheel or the copy of riido {planned.version} that made the plan."
-    return "Install the riido that made the plan. It is older than 0.2.0, or an early build of that."
+    return "The plan is too old to name its riido. Install the one that made it."
 
 
 def require_planned(manifest: Manifest, plan_folder: Path, ledger: ExperimentLedger) -> None:
