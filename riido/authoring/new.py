@@ -92,7 +92,8 @@ def _read_commit(
     entries = export.read(issues)
     repository = provenance.open_repository(source)
     commit_id = git.resolve_commit(repository.path, revision)
-    exported = reading.export_for(repository, repository.module(releases.find(go)), entries)
+    module = repository.module(releases.find(go)) if issues else ""
+    exported = reading.export_for(repository, module, entries)
     change = reading.change_at(repository, commit_id, exported)
     if not change.base:
         raise Refusal("first_commit", f"commit {change.id[:12]} has no parent", "Name a later one.")

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -179,6 +179,11 @@ class OutcomeLog:
             is_same_change = outcome.base == self._place(item).base
             return is_same_change and set(self._releases) <= set(outcome.releases or ())
         return bool(self.kept_as(item))
+
+    def forget(self, item: str, reasons: Container[str]) -> None:
+        """Count an item as not yet reached, if it was dropped for one of these reasons."""
+        if item in self._outcomes and self._outcomes[item].reason in reasons:
+            del self._outcomes[item]
 
     def _add(self, outcome: ItemOutcome) -> ItemOutcome:
         with self._lock:

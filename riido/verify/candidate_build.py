@@ -40,7 +40,7 @@ def _diagnostics(problems: Iterable[BuildProblem]) -> Iterator[Diagnostic]:
 
 
 @contextmanager
-def _within_limits() -> Iterator[None]:
+def within_limits() -> Iterator[None]:
     try:
         yield
     except Overrun as overrun:
@@ -207,7 +207,7 @@ class CandidateBuild:
             self.programs = self._builder.programs(targets, untested)
         return None if self._builder.problems else self.programs
 
-    @_within_limits()
+    @within_limits()
     def compile(self, only: Selection | None = None) -> None:
         """Fill `programs`, even if only some build. With `only`, they may lack all other tests."""
         require("build", "build_failed", _diagnostics(self.plan.problems))
@@ -260,5 +260,5 @@ class CandidateBuild:
 
 @contextmanager
 def open_build(prepared: PreparedTask, changes: Changes, threads: int) -> Iterator[CandidateBuild]:
-    with _within_limits(), prepared.project.workspace(prepared.in_language(changes)) as workspace:
+    with within_limits(), prepared.project.workspace(prepared.in_language(changes)) as workspace:
         yield CandidateBuild(prepared, workspace, threads)

@@ -7,7 +7,7 @@ from riido.golang.testing import system
 from riido.task.lock import Fixes, Protection
 from riido.verify.candidate.reading import Candidate
 from riido.verify.candidate.scope import SortedChanges
-from riido.verify.candidate_build import CandidateBuild, open_build
+from riido.verify.candidate_build import CandidateBuild, open_build, within_limits
 from riido.verify.checks import changes, guarding, programs, shape, source_text, tampering
 from riido.verify.checks.comparisons.check import ComparisonCheck
 from riido.verify.fail_fast import FailFast
@@ -50,7 +50,9 @@ class Pipeline:
         self._strays = Strays(prepared)
 
     def read(self, candidate: Candidate) -> SortedChanges:
-        return self._strays.set_aside(self.prepared.read(candidate))
+        # In a whole module, sorting the changes has Go's parser read the candidate's files.
+        with within_limits():
+            return self._strays.set_aside(self.prepared.read(candidate))
 
     def _run_tests(self, build: CandidateBuild, fail_fast: bool) -> Ruling:
         early = FailFast(build, self._demands, self._reference, self.fixes.tried_first)

@@ -101,8 +101,10 @@ class Closed(NamedTuple):
 
 
 class Export:
-    def __init__(self, entries: Sequence[Entry], home: Home) -> None:
-        self.is_given = bool(entries)
+    def __init__(self, entries: Sequence[Entry] | None, home: Home) -> None:
+        """With None the user gave no export, so no issue is missed."""
+        self._is_given = entries is not None
+        entries = entries or ()
         self._repositories = {entry.repository for entry in entries} - {""}
         self.home = home.with_exported(self._repositories)
         # GitLab numbers issues and requests apart, so one number can be in both.
@@ -146,7 +148,7 @@ class Export:
     def closed_by(self, number: int | None, texts: Iterable[str], merged_at: int) -> Closed:
         """For a change with these messages, which is the pull request of that number if there is one."""
         closed = Closed([], [])
-        if not self.is_given:
+        if not self._is_given:
             return closed
         linked = [self._resolved(each) for each in self._linked(number)] if number else []
         named = [self._resolved(each) for text in texts for each in messages.closed_issues(text)]
@@ -168,7 +170,9 @@ class Export:
         return str(self._resolved(Reference(issue.number or 0, issue.repository))).removeprefix("#")
 
 
-def read(paths: Sequence[Path]) -> list[Entry]:
+def read(paths: Sequence[Path]) -> list[Entry] | None:
+    if not paths:
+        return None
     entries: list[Entry] = []
     for path in paths:
         found = issues.read_as(path, list[Entry])

@@ -26,6 +26,8 @@ from riido.golang import layout
 from riido.golang.toolchain import releases
 
 _MOST_NAMED = 5
+# An earlier run that divided the history otherwise may have given a candidate one of these reasons.
+_OF_ANOTHER_DIVISION = ("merge", "in_pull_request", "no_source_change", "no_test_change")
 
 
 def _why_not_a_candidate(change: Change) -> Refusal | None:
@@ -158,6 +160,8 @@ def _drop_the_rest(history: ReadHistory, log: OutcomeLog) -> None:
     for change in history.changes:
         if refusal := _why_not_a_candidate(change):
             refusals[change.id] = refusal
+        else:
+            log.forget(change.id, _OF_ANOTHER_DIVISION)
     for commit in history.commits:
         if commit.id in refusals and not log.kept_as(commit.id):
             log.drop(commit.id, refusals[commit.id])

@@ -20,7 +20,7 @@ class ReadHistory(NamedTuple):
     passed_over: dict[str, PassedOver]
 
 
-def export_for(repository: Repository, module: str, entries: Sequence[Entry]) -> Export:
+def export_for(repository: Repository, module: str, entries: Sequence[Entry] | None) -> Export:
     remotes = [hosted_address(repository.remote), hosted_address(repository.address)]
     # A module in a folder has that folder in its path.
     path = import_paths.without_major_version(module).removesuffix(f"/{repository.folder}")
