@@ -105,6 +105,12 @@ def test_a_branch_that_gathers_requests_gives_each_of_them(history, message, is_
     assert ([*changes], rest["merge"]) == (["bump"] if is_tried else [], "merge")
 
 
+def test_the_requests_within_a_fork_are_part_of_the_one_that_comes_from_it(history):
+    history.on("fork", "first").add("work", "Work (#1)").add("review", "Review (#2)")
+    history.on("main").merge("merge", "fork", message=merged(2269))
+    assert divided(history)[0] == {"merge": ("first", 2269, ["work", "review"])}
+
+
 def test_each_side_of_an_octopus_is_a_change(history):
     history.on("a", "first").add("a1").add("a2").on("b", "first").add("b1").on("main").add("other")
     history.on("b").merge("back", "main").add("b2").on("main").merge("octopus", "a", "b")

@@ -30,7 +30,9 @@ BASE = half("0") | {
     "go.mod": GO_MOD,
     "name.go": package("stats", "//go:embed name.txt\nvar Name string", '_ "embed"'),
     "name.txt": "stats",
-    "scale.go": package("stats", 'var Scale, Table = low.One, "table.csv"', f"{M}/internal/low"),
+    "scale.go": package(
+        "stats", 'var Scale, Table = low.One, "table.csv" + "embedded.txt"', f"{M}/internal/low"
+    ),
     "table.csv": "1\n",
     "internal/low/low.go": package("low", "const One = 1"),
     "internal/unused/unused.go": package("unused", "const Two = 0"),

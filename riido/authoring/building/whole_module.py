@@ -152,10 +152,9 @@ def _data_of_code(
     return {name for name in named if name not in of_tests and folder_of(name) not in of_tests}
 
 
-def _compiled_with_go(toolchain: Toolchain, tree: Tree, under_test: Collection[str]) -> list[str]:
+def _compiled_with_go(uses: OtherFiles, tree: Tree, under_test: Collection[str]) -> list[str]:
     beside = [name for name in tree if folder_of(name) in under_test and name.endswith(layout.OTHER_SOURCES)]
-    others = OtherFiles(toolchain, tree)
-    return [name for name in beside if role(name) == "source" or others.is_compiled(name)]
+    return [name for name in beside if role(name) == "source" or uses.is_compiled(name)]
 
 
 def mutable(
@@ -188,10 +187,12 @@ def mutable(
     if not any(role(name) == "module" or layout.is_in_vendor(name) for name in work.reference):
         closed.update(_vendor_patterns(tree))
 
-    inputs = {
-        *_compiled_with_go(toolchain, tree, under_test),
-        *_data_of_code(parser, tree, judges, under_test),
-    }
+    uses = OtherFiles(toolchain, tree)
+    inputs = set(_compiled_with_go(uses, tree, under_test))
+    for name in _data_of_code(parser, tree, judges, under_test):
+        # An embedded file is as open as the code that embeds it.
+        if not (uses.is_embedded(name, "source") or uses.is_embedded(name, "test")):
+            inputs.add(name)
     not_go = [name for name in work.reference if not name.endswith(".go") or layout.is_in_vendor(name)]
     opened = scope.mutable_patterns([*not_go, *inputs - work.contract.keys()], work.solved)
     return [

@@ -11,6 +11,8 @@ from riido.authoring.mining.rebased import KnownRequest
 from riido.authoring.solved.history import Commit
 from riido.authoring.solved.provenance import hosted_address
 
+_FAR_BELOW = 10
+
 
 class Change(NamedTuple):
     """What one task is made from."""
@@ -102,10 +104,19 @@ class Division:
         home, address = self._export.home, hosted_address(branch.address)
         return not (address and home.is_certain) or home.holds(address.lower())
 
-    def _nested_number(self, commit: Commit) -> int | None:
-        """A number that the mainline has too is that of the request around it, or of one in a fork."""
+    def _nested_number(self, commit: Commit, merge: str) -> int | None:
+        """That of a request which was merged into the branch of another. `merge` is the other's id.
+
+        It is not one that only a mirror shows, which the other took over. Nor is it one of a fork, whose
+        numbers start anew: those are on the mainline too, or far below the other's.
+        """
         number = self._numbers[commit.id]
-        return None if number in self._on_mainline else number
+        if not number or number in self._on_mainline or not messages.request_number(commit.message):
+            return None
+        return number if number * _FAR_BELOW >= (self._numbers[merge] or 0) else None
+
+    def _stands_alone(self, commit: Commit, around: PassedOver) -> bool:
+        return around.part_of is not None and self._nested_number(commit, around.part_of) is not None
 
     def _count(self, merge: Commit) -> _Brought:
         commits = numbered = requests = plain = 0
@@ -117,7 +128,7 @@ class Division:
             has_first_commit |= brought.has_first_commit if brought else not commit.parents
             if brought and not brought.commits:
                 continue
-            if number := self._nested_number(commit):
+            if number := self._nested_number(commit, merge.id):
                 numbers.add(number)
             elif brought:
                 numbered += brought.numbered
@@ -165,7 +176,7 @@ class Division:
     def _divide_merge(self, merge: Commit, around: PassedOver | None) -> None:
         sides, number = self._branches.sides(merge), self._numbers[merge.id]
         why = self._why_not_one_request(merge)
-        if around and not (sides and self._nested_number(merge)):
+        if around and not (sides and self._stands_alone(merge, around)):
             self.passed_over[merge.id] = around
             self._pending += [(side, around) for side in sides]
         elif why is None:
@@ -202,7 +213,7 @@ class Division:
             commit, taken = line[start], 1
             if len(commit.parents) > 1:
                 self._divide_merge(commit, around)
-            elif around and not self._nested_number(commit):
+            elif around and not self._stands_alone(commit, around):
                 self.passed_over[commit.id] = around
             else:
                 series = self._series_at(line, start)
