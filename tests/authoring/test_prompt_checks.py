@@ -12,6 +12,7 @@ from riido.authoring.prompts.statement import as_text, statement_of
 from riido.authoring.review import fairness, subject
 from riido.authoring.review.controls import by_tests_alone
 from riido.authoring.review.fairness import Demands
+from riido.authoring.review.omissions import probes
 from riido.authoring.solved import solution
 from riido.patch import apply
 from riido.task import sources
@@ -255,6 +256,13 @@ def test_a_special_case_that_no_test_needs_is_not_demanded(task_folder, toolchai
         "the prompt does not speak of negative values, and TestClamp (clamp_test.go:5) fails without that "
         "(clamp.go:6 of the reference)"
     ]
+
+
+def test_a_special_case_that_an_edited_line_already_had_is_not_new(toolchain):
+    before = "package a\n\nfunc F(s string) string {\n\treturn strings.ToUpper(s)\n}\n"
+    after = before.replace("(s)\n", "(strings.TrimSpace(s))\n")
+    parsed = solution.parse(toolchain, encoded({"a.go": before}), encoded({"a.go": after}), {})
+    assert [probe.what for probe in probes.find(parsed)] == ["white space"]
 
 
 def test_a_mined_subject_is_a_fault_and_a_sealed_review_shows_only_codes(mined, tmp_path):

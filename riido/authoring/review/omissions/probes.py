@@ -65,14 +65,21 @@ def _parameters(change: ChangedDeclaration) -> list[str]:
     ]
 
 
-def _special_cases(change: ChangedDeclaration, line: Sequence[Token], parameter: str) -> Iterator[Probe]:
-    text = " ".join(token.text for token in line)
+def _spaced(tokens: Sequence[Token]) -> str:
+    return " ".join(token.text for token in tokens)
+
+
+def _special_cases(
+    change: ChangedDeclaration, line: Sequence[Token], parameter: str, old: str
+) -> Iterator[Probe]:
+    """`old` is the declaration as it was. An edited line keeps cases that the source already has."""
+    text = _spaced(line)
     starts = [0, *accumulate(len(token.text) + 1 for token in line)]
     for case in SPECIAL_CASES:
         pattern = case.in_code.replace("$", parameter)
         for found in re.finditer(rf"(?<!\S)(?<!\. )(?:{pattern})(?!\S)", text) if pattern else ():
             # Any other match starts or ends inside a string.
-            if found.start() in starts and found.end() + 1 in starts:
+            if found.start() in starts and found.end() + 1 in starts and f" {found[0]} " not in old:
                 first, last = line[starts.index(found.start())], line[starts.index(found.end() + 1) - 1]
                 edit = TextEdit(first.offset, end_of(last), found.expand(case.without).encode())
                 yield Probe(
@@ -132,17 +139,21 @@ def find(solution: Solution) -> list[Probe]:
     """What the changed files already do elsewhere is the project's habit, and no prompt need repeat it."""
     known_lines: set[tuple[str, ...]] = set()
     known_tokens: set[str] = set()
+    old: dict[tuple[str, str, str], str] = {}
     for file in solution.before:
+        for declared in file.outline.declarations:
+            old[file.folder, declared.receiver, declared.name] = _spaced(file.tokens_of(declared))
         known_tokens.update(token.text for token in file.outline.tokens)
         for _, tokens in groupby(file.outline.tokens, lambda token: token.line):
             known_lines.add(tuple(token.text for token in tokens))
     found: list[Probe] = []
     for change in solution.changes:
         parameter = f"(?:{'|'.join(map(as_whole_words, _parameters(change))) or '_'})"
+        was = old.get((change.file.folder, change.declared.receiver, change.declared.name), "")
         for _, tokens in groupby(change.tokens, lambda token: token.line):
             line = list(tokens)
             if tuple(token.text for token in line) not in known_lines:
-                found += _special_cases(change, line, parameter)
+                found += _special_cases(change, line, parameter, was)
                 found += _numbers(change, line, known_tokens)
                 found += _marks(change, line, known_tokens)
     return found
