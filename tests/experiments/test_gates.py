@@ -44,9 +44,7 @@ def run(lab, name, *args, expect=0):
 def test_a_task_passes_its_gates_once_while_its_inputs_stand(lab):
     plan(lab, "first")
     assert run(lab, "first", "--slots", 2)[0] == (3, 0)
-    tried, said = run(lab, "first", "-v")
-    assert tried == (0, 2)
-    assert "go build -o /dev/null" not in said
+    assert run(lab, "first")[0] == (0, 2)
     report = lab.json("experiment", "report", "first", "--ledger", "first-ledger")
     assert [row["outcome"] for row in report["slots"]] == ["accepted"] * 6
     assert [len(gates["controls"]) for gates in report["parts"][0]["gates"]] == [3, 0]

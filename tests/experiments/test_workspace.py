@@ -102,3 +102,21 @@ def test_the_cache_that_warms_all_tasks_does_not_grow_with_their_number(tmp_path
             write(loan, {f"01/01own{number}-a": "own"})
         assert sorted(files.read_tree(kept)) == ["00/00shared-a", f"01/01own{number}-a"]
     assert borrowed == [0, 2, 3, 4, 5, 2, 3, 4, 5, 2, 3, 4]
+
+
+@pytest.mark.parametrize("packages", ['["./added"]', '[".", "./added", "./only"]'])
+def test_the_self_check_takes_a_package_of_tests_alone_and_one_that_the_solution_adds(tmp_path, packages):
+    only_tests = go(TEST.format("Nothing", "false"), "testing", package="only")
+    folder = make_task(
+        tmp_path / "part",
+        source={"go.mod": APP, "app.go": "package app\n", "only/only_test.go": only_tests},
+        contract={"added/added_test.go": go(TEST.format("Two", "Two != 2"), "testing", package="added")},
+        reference={"added/added.go": go("var Two = 2", package="added")},
+        settings=f"packages = {packages}",
+        mutable='["*.go"]',
+    )
+    task = lock(folder, runs=1)
+    of_task.self_check(task, runner_of())
+    with workspaces.opened(task) as workspace:
+        compiled = runner_of().check(workspace, ["/bin/sh", "-c", "go vet -x ./... 2>&1 | grep -c '/vet '"])
+    assert compiled.stdout == b"0\n"

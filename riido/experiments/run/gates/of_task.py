@@ -17,7 +17,13 @@ from riido.verify.verdict import Status
 from riido.verify.verifier import Verifier
 from riido.verify.withholding import outcome_only
 
-_SELF_CHECK = 'cd "./$1" && shift && go build -o /dev/null "$@"'
+# A tested package may hold only tests, or be one that the solution adds. `go build` would refuse either.
+_SELF_CHECK = """set -ef
+cd "./$1"
+shift
+packages=$(go list -e -f '{{if or .GoFiles .CgoFiles}}{{.ImportPath}}{{end}}' "$@")
+[ -z "$packages" ] || go build -o /dev/null $packages
+"""
 
 
 def check_controls(task: Task) -> dict[str, Status]:
