@@ -9,8 +9,8 @@ from riido.authoring.making import TaskSettings
 from riido.authoring.mining import export, messages
 from riido.authoring.mining.export import Export, Home
 from riido.authoring.mining.miner import mine
-from riido.authoring.mining.quoting import quotes_fix
 from riido.authoring.outcomes import OUTCOMES_FILE
+from riido.authoring.prompts.quoting import quotes_fix
 from riido.authoring.solved import solution
 from riido.core.errors import Refusal
 from riido.task.loading import load

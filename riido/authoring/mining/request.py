@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from riido.authoring import limits
-from riido.authoring.mining import messages, quoting
+from riido.authoring.mining import messages
 from riido.authoring.mining.changes import Change
 from riido.authoring.mining.export import Closed, Entry, Export
-from riido.authoring.prompts import drafting
+from riido.authoring.prompts import drafting, quoting
 from riido.authoring.solved.history import Commit
 from riido.authoring.solved.solution import Solution
 from riido.core.text import first_few

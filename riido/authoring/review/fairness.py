@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
-from riido.authoring.prompts import conditions, messages, required_api
+from riido.authoring.prompts import conditions, messages, quoting, required_api
 from riido.authoring.prompts.statement import as_text, statement_of
 from riido.authoring.prompts.wording import is_mentioned
 from riido.authoring.review import subject
 from riido.authoring.review.findings import ReviewFinding, fault, unknown, warning
-from riido.authoring.review.omissions import assertions, behaviour, probes, values
-from riido.authoring.solved.go_files import end_of_signature
+from riido.authoring.review.omissions import assertions, behaviour, brevity, probes, values
 from riido.authoring.solved.solution import Solution
 from riido.core.digests import tree_digest
 from riido.golang.toolchain import releases
@@ -16,36 +15,6 @@ from riido.patch import diffs
 from riido.task.loading import Task
 from riido.verify.verdict import Verdict
 from riido.verify.verifier import Verifier
-
-# A prompt holds the solution if it quotes this much of the code that the reference adds.
-_LEAKED_SHARE, _LEAKED_CHARACTERS = 0.6, 20
-# Shorter lines, such as `return nil`, turn up in any prose about Go.
-_TELLING_LINE = 10
-
-
-def _unspaced(text: str) -> str:
-    return "".join(text.split())
-
-
-def _added_code(solution: Solution) -> set[str]:
-    """The added lines of function bodies, without comments or spacing. A prompt may give signatures."""
-    lines: dict[tuple[str, int], str] = {}
-    for file, declared, tokens in solution.changes:
-        body_start = end_of_signature(declared)
-        for token in tokens:
-            if token.offset >= body_start:
-                place = (file.name, token.line)
-                lines[place] = lines.get(place, "") + _unspaced(token.text)
-    stripped = {line.strip("{}=") for line in lines.values()}
-    return {line for line in stripped if len(line) >= _TELLING_LINE}
-
-
-def _holds_solution(prompt: str, solution: Solution) -> bool:
-    added = _added_code(solution)
-    text = _unspaced(prompt)
-    total = sum(len(line) for line in added)
-    quoted = sum(len(line) for line in added if line in text)
-    return quoted >= max(_LEAKED_CHARACTERS, _LEAKED_SHARE * total)
 
 
 class Demands:
@@ -105,6 +74,9 @@ class Demands:
         yield from values.changed_expectations(told, self._tests)
         yield from values.expected_errors(told, self._tests, self._solution)
 
+    def judge_brevity(self, prompt: str) -> Iterator[ReviewFinding]:
+        return brevity.judge(statement_of(prompt), self._tests, self._solution)
+
     def judge(self, prompt: str, *, is_draft: bool) -> Iterator[ReviewFinding]:
         yield from subject.judge(statement_of(prompt), self._task, is_draft=is_draft)
         yield from self._omitted_api(prompt)
@@ -113,7 +85,7 @@ class Demands:
             if not condition.is_stated(prompt):
                 message = f"the prompt does not state an enforced condition: {condition.name}"
                 yield warning("condition_not_in_prompt", f"{message}; see `riido task conditions`")
-        if _holds_solution(prompt, self._solution):
+        if quoting.holds_solution(prompt, self._solution):
             yield fault("prompt_holds_solution", "the prompt quotes most of the reference's new code")
         if lost := [verdict for verdict in self._verdicts.values() if verdict.cause == "environment"]:
             yield unknown(lost[0].reason, "a candidate that tests the prompt got no verdict on this machine")
@@ -124,4 +96,7 @@ class Demands:
 
 def judge(task: Task, solution: Solution, verifier: Verifier) -> Iterator[ReviewFinding]:
     demands = Demands(task, solution, verifier)
-    return demands.judge(as_text(task.prompt), is_draft=task.definition.prompt_is_draft)
+    prompt = as_text(task.prompt)
+    yield from demands.judge(prompt, is_draft=task.definition.prompt_is_draft)
+    if brevity.is_borrowed(task.definition):
+        yield from demands.judge_brevity(prompt)

@@ -14,9 +14,14 @@ class EstimatedCost(Record):
     attempts_unknown: int
 
 
+def _has_no_model(row: SlotRow) -> bool:
+    """A command that names no model and reports no cost leaves nothing unknown."""
+    return row.receipt is not None and not row.receipt.requested_model and row.receipt.estimated_usd is None
+
+
 def total(rows: Sequence[SlotRow]) -> EstimatedCost | None:
     """None if no attempt has an estimate. A spent slot without a receipt may have cost something too."""
-    spent = [row for row in rows if row.outcome != "not_run"]
+    spent = [row for row in rows if row.outcome != "not_run" and not _has_no_model(row)]
     estimates = [row.receipt.estimated_usd for row in spent if row.receipt]
     known = [usd for usd in estimates if usd is not None]
     if not known:

@@ -1,16 +1,18 @@
-"""Whether an issue quotes the fix that closed it."""
+"""How much of a reference's new code a prompt or an issue quotes."""
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 from riido.authoring.solved.go_files import end_of_signature
 from riido.authoring.solved.solution import Solution
 
 # Shorter lines, such as `return nil`, are in any text about Go.
 _SHORTEST_LINE = 10
-_QUOTED_SHARE = 0.5
-# So many lines give the heart of a fix away, however much else it changes.
-_MANY_LINES = 5
+# An issue that quotes this share, or so many lines however much else changes, gives the heart of a fix away.
+_TELLING_SHARE, _TELLING_LINES = 0.5, 5
+# To call a finished prompt faulty takes more.
+_FAULTY_SHARE, _FAULTY_CHARACTERS = 0.6, 20
 
 
 def _unspaced(text: str) -> str:
@@ -28,11 +30,29 @@ def _added_lines(solution: Solution) -> Iterator[str]:
                 yield _unspaced("".join(token.text for token in kept))
 
 
-def quotes_fix(text: str, solution: Solution) -> bool:
+class _Quoted(NamedTuple):
+    lines: int
+    characters: int
+    share: float
+
+
+def _quoted(text: str, solution: Solution) -> _Quoted:
     """Code that the changed files had before does not count, since a report quotes the faulty lines."""
     old = _unspaced("".join(file.text(0, len(file.source)) for file in solution.before))
-    added = {line for line in _added_lines(solution) if len(line) >= _SHORTEST_LINE and line not in old}
+    # Prose quotes a condition without the brace that follows it.
+    added = {line.strip("{}=") for line in _added_lines(solution)}
+    added = {line for line in added if len(line) >= _SHORTEST_LINE and line not in old}
     unspaced = _unspaced(text)
     quoted = [line for line in added if line in unspaced]
-    is_most = sum(map(len, quoted)) >= _QUOTED_SHARE * sum(map(len, added))
-    return bool(quoted) and (is_most or len(quoted) >= _MANY_LINES)
+    characters = sum(map(len, quoted))
+    return _Quoted(len(quoted), characters, characters / sum(map(len, added)) if quoted else 0)
+
+
+def quotes_fix(issue: str, solution: Solution) -> bool:
+    quoted = _quoted(issue, solution)
+    return quoted.share >= _TELLING_SHARE or quoted.lines >= _TELLING_LINES
+
+
+def holds_solution(prompt: str, solution: Solution) -> bool:
+    quoted = _quoted(prompt, solution)
+    return quoted.share >= _FAULTY_SHARE and quoted.characters >= _FAULTY_CHARACTERS
