@@ -57,7 +57,7 @@ def test_slots_are_reserved_in_order_and_verified_while_others_wait(lab, marker)
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_one_signal_pauses_and_a_second_interrupts_the_attempts_in_hand(lab, marker, stop):
-    lab.freeze({"waits": shell(f"echo begun; sleep {marker}")}, ["waits"] * 7, concurrency=3)
+    lab.freeze({"waits": shell(f"echo begun; sleep {marker}; true")}, ["waits"] * 7, concurrency=3)
     for signals, spent in (1, 3), (2, 6):
         with start(lab) as controller:
             wait_until(lambda: len(running(marker)) == 3)
@@ -69,7 +69,7 @@ def test_one_signal_pauses_and_a_second_interrupts_the_attempts_in_hand(lab, mar
                 os.killpg(controller.pid, stop)
             assert counts(json.loads(controller.communicate()[0])) == (spent, spent, spent, 0, False)
         assert controller.returncode == 0
-    assert [receipt["process"] for receipt in lab.receipts()] == ["failed"] * 3 + ["interrupted"] * 3
+    assert [receipt["process"] for receipt in lab.receipts()] == ["completed"] * 3 + ["interrupted"] * 3
     assert lab.kept(6, "stdout") == b"begun\n"
     assert not running(marker)
     reason = {signal.SIGTERM: "sigterm", signal.SIGINT: "ctrl_c"}[stop]
@@ -81,19 +81,30 @@ def descendants(pid):
     return [each for child in map(int, found) for each in (child, *descendants(child))]
 
 
-def test_a_shutdown_that_signals_every_process_leaves_a_ledger_that_resumes(lab, marker):
+@pytest.mark.parametrize("reaches_sandboxes", [True, False])
+def test_a_shutdown_rejects_no_attempt_and_leaves_a_ledger_that_resumes(lab, marker, reaches_sandboxes):
     lab.freeze(
         {"waits": shell(f"sleep {marker}"), "quick": shell(SOLVE)}, ["waits"] * 3 + ["quick"], concurrency=3
     )
     with start(lab) as controller:
         wait_until(lambda: len(running(marker)) == 3)
-        for pid in controller.pid, *descendants(controller.pid):
+        agents = [int(path.parent.name) for path in running(marker)]
+        for pid in controller.pid, *(descendants(controller.pid) if reaches_sandboxes else agents):
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGTERM)
         controller.communicate()
     assert counts(lab.on_plan("run", expect=0)) == (4, 4, 4, 0, False)
     outcomes = [row["outcome"] for row in lab.on_plan("report")["slots"]]
     assert outcomes == ["unknown"] * 3 + ["accepted"]
+
+
+def test_a_program_that_cannot_start_costs_its_slot_and_not_the_ledger(lab):
+    # The kernel takes no argument that is as long as this.
+    profiles = {"broken": {"command": ["/bin/sh", "-c", "x" * 200_000]}, "quick": shell(SOLVE)}
+    lab.freeze(profiles, ["broken", "quick"])
+    assert lab.refusal("run", expect=3) == "sandbox_broken"
+    assert b"too long" in lab.kept(1, "stderr")
+    assert counts(lab.on_plan("run", expect=0)) == (2, 2, 2, 0, False)
 
 
 def test_a_kill_loses_the_open_slots_alone_and_a_new_plan_takes_the_rest(lab, marker):

@@ -118,7 +118,7 @@ class AgentRunner:
         self._adapter = _ADAPTERS[agent.profile.adapter]
 
     def check_program(self) -> Path:
-        """Find it, and see that it can start: a failed start after the reservation would stop the ledger."""
+        """Find it, and see that it can start: a failed start after the reservation would waste the slot."""
         if name := self.profile.carried_program:
             program = Path(name)
             start = self._carried[name][:_LONGEST_SHEBANG]

@@ -4,6 +4,7 @@ import hashlib
 from base64 import urlsafe_b64encode
 from collections.abc import Mapping
 from importlib.metadata import distributions
+from pathlib import Path
 from typing import Literal
 
 from riido import __version__
@@ -80,6 +81,11 @@ def require_clean() -> tuple[Origin, str | None]:
     committed = git.read_tree(repository, commit, folder)
     _require_same(code_files(), committed, f"commit {commit[:12]}", "Commit or undo them")
     return "commit", commit
+
+
+def installed_packages() -> list[Path]:
+    """Each holds the shipped tasks' answers, also while a ledger's copy of riido is the one that runs."""
+    return [Path(str(each.locate_file(PACKAGE.name))) for each in distributions(name="riido")]
 
 
 def _installed_commit() -> str | None:

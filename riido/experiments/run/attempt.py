@@ -1,5 +1,6 @@
 """One attempt: make it ready, and once its slot is reserved, run the agent and write the receipt."""
 
+import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -7,14 +8,16 @@ from typing import NamedTuple
 
 from riido.core import records
 from riido.core.digests import sha256
+from riido.core.errors import RiidoError
 from riido.core.records.circumstance import since
 from riido.core.shipped import code_digest
+from riido.core.text import printable
 from riido.experiments.agents import probe
 from riido.experiments.agents import workspace as workspaces
 from riido.experiments.agents.launching import AgentEnding, AgentRunner
 from riido.experiments.agents.workspace import AgentWorkspace
 from riido.experiments.ledger import rules, storage
-from riido.experiments.ledger.receipts import Receipt
+from riido.experiments.ledger.receipts import ProcessStatus, Receipt
 from riido.experiments.ledger.storage import ExperimentLedger
 from riido.experiments.plan import prices
 from riido.experiments.plan.manifest import Binding
@@ -63,14 +66,40 @@ def _had_broken_sandbox(outcome: Outcome, runner: AgentRunner, task: Task) -> bo
     return is_suspect and probe.fault(runner, task) is not None
 
 
-def _run_agent(ready: ReadyAttempt, on_start: Callable[[], object], interrupts: Interrupts) -> AgentEnding:
-    job = ready.job._replace(ended_by=interrupts.ends_agents)
-    ending = ready.runner.run(ready.workspace, job, on_start)
-    if interrupts.ends_agents.is_set() and ending.status == "killed":
-        return ending._replace(status="interrupted")
-    if _had_broken_sandbox(ending.outcome, ready.runner, ready.task):
-        return ending._replace(status="sandbox_broken")
+def _without_sandbox(error: RiidoError | OSError) -> AgentEnding:
+    said = printable(f"{error}\n").encode()
+    outcome = Outcome("killed", exit_code=None, stdout=b"", stderr=said, truncated=False, seconds=0)
+    return AgentEnding("sandbox_broken", usage=None, served_model=None, outcome=outcome)
+
+
+def _run_agent(
+    ledger: ExperimentLedger, slot: int, ready: ReadyAttempt, ended_by: threading.Event
+) -> AgentEnding:
+    """A sandbox that fails has left no process, so its slot gets a receipt and the ledger goes on."""
+    started = threading.Event()
+
+    def mark_start() -> None:
+        if not started.is_set():
+            ledger.append(rules.Started(slot=slot))
+            started.set()
+
+    try:
+        ending = ready.runner.run(ready.workspace, ready.job._replace(ended_by=ended_by), mark_start)
+        if ending.status != "killed" and _had_broken_sandbox(ending.outcome, ready.runner, ready.task):
+            ending = ending._replace(status="sandbox_broken")
+    except (RiidoError, OSError) as error:
+        ending = _without_sandbox(error)
+    mark_start()
     return ending
+
+
+def _process_status(ending: AgentEnding, ended_at: float, interrupts: Interrupts) -> ProcessStatus:
+    if ending.status == "killed" and interrupts.ends_agents.is_set():
+        return "interrupted"
+    # A shutdown signals every process, and an agent may exit on that before its sandbox is killed.
+    if ending.status == "failed" and interrupts.had_sigterm_around(ended_at):
+        return "killed"
+    return ending.status
 
 
 def _estimated_usd(profile: Profile, ending: AgentEnding) -> float | None:
@@ -94,7 +123,8 @@ def spend(
     """The slot is reserved already."""
     profile = ready.runner.profile
     started = time.time()
-    ending = _run_agent(ready, lambda: ledger.append(rules.Started(slot=slot)), interrupts)
+    ending = _run_agent(ledger, slot, ready, interrupts.ends_agents)
+    ended_at = time.monotonic()
     survivors = ready.workspace.count_processes()
     captured = candidate.capture(ready.workspace, ready.runner.credentials)
 
@@ -109,7 +139,7 @@ def spend(
         requested_model=profile.model,
         requested_effort=profile.effort,
         served_model=ending.served_model,
-        process=ending.status,
+        process=_process_status(ending, ended_at, interrupts),
         exit_code=ending.outcome.exit_code,
         surviving_processes=survivors,
         candidate=None if captured.patch is None else sha256(captured.patch),

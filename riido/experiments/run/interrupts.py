@@ -14,6 +14,7 @@ _PAUSE_REASONS = {signal.SIGINT: "ctrl_c", signal.SIGTERM: "sigterm", signal.SIG
 ASKED_FOR = tuple(_PAUSE_REASONS.values())
 # Programs such as `timeout` and `sudo` pass on a signal that riido also gets directly.
 _SECONDS_FOR_AN_ECHO = 0.05
+_SECONDS_FOR_A_SHUTDOWN = 3
 
 
 @contextmanager
@@ -51,13 +52,19 @@ class Interrupts:
     def __init__(self, wake: Callable[[], object] = lambda: None) -> None:
         self._wake = wake
         self._arrived: signal.Signals | None = None
+        self._sigterm_times: list[float] = []
         self.pause_reason: str | None = None
         self.ends_agents = threading.Event()
         self.ends_verification = threading.Event()
 
     def _note(self, number: int, frame: object) -> None:
         self._arrived = signal.Signals(number)
+        if number == signal.SIGTERM:
+            self._sigterm_times.append(time.monotonic())
         self._wake()
+
+    def had_sigterm_around(self, moment: float) -> bool:
+        return any(abs(moment - each) < _SECONDS_FOR_A_SHUTDOWN for each in self._sigterm_times)
 
     @contextmanager
     def caught(self) -> Iterator[Self]:

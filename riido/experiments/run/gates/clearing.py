@@ -63,7 +63,7 @@ def _require_toolchains(plan: ExperimentPlan) -> None:
 
 
 def _require_descriptors(concurrency: int) -> None:
-    """An attempt that ran out of them after its reservation would stop the ledger."""
+    """An attempt that ran out of them after its reservation would waste its slot."""
     # The places leave room for one attempt.
     needed = _DESCRIPTORS_AN_ATTEMPT * (concurrency - 1)
     turns.allow_descriptors(needed)
@@ -88,7 +88,7 @@ def _private_folders(frozen: FrozenPlan, child: ChildPlan) -> Iterable[Path]:
 
 def _hidden_folders(frozen: FrozenPlan, ledger: Path) -> HiddenFolders:
     own = [frozen.folder, ledger, RECIPES, cache.root(), claims.git_folder(frozen.repository)]
-    private = {path.resolve() for path in own}
+    private = {path.resolve() for path in (*own, *installation.installed_packages())}
     for child in frozen.plan.children.values():
         private.update(_private_folders(frozen, child))
     return HiddenFolders(frozenset(private), frozen.repository.resolve())
