@@ -71,7 +71,8 @@ def codes_of_unavailable(package):
 
 @pytest.mark.parametrize("package", ["core", "sandbox", "golang", "task", "verify"])
 def test_each_fault_that_can_reach_a_verdict_is_a_reason(package):
-    codes = set(codes_of_unavailable(package))
+    # A crash of riido's own ends a command, and gives no verdict.
+    codes = set(codes_of_unavailable(package)) - {"internal_error"}
     assert codes and codes <= set(MACHINE_FAULTS)
 
 

@@ -51,7 +51,8 @@ def test_it_opens_with_the_result_and_the_limits_follow():
     ]
     assert rest.startswith("\n\n- This is a development observation")
     assert "Of 8 prompts, 2 are drafts and 1 was written by a model." in rest
-    assert r"In all it is at least \$3.75 (9 attempts unknown). There was no cap on it." in rest
+    # The control asks no model, so it leaves no cost unknown.
+    assert r"In all it is at least \$3.75 (1 attempt unknown). There was no cap on it." in rest
     assert "| t0 | ✓ | ✗ | ✗ | profiles differ, draft prompt |" in rest
     assert "| t7 | ✓ | ✓ | ✗ |  |" in rest
 
