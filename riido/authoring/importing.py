@@ -86,7 +86,7 @@ def import_each(
     """
     with (
         outcomes.opened(out, settings, run.time_limit_seconds) as log,
-        run.progress("importing", usable) as advance,
+        log.showing(run.progress, "importing", usable, run.most) as advance,
     ):
 
         def attempt(item: ImportItem) -> None:

@@ -16,7 +16,7 @@ from riido.authoring.making import TaskSettings
 from riido.authoring.set_aside import SetAsideCounts
 from riido.core import files, journal, limits, records
 from riido.core.errors import Refusal, RiidoError, Unavailable
-from riido.core.progress import Advance
+from riido.core.progress import Advance, Progress
 from riido.core.records import Record, is_absent
 from riido.core.system.threads import as_completed
 from riido.core.text import excerpt
@@ -250,6 +250,22 @@ class OutcomeLog:
                 raise
             return self.drop(item, error)
         return self._add(self._kept(item, task))
+
+    @contextmanager
+    def showing(self, progress: Progress, label: str, items: int, most: int | None) -> Iterator[Advance]:
+        """Yield what to call after each item. With a limit, the steps are the tasks that are kept."""
+        is_limited = most is not None and most < items
+        shown = 0
+        with progress(label, min(most or items, items)) as advance:
+
+            def advance_by_kept() -> None:
+                nonlocal shown
+                with self._lock:
+                    steps, shown = self._newly_kept - shown, self._newly_kept
+                for _ in range(steps):
+                    advance()
+
+            yield advance_by_kept if is_limited else advance
 
     def work_through(
         self,

@@ -1,8 +1,11 @@
+from contextlib import contextmanager
+
 import pytest
 
 from riido.authoring.making import TaskSettings
 from riido.authoring.mining.miner import mine
 from riido.authoring.outcomes import OUTCOMES_FILE, opened
+from riido.cli.commands.task import common
 from riido.core.errors import Refusal
 from riido.task.loading import load
 from riido.verify.verifier import Verifier
@@ -148,3 +151,21 @@ def test_a_commit_older_than_go_mod_gets_the_modules_that_it_imports(tmp_path):
     [kept, _] = mine(tmp_path / "stats", tmp_path / "out", TaskSettings(runs=1)).outcomes
     assert kept.status == "kept", kept
     assert "github.com/google/shlex v" in load(tmp_path / "out" / kept.task).definition.source.go_sum
+
+
+def test_progress_counts_towards_a_limit(history, tmp_path):
+    shown = []
+
+    @contextmanager
+    def progress(label, total):
+        shown.append(total)
+        yield lambda: shown.append("step")
+
+    mine(history[0], tmp_path, TaskSettings(runs=1, go=GO), most=1, progress=progress)
+    assert shown == [1, "step"]
+
+
+def test_an_interruption_says_how_to_go_on(capsys):
+    with pytest.raises(KeyboardInterrupt), common.resumable():
+        raise KeyboardInterrupt
+    assert "Run the same command again" in capsys.readouterr().err

@@ -87,11 +87,26 @@ def test_a_text_that_the_source_has_is_not_demanded(toolchain):
 def test_a_golden_file_with_its_line_and_a_template(toolchain):
     golden = {"testdata/a.golden": "Report\r\n\r\nGrand total: 3\r\nSigned by me\r\n"}
     template = {"page.tmpl": "Signed by {{.Name}}\nNever printed\n"}
-    found = sought(toolchain, 'const row = "Grand total: %d\\n"', in_test(""), data=golden, embedded=template)
+    code = 'import _ "embed"\n\n//go:embed page.tmpl\nvar page string\n\nconst row = "Grand total: %d\\n"'
+    found = sought(toolchain, code, in_test(""), data=golden, embedded=template)
     assert [message[:3] for message in found] == [
         ("Grand total", "testdata/a.golden", 3),
         ("Signed by", "testdata/a.golden", 4),
     ]
+
+
+@pytest.mark.parametrize(
+    ("reader", "path", "is_output"),
+    [
+        ("read.go", "pages/a.txt", True),
+        ("read.go", "pages", True),
+        ("scripts/build.go", "pages/a.txt", False),
+    ],
+)
+def test_only_a_file_that_a_package_reads_is_its_output(toolchain, reader, path, is_output):
+    added = {"pages/a.txt": "Signed by me\n", reader: f'package a\n\nconst path = "{path}"\n'}
+    found = sought(toolchain, "", in_test('_ = "Signed by me"'), embedded=added)
+    assert bool(found) == is_output
 
 
 def test_any_text_that_a_pattern_takes_will_do(toolchain):

@@ -1,6 +1,6 @@
 import pytest
 
-from riido.authoring.prompts import required_api
+from riido.authoring.prompts import conditions, drafting, required_api
 from riido.authoring.review import controls, mutants, reviewer
 from riido.authoring.solved import solution
 from riido.patch import diffs
@@ -106,6 +106,14 @@ def parsed(toolchain, before, after, test):
         ("type T int", "type T int\nfunc (T) Odd() bool\nfunc (T) Even() bool", "T(1).Odd()", ["Odd"], []),
         ("func F(a int) bool", "func F(a, b int) bool", "F(1, 2)", [], ["F"]),
         ("", "const Max = 3\nvar ErrFull error", 'Max > 0 /* ErrFull */ && "ErrFull" > ""', ["Max"], []),
+        ("", "type full struct{}\nfunc (full) Error() string", 'F().Error() > ""', [], []),
+        (
+            "func F() int",
+            "func F() box\ntype box struct{}\nfunc (box) Size() int",
+            "F().Size() > 0",
+            ["Size"],
+            ["F"],
+        ),
     ],
 )
 def test_the_required_api_is_the_declarations_that_the_contract_uses(
@@ -113,6 +121,19 @@ def test_the_required_api_is_the_declarations_that_the_contract_uses(
 ):
     found = required_api.find(parsed(toolchain, before, after, test))
     assert ([name.name for name in found.new], [name.name for name in found.changed]) == (new, changed)
+
+
+@pytest.mark.parametrize(("new_line", "may_raise"), [("go 1.22", True), ("x.example/dep v1.0.0", False)])
+def test_the_language_version_allows_for_a_new_go_line(task_folder, new_line, may_raise):
+    definition = load(task_folder).definition.model_copy(update={"mutable": ["/*.go", "/go.mod"]})
+    found = conditions.conditions(definition, "1.21", {"go.mod": [new_line]})
+    assert any("unless you change the `go` line" in each.sentence for each in found) == may_raise
+
+
+def test_a_draft_declares_each_type_once(toolchain):
+    found = parsed(toolchain, "", "type T struct {\n\tA int\n\tB string\n\tC bool\n}", '(T{B: ""}).A > 0')
+    prompt = drafting.draft("Add T.", required_api.find(found))
+    assert "```go\ntype T struct {\n\t// ...\n\tA int\n\tB string\n}\n```" in prompt
 
 
 def test_only_the_code_of_changed_lines_is_mutated(toolchain):

@@ -168,3 +168,62 @@ def test_a_licence_is_named_only_by_known_wording():
     assert provenance.licence({"README": b""}) == {"licence": "NONE"}
     assert provenance.licence({"COPYING": b"All mine."})["licence"] == "NOASSERTION"
     assert provenance.licence({"LICENSE.md": b"Apache License\n  Version 2.0"})["licence"] == "Apache-2.0"
+
+
+FORM = """Round halves up (#7)
+
+<!--
+Describe your change.
+
+- Add tests.
+-->
+
+## Kind
+
+- [ ] Feature
+- [ ] Other, and this is why: _replace this line
+with the reason_
+      and go on
+
+## Details
+
+### Description
+
+Halves went down.
+
+### Tickets
+
+- Closes #
+
+## Checks
+
+- [x] Tests pass
+- [ ] Docs
+
+## Notes
+
+---------
+
+Signed-off-by: A <a@example.com>
+"""
+
+
+def test_a_draft_leaves_out_what_nobody_filled_in():
+    assert drafting.from_commit_message(FORM) == (
+        "Round halves up (#7)\n\n## Details\n\n### Description\n\nHalves went down.\n\n"
+        "## Checks\n\n- [x] Tests pass"
+    )
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Parse comments\n\nText between <!-- and --> is dropped.",
+        "Parse comments\n\n<!-- with no end is text.",
+        "Parse lists\n\n```\n<!-- a -->\n- [ ] b\n\n# c\n\n# d\n```",
+        "# is a comment",
+        "Fix it\n\nCloses #12",
+    ],
+)
+def test_a_draft_keeps_what_only_looks_like_a_form(message):
+    assert drafting.from_commit_message(message) == message

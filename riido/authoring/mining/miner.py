@@ -206,6 +206,6 @@ def mine(
                 "Delete a task's folder to have it made again."
             )
         pending = [group for group in groups if not miner.is_settled(group)]
-        with progress("mining", len(pending)) as advance:
+        with log.showing(progress, "mining", len(pending), most) as advance:
             log.work_through(pending, miner.try_request, advance, jobs=jobs, most=most)
         return log.summary(commit.id for commit in history.commits)

@@ -8,7 +8,7 @@ from riido.authoring import limits
 from riido.authoring.mining import messages
 from riido.authoring.mining.changes import Change
 from riido.authoring.mining.export import Closed, Entry, Export
-from riido.authoring.prompts import drafting, quoting
+from riido.authoring.prompts import drafting, quoting, templates
 from riido.authoring.solved.history import Commit
 from riido.authoring.solved.solution import Solution
 from riido.core.text import first_few
@@ -77,7 +77,9 @@ def _draft(change: Change, export: Export) -> str:
         return drafting.from_commit_message(change.commit.message)
     request = export.pull_requests.get(change.pull_request or 0)
     if request and not _says_nothing(request):
-        return messages.without_comments(_text_of(request))[: limits.ISSUE_TEXT.most]
+        return templates.without_blanks(
+            messages.without_comments(_text_of(request))[: limits.ISSUE_TEXT.most]
+        )
     return _from_messages(change)
 
 

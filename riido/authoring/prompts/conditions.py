@@ -81,6 +81,15 @@ def _requirements(new_lines: NewLines) -> Condition:
     return Condition("requirements", sentence, [r"go\.(mod|work)"])
 
 
+def _language(definition: Definition, language: str, new_lines: NewLines) -> Condition:
+    sentence = f"The language version is Go {language}: newer language features do not compile"
+    has_go_line = any(line.startswith("go ") for lines in new_lines.values() for line in lines)
+    is_open = definition.language == "original" and MutableFiles(definition.mutable).names_a_module_file
+    if has_go_line and is_open:
+        sentence += ", unless you change the `go` line as above"
+    return Condition("language version", f"{sentence}.", [rf"(?<![\d.]){re.escape(language)}(?!\d)"])
+
+
 def _shape(shape: Shape) -> list[Condition]:
     found = []
     if shape.imports == "unchanged":
@@ -113,8 +122,7 @@ def conditions(definition: Definition, language: str, new_lines: NewLines | None
     if definition.tags:
         sentence = f"The code and the tests are built with `-tags={','.join(definition.tags)}`."
         found.append(Condition("build tags", sentence, [as_whole_words(tag) for tag in definition.tags]))
-    sentence = f"The language version is Go {language}: newer language features do not compile."
-    found.append(Condition("language version", sentence, [rf"(?<![\d.]){re.escape(language)}(?!\d)"]))
+    found.append(_language(definition, language, new_lines or {}))
     if definition.format in _FORMATS:
         found.append(Condition("format", _FORMATS[definition.format], ["gofmt|go fmt"]))
     if definition.race:

@@ -1,9 +1,11 @@
 """Draft a prompt from a request in a person's words, and from what the contract needs."""
 
 import re
+from collections.abc import Sequence
 
+from riido.authoring.prompts import templates
 from riido.authoring.prompts.conditions import HEADING
-from riido.authoring.prompts.required_api import RequiredApi
+from riido.authoring.prompts.required_api import DeclaredName, RequiredApi
 from riido.authoring.prompts.wording import is_mentioned
 
 _TRAILER = re.compile(
@@ -12,9 +14,9 @@ _TRAILER = re.compile(
 
 
 def from_commit_message(message: str) -> str:
-    """Leave out the lines that are about people and tools, not the change."""
+    """Leave out the lines that are about people, tools and forms, not the change."""
     without_trailers = _TRAILER.sub("", message.replace("\r\n", "\n"))
-    return re.sub(r"\n{3,}", "\n\n", without_trailers).strip()
+    return templates.without_blanks(without_trailers)
 
 
 def quoted(text: str) -> str:
@@ -22,19 +24,30 @@ def quoted(text: str) -> str:
     return re.sub(rf"(?m)^{HEADING}[ \t]*$", f"#{HEADING}", text)
 
 
+def _as_code(names: Sequence[DeclaredName]) -> str:
+    """Each struct or interface stands once, with all of its members that the tests use."""
+    members: dict[str, list[str]] = {}
+    for name in names:
+        lines = members.setdefault(name.type_head or name.signature, [])
+        if name.type_head and not lines:
+            lines.append("// ...")
+        if name.member and name.member not in lines:
+            lines.append(name.member)
+    return "\n".join(
+        "\n\t".join([first, *lines]) + "\n}" if lines else first for first, lines in members.items()
+    )
+
+
 def _declarations(required: RequiredApi) -> list[str]:
-    by_folder: dict[str, list[str]] = {}
+    by_folder: dict[str, list[DeclaredName]] = {}
     for name in *required.new, *required.changed:
-        signatures = by_folder.setdefault(name.folder, [])
-        if name.signature not in signatures:
-            signatures.append(name.signature)
+        by_folder.setdefault(name.folder, []).append(name)
     if not by_folder:
         return []
     sections = ["## Declarations\n\nThe tests use these, which are new or have a new signature."]
     for folder in sorted(by_folder):
         place = f"`{folder}`" if folder else "the module's root"
-        code = "\n".join(by_folder[folder])
-        sections.append(f"In {place}:\n\n```go\n{code}\n```")
+        sections.append(f"In {place}:\n\n```go\n{_as_code(by_folder[folder])}\n```")
     return sections
 
 

@@ -99,7 +99,7 @@ def _written_in_data(solution: Solution) -> Iterator[str]:
     for name in trees.changed(solution.base, solution.solved):
         content = solution.solved.get(name, b"")
         is_data = not (name.endswith(_NO_OUTPUT) or layout.is_module_file(name) or layout.is_in_vendor(name))
-        if is_data and _is_text(content):
+        if is_data and _is_text(content) and solution.other_files.is_packages_own(name):
             old = set(solution.base.get(name, b"").splitlines())
             for line in content.splitlines():
                 if line not in old:

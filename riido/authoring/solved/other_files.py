@@ -72,3 +72,14 @@ class OtherFiles:
     def is_in_named_folder(self, name: str, user: User) -> bool:
         folder = layout.folder_of(name)
         return bool(folder) and self.is_named(folder, user)
+
+    def is_packages_own(self, name: str) -> bool:
+        """Whether source at or above the file embeds it, or names it or its folder."""
+        if self.is_embedded(name, "source"):
+            return True
+        above = set(layout.folders_above(name))
+        for path in filter(None, (name, layout.folder_of(name))):
+            for folder, spelled in self._spelled_by("source", path.rpartition("/")[2]):
+                if folder in above and spelled.issuperset(_parts_from(folder, path)):
+                    return True
+        return False

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from riido.authoring.solved import modules, trees
 from riido.authoring.solved.go_files import GoParser, ParsedFile, end_of
+from riido.authoring.solved.other_files import OtherFiles
 from riido.authoring.solved.roles import role
 from riido.authoring.solved.trees import Tree
 from riido.golang import layout
@@ -32,6 +33,7 @@ class Solution(NamedTuple):
     changes: list[ChangedDeclaration]
     # The contract's files that are not Go code.
     data: Tree
+    other_files: OtherFiles
 
     def renamed(self, name: str) -> dict[str, bytes]:
         """The solved tree, with a name that the reference brings spelled another way."""
@@ -87,4 +89,6 @@ def parse(toolchain: Toolchain, base: Tree, solved: dict[str, bytes], contract: 
     after = parser.files(solved, names)
     tests = parser.files(contract, filter(layout.is_code, contract))
     data = {name: content for name, content in contract.items() if not layout.is_code(name)}
-    return Solution(base, solved, before, after, tests, list(_changes(before, after)), data)
+    return Solution(
+        base, solved, before, after, tests, list(_changes(before, after)), data, OtherFiles(toolchain, solved)
+    )

@@ -2,7 +2,8 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import get_args
 
@@ -50,6 +51,15 @@ def add_bulk_options(parser: argparse.ArgumentParser) -> None:
     add("--limit", type=at_least(1), metavar="N", help="stop after N new tasks")
     add("--jobs", type=at_least(1), metavar="N", help="how many at a time (default: one a processor)")
     add_settings(parser)
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        output.note("The finished tasks are kept. Run the same command again to go on.")
+        raise
 
 
 def settings(args: argparse.Namespace) -> TaskSettings:

@@ -55,6 +55,7 @@ def _settings(args: argparse.Namespace) -> TaskSettings:
     return common.settings(args)._replace(timeout_seconds=timeout, as_published=args.as_published)
 
 
+@common.resumable()
 def run(args: argparse.Namespace) -> int:
     how = ImportRun(args.limit, args.jobs or processors(), args.time_limit, output.progress, output.note)
     if not args.dataset.is_dir():

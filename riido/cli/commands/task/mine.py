@@ -28,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     common.add_bulk_options(parser)
 
 
+@common.resumable()
 def run(args: argparse.Namespace) -> int:
     summary = mine(
         args.repository,
