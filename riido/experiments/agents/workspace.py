@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from riido.core import cache, files
+from riido.core.errors import Unavailable
+from riido.core.system import process
 from riido.experiments.agents.places import WORKSPACE
 from riido.golang import gocache
 from riido.golang.command import GOCACHE
@@ -44,13 +46,25 @@ class AgentWorkspace(NamedTuple):
 
 
 @contextmanager
+def _scratch_of_many_files() -> Iterator[Path]:
+    """Threads that each delete thousands of files spend more on taking turns in Python than on the files."""
+    with cache.scratch() as folder:
+        try:
+            yield folder
+        finally:
+            # The scratch folder's own removal takes whatever is left, such as a read-only folder.
+            with suppress(Unavailable):
+                process.run(["rm", "-rf", "--", folder / "gocache", folder / "tree"], check=False)
+
+
+@contextmanager
 def opened(task: Task) -> Iterator[AgentWorkspace]:
     source = checkout.source_of(task)
     go = task_go.of(task)
     # Held to the end, since the loan's outputs are links into it.
     warm = warming.of(task, go, jobs.common_job(task, go), whole_modules=True)
     compiled = warm.path / warming.BUILD_CACHE
-    with cache.scratch() as folder:
+    with _scratch_of_many_files() as folder:
         source.check_out(folder / "tree")
         gocache.lend(compiled, WARM_CACHE, folder / "gocache")
         mounts = [
