@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from riido.authoring.prompts.wording import on_one_line
 from riido.authoring.review.findings import ReviewFinding, fault
+from riido.authoring.review.omissions import vocabulary
 from riido.core import git
 from riido.task import sources
 from riido.task.loading import Task
@@ -15,6 +16,7 @@ _POINTER = re.compile(
     r"|and|also)\b|[\w./-]{0,200}#\d+|https?://\S+|\d+)*+"
 )
 _LONGEST_SUBJECT = 72
+_ABOUT_THE_WORK = vocabulary.topics("again attempt another first second third try verify wip")
 
 
 def _telling_lines(statement: str) -> list[str]:
@@ -24,6 +26,11 @@ def _telling_lines(statement: str) -> list[str]:
         if not _POINTER.fullmatch(line):
             by_text.setdefault(re.sub(r"^[\s*#-]+| \(#\d+\)$", "", line.rstrip()), on_one_line(line))
     return list(by_text.values())
+
+
+def _names_no_topic(lines: list[str]) -> bool:
+    """As with `Fix #12, second attempt` and `Add a test`, however many such lines there are."""
+    return vocabulary.topics(re.sub(r"#\d+", "", "\n".join(lines))) <= _ABOUT_THE_WORK
 
 
 def _subject_of(task: Task, commit: str) -> str | None:
@@ -47,7 +54,7 @@ def _is_subject(line: str, task: Task, is_draft: bool) -> bool:
 def judge(statement: str, task: Task, *, is_draft: bool) -> Iterator[ReviewFinding]:
     lines = _telling_lines(statement)
     remedy = "say what is wrong and what must hold, or see `riido task describe`"
-    if not lines:
+    if not lines or (is_draft and len(lines) > 1 and _names_no_topic(lines)):
         yield fault("prompt_is_subject", f"prompt.md states no problem; {remedy}")
     elif len(lines) == 1 and _is_subject(lines[0], task, is_draft):
         yield fault(
