@@ -309,6 +309,7 @@ def test_whoever_holds_a_sealed_task_can_ask_to_see_its_review(task_folder):
         (f"{SUBJECT}\n\nLevel must take a percent sign.", True, True, False),
         ("Fix #12, second attempt\n\nAdd a test to verify it", True, True, True),
         ("Fix #12, second attempt\n\nAdd a test of a percent sign", True, True, False),
+        ("Add One\n\nIt returns 1.", True, True, False),
         # To remove the draft's mark is not to write a prompt.
         (f"{SUBJECT}.", False, True, True),
         (SUBJECT, False, False, True),

@@ -28,9 +28,10 @@ def _telling_lines(statement: str) -> list[str]:
     return list(by_text.values())
 
 
-def _names_no_topic(lines: list[str]) -> bool:
+def _leaves_topic_to_issue(lines: list[str]) -> bool:
     """As with `Fix #12, second attempt` and `Add a test`, however many such lines there are."""
-    return vocabulary.topics(re.sub(r"#\d+", "", "\n".join(lines))) <= _ABOUT_THE_WORK
+    own_words, pointers = re.subn(r"#\d+", "", "\n".join(lines))
+    return pointers > 0 and vocabulary.topics(own_words) <= _ABOUT_THE_WORK
 
 
 def _subject_of(task: Task, commit: str) -> str | None:
@@ -54,7 +55,7 @@ def _is_subject(line: str, task: Task, is_draft: bool) -> bool:
 def judge(statement: str, task: Task, *, is_draft: bool) -> Iterator[ReviewFinding]:
     lines = _telling_lines(statement)
     remedy = "say what is wrong and what must hold, or see `riido task describe`"
-    if not lines or (is_draft and len(lines) > 1 and _names_no_topic(lines)):
+    if not lines or (is_draft and len(lines) > 1 and _leaves_topic_to_issue(lines)):
         yield fault("prompt_is_subject", f"prompt.md states no problem; {remedy}")
     elif len(lines) == 1 and _is_subject(lines[0], task, is_draft):
         yield fault(
