@@ -262,7 +262,7 @@ def die_at(point):
         setattr(os, name, watched(getattr(os, name)))
 
 
-@pytest.mark.parametrize("concurrency", [1, 2])
+@pytest.mark.parametrize("concurrency", [pytest.param(1, marks=pytest.mark.slow), 2])
 def test_a_kill_at_each_write_point_neither_exceeds_the_cap_nor_loses_a_receipt(
     tmp_path, monkeypatch, concurrency
 ):
