@@ -45,6 +45,7 @@ def test_a_prompt_states_the_conditions_as_they_are_now(name):
 
 
 @pytest.mark.parametrize("name", CURRENT)
+@pytest.mark.slow
 def test_its_controls_are_right_and_its_prompt_is_fair(name):
     assert reviewer.check(name, runs=1, mutants=0, tamper=False).findings == []
 

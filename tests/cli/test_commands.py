@@ -57,6 +57,7 @@ def test_doctor_names_the_remedy_where_namespaces_are_forbidden():
     assert done.returncode == 3 and b"failed sandbox" in done.stdout and b"user namespaces" in done.stdout
 
 
+@pytest.mark.slow
 def test_another_release_is_tried_only_when_asked_and_is_recorded(twice):
     root = subprocess.run(
         ["go", "env", "GOROOT", "GOVERSION"],

@@ -178,6 +178,7 @@ def test_what_could_not_start_or_would_show_a_task_is_refused():
             runner_of(readable=[str(folder)])
 
 
+@pytest.mark.slow
 def test_the_copy_of_a_module_inside_go_is_covered():
     task = tasks.load("semaphore-try-acquire-up-to")
     with workspaces.opened(task) as workspace:

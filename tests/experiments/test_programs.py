@@ -160,6 +160,7 @@ def test_a_broken_inner_sandbox_is_found_by_the_probe_and_recorded(
     )
 
 
+@pytest.mark.slow
 def test_eight_run_at_a_time_and_none_sees_another(lab, adapter, marker):
     """Each leaves its name wherever it can write. When all eight have, each looks for the others."""
 
